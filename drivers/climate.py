@@ -12,7 +12,7 @@ from typing import Protocol
 from paho.mqtt.client import MQTTMessage
 
 from drivers.mqtt_client import new_client, staying_connected
-from drivers.mqtt_plug import Broker
+from drivers.settings import Broker
 
 log = logging.getLogger(__name__)
 

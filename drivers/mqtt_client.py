@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 
-from drivers.mqtt_plug import Broker
+from drivers.settings import Broker
 
 TIMEOUT_S = 10
 

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -13,20 +13,11 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from pydantic import Field
 
 from drivers.devices import LightError
-from drivers.settings import Switch
+from drivers.settings import Broker, Switch
 
 ASK_EVERY_S = 0.5
 _SHELLY_COMMANDS = re.compile(r"/command/switch:\d+$")  # from Gen2 on
 _SAME_STATE = {"true": "on", "false": "off"}
-
-
-@dataclass(frozen=True)
-class Broker:
-    host: str
-    port: int
-    username: str | None = None
-    password: str | None = field(default=None, repr=False)
-    tls: bool = False
 
 
 class MqttSwitch(Switch):

@@ -2,20 +2,27 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 import drivers
 from drivers.devices import Conditions, Light, Shot
 
-if TYPE_CHECKING:
-    from drivers.mqtt_plug import Broker
-
 LONGEST_NAME = 200
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_NAME)]
+
+
+@dataclass(frozen=True)
+class Broker:
+    host: str
+    port: int
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+    tls: bool = False
 
 
 class Section(BaseModel):
@@ -38,7 +45,7 @@ class Switch(Section):
     """The keys of a relay or plug, beginning with `driver: Literal["its name"]`."""
 
     @abstractmethod
-    def light(self, broker: "Callable[[], Broker]") -> Light:
+    def light(self, broker: Callable[[], Broker]) -> Light:
         """`broker` gives the configuration's MQTT broker, to a switch that needs it."""
 
 

@@ -26,7 +26,6 @@ from monitor.files.sensors import FileOptions, read_series_file, read_series_fra
 from monitor.files.thumbnails import find_thumbnails
 from monitor.files.writing import write_durably
 from monitor.irrigation.days import DAY_COLUMNS
-from monitor.irrigation.readings import Note, NoteKind
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.side_by_side import day_rows, read_side_by_side
 from monitor.measure.examining import examine
@@ -35,6 +34,7 @@ from monitor.measure.photos import read_photo
 from monitor.measure.scale import Ball, FixedScale, Marker, Scale
 from monitor.measure.table import ADDED_COLUMNS, MEASURE_COLUMNS, berry_numbers
 from monitor.publish.fruit_charts import QUANTITIES, groups_chart
+from monitor.readings import Note, NoteKind
 from monitor.record.adopting import adopt
 from monitor.record.berries.measuring import Meter, load_measurer
 from monitor.record.exports import TABLES

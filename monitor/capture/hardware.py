@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from drivers.devices import Camera, Light
-from drivers.mqtt_plug import Broker
-from drivers.settings import Switch
+from drivers.settings import Broker, Switch
 from drivers.simulated import SimulatedCamera
 from drivers.watched_folder import WatchedFolder
 from monitor.capture.isolation import preload_in_children

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from zoneinfo import ZoneInfo
 
     from monitor.irrigation.days import Day, DayStep
-    from monitor.irrigation.readings import Note
+    from monitor.readings import Note
 
 _MAX_PANELS = 12
 
@@ -76,7 +76,7 @@ def analyse(
 
 
 def _read_note(text: str, timezone: ZoneInfo) -> Note:
-    from monitor.irrigation.readings import Note
+    from monitor.readings import Note
     from monitor.record.diary import read_time
 
     kind, _, time = text.partition("=")
@@ -114,8 +114,8 @@ def _chart_path(chart: Path | None, csv: Path | None, series: Path) -> Path:
 def _write_chart(path: Path, steps: dict[str, list[DayStep]], notes: tuple[Note, ...], timezone: ZoneInfo) -> None:
     from monitor.charts.png import chart_png
     from monitor.files.writing import write_durably
-    from monitor.irrigation.readings import Readings
     from monitor.publish.chart import series_chart
+    from monitor.readings import Readings
 
     shown = list(steps.items())[:_MAX_PANELS]
     series = {name: (Readings.joined([step.sizes for step in own]), [step.day for step in own]) for name, own in shown}

@@ -46,9 +46,9 @@ def _program() -> str:
 
 def _summer(folder: Path, report: Path, seed: int) -> None:
     from monitor.demo.summer import DAYS, SEASON, run_demo
+    from monitor.demo.summer_report import write_demo_report
     from monitor.record.berries.measuring import load_measurer
     from monitor.store.database import Store
-    from monitor.web.demo_report import write_demo_report
 
     tell(
         f"Photographing a simulated vine every two hours for {DAYS} days from {SEASON.start:%d %B}. "
@@ -61,8 +61,8 @@ def _summer(folder: Path, report: Path, seed: int) -> None:
 
 def _winter(folder: Path, report: Path, seed: int) -> None:
     from monitor.demo.winter import TRAINING_PHOTOS, VIEWS, run_winter_demo
+    from monitor.demo.winter_report import write_winter_report
     from monitor.store.database import Store
-    from monitor.web.winter_report import write_winter_report
 
     tell(
         f"Training on {TRAINING_PHOTOS} rendered photos of canes, then counting the buds in {len(VIEWS)} other views. "

@@ -14,7 +14,7 @@ from monitor.cli.status import advice_lines
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
-    from monitor.irrigation.readings import NoteKind
+    from monitor.readings import NoteKind
     from monitor.store.database import Store
 
 SubjectOption = Annotated[
@@ -28,7 +28,7 @@ _KINDS = (
 
 
 def read_kind(text: str) -> NoteKind:
-    from monitor.irrigation.readings import NoteKind
+    from monitor.readings import NoteKind
 
     spelling = "-".join(text.lower().replace("\u00e9", "e").replace("_", " ").split())
     try:

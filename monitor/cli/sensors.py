@@ -13,7 +13,7 @@ from monitor.cli.publish import publish_changes
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
-    from monitor.irrigation.sensors import Quantity
+    from monitor.sensor_quality import Quantity
 
 _CLOCK_AHEAD = timedelta(days=1)
 
@@ -62,7 +62,7 @@ def import_sensors(
 
 
 def _heading(text: str) -> tuple[Quantity, str]:
-    from monitor.irrigation.sensors import Quantity
+    from monitor.sensor_quality import Quantity
 
     name, _, heading = map(str.strip, text.partition("="))
     if name not in list(Quantity) or not heading:

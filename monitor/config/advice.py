@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from drivers.mqtt_plug import Broker
+from drivers.settings import Broker
 from monitor.config.base import BadSettingError, Name, Secret, Section
 from monitor.config.influx import InfluxSettings
 from monitor.config.water import ClimateSettings, SoilSettings, Topic, WateringSettings

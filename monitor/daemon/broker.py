@@ -12,9 +12,9 @@ from monitor.clock import Clock
 from monitor.config.settings import Config
 from monitor.daemon.reports import taking_reports
 from monitor.errors import VinepulseError
-from monitor.irrigation.sensors import Quantity
 from monitor.publish import mqtt
 from monitor.record.water.sensors import EVERY_ZONE, record_reading
+from monitor.sensor_quality import Quantity
 from monitor.store.database import Store
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.files.daily_peak import hours_apart, peak_hour
-from monitor.irrigation.readings import HOUR_S, Readings
+from monitor.readings import HOUR_S, Readings
 
 _DAWN_H, _AFTERNOON_H = 5.0, 16.5
 _NEAR_H = 4.0

@@ -4,7 +4,7 @@ from datetime import datetime, tzinfo
 
 import numpy as np
 
-from monitor.irrigation.readings import DAY_S, HOUR_S, Readings
+from monitor.readings import DAY_S, HOUR_S, Readings
 
 _LONGEST_GAP_S = 13 * HOUR_S
 _LEAST_AGREEMENT = 0.6  # of the days' phases: 1 if all are the same. Real stems and thermometers give 0.8 to 1

@@ -13,8 +13,8 @@ from monitor.files.columns import listed
 from monitor.files.sensors import FileOptions, numbers_in, read_clock
 from monitor.files.table import Table, read_table
 from monitor.files.times import epoch_seconds
-from monitor.irrigation.readings import Readings
-from monitor.irrigation.sensors import OK, Quantity, is_possible, qualities
+from monitor.readings import Readings
+from monitor.sensor_quality import OK, Quantity, is_possible, qualities
 
 _ZONE = "zone"
 _WRITTEN_BY_EXPORT = ("vpd_kpa", "quality")

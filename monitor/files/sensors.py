@@ -15,8 +15,8 @@ from monitor.files.cells import number_texts, read_numbers, uses_decimal_comma
 from monitor.files.columns import Column, Role, chosen_sizes, find_sizes, listed, plain, role_of, words
 from monitor.files.table import MAX_COLUMNS, Table, read_table
 from monitor.files.times import OFFSET, epoch_seconds, offset_s, read_times
-from monitor.irrigation.readings import DAY_S, HOUR_S, Readings, Series, vapour_pressure_deficit_kpa
 from monitor.measure.photo_files import DateOrder
+from monitor.readings import DAY_S, HOUR_S, Readings, Series, vapour_pressure_deficit_kpa
 
 MAX_SENSOR_DAYS = 400_000
 

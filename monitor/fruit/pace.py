@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.irrigation.readings import DAY_S, Readings
+from monitor.readings import DAY_S, Readings
 
 PACE_DAYS = 7
 _LEAST_DAYS = 4

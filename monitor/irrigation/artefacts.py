@@ -17,7 +17,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from monitor.irrigation import cycle
 from monitor.irrigation.cycle import PREDAWN_S, Window
 from monitor.irrigation.history import PACE_DAWNS, RECENT_DAWNS, Dawn
-from monitor.irrigation.readings import DAY_S, Readings, Series
+from monitor.readings import DAY_S, Readings, Series
 
 _TIGHT = 0.6  # beyond this, the equation magnifies the error in the tightness too much
 _TIGHTNESS_ERROR = 0.15

@@ -10,11 +10,11 @@ import numpy as np
 
 from monitor.irrigation.cycle import PREDAWN_S
 from monitor.irrigation.days import Day
-from monitor.irrigation.readings import DAY_S, HOUR_S, NoteKind, Series
 from monitor.irrigation.rule import CHECK_SOIL, WATERED_IN_VAIN, call_for_water
-from monitor.irrigation.sensors import Quantity
 from monitor.irrigation.soil import DRYING, WET, Level, Probe, judge_soil
 from monitor.irrigation.verdict import Cause, State, Verdict
+from monitor.readings import DAY_S, HOUR_S, NoteKind, Series
+from monitor.sensor_quality import Quantity
 
 _WELL_DAYS, _LEAST_WELL_DAYS = 14, 3
 _WETTER_DAYS_PCT = 25  # the well days include those on which the soil was already drying

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.irrigation.readings import DAY_S, HOUR_S, Floats, Readings
+from monitor.readings import DAY_S, HOUR_S, Floats, Readings
 
 _REMEMBERED_DAYS = 14
 _SETTLED_S = 1.5 * HOUR_S

@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.irrigation.readings import DAY_S, HOUR_S, Floats, Readings
+from monitor.readings import DAY_S, HOUR_S, Floats, Readings
 
 _RHYTHM_DAYS = 14
 _DAWN_AFTER_CREST_S = 1.5 * HOUR_S

@@ -13,11 +13,11 @@ from monitor.irrigation.artefacts import View, clear_artefacts
 from monitor.irrigation.cleaning import Sensor
 from monitor.irrigation.cycle import Rhythm, Window
 from monitor.irrigation.history import RECENT_DAWNS, Dawn, History, pace
-from monitor.irrigation.readings import DAY_S, HOUR_S, NoteKind, Readings, Series
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.spells import judge_dawn
 from monitor.irrigation.stages import Stage
 from monitor.irrigation.verdict import Cause, Judgement, State, Verdict
+from monitor.readings import DAY_S, HOUR_S, NoteKind, Readings, Series
 
 _KEPT_S = 2 * DAY_S  # of hourly sizes; a note counts for as long
 _DAWN_HELD_S = 3 * DAY_S  # after the last dawn that was read, its hour must not move unseen

@@ -24,9 +24,9 @@ from monitor.irrigation.dawns import (
 )
 from monitor.irrigation.early_signs import judge_dip
 from monitor.irrigation.history import History
-from monitor.irrigation.readings import DAY_S, HOUR_S, NEW_SEASON_AFTER_S, Floats, NoteKind, Readings, Series
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.verdict import Cause, Judgement, State, Verdict
+from monitor.readings import DAY_S, HOUR_S, NEW_SEASON_AFTER_S, Floats, NoteKind, Readings, Series
 
 _RELEARN_AFTER_S = 14 * DAY_S  # without a dawn
 _RIPE_AT_MOST_S = 180 * DAY_S

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from monitor.errors import InputError
 from monitor.irrigation.days import DayStep, read_day_by_day, shrinkages
-from monitor.irrigation.readings import Note, Series
 from monitor.irrigation.settings import Settings
+from monitor.readings import Note, Series
 
 
 def read_side_by_side(

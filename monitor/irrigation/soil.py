@@ -9,10 +9,10 @@ import numpy as np
 
 from monitor.irrigation.cycle import PREDAWN_S
 from monitor.irrigation.days import Day
-from monitor.irrigation.readings import DAY_S, Readings
 from monitor.irrigation.rule import CHECK_VALVE
-from monitor.irrigation.sensors import SOIL, Quantity, day_until
 from monitor.irrigation.verdict import Cause, State, Verdict
+from monitor.readings import DAY_S, Readings
+from monitor.sensor_quality import SOIL, Quantity, day_until
 
 DRYING, WET = "drying", "wet"
 # A change that is more than a probe's own wander: at least so much, and this share of the reading.

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from monitor.irrigation.history import HEALTHY_GROWTH, History, dip_ratio, growths
-from monitor.irrigation.readings import DAY_S, Note, NoteKind
 from monitor.irrigation.rule import NOTABLE, SLIGHT
 from monitor.irrigation.verdict import Cause, Judgement, State, Verdict, amount
+from monitor.readings import COLOURED_SHARE, DAY_S, Note, NoteKind
 
-COLOURED_SHARE = 0.15  # of the berries, on two days running
 _GREEN_AGAIN_SHARE = 0.05
 _ASK_AFTER_DAYS = 60
 _GREEN_LASTS_DAYS = 10

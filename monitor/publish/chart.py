@@ -8,8 +8,8 @@ import numpy as np
 from monitor.charts.model import Chart, Line, Mark, Panel, Span
 from monitor.irrigation.dawns import midnight_s
 from monitor.irrigation.days import Day
-from monitor.irrigation.readings import HOUR_S, Note, Readings
 from monitor.irrigation.verdict import Cause, State
+from monitor.readings import HOUR_S, Note, Readings
 
 STATE_COLOURS: dict[str, str] = {
     State.LEARNING: "#8fb8de",

@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 
 from monitor.charts.model import GREY, PALETTE, Band, Chart, Line, Mark, Panel, Span
 from monitor.irrigation.days import Day
-from monitor.irrigation.readings import Floats
 from monitor.irrigation.verdict import Cause
 from monitor.measure.berries import OK
 from monitor.publish.chart import COLOURS, dawn_lines, day_spans
 from monitor.publish.periods import DAY, Period
 from monitor.publish.water_panels import Water, load_water
+from monitor.readings import Floats
 from monitor.record.berries.alerts import StoredAlert, alerts_between
 from monitor.record.berries.series import load_days
 from monitor.record.diary import Note, words_of

@@ -10,7 +10,7 @@ import numpy as np
 
 from monitor.charts.model import GREY, PALETTE, Band, Chart, Line, Mark, Panel
 from monitor.config.advice import Target
-from monitor.irrigation.readings import DAY_S
+from monitor.readings import DAY_S
 from monitor.record.berries.series import Row
 from monitor.record.fruit.days import BunchDay
 from monitor.record.fruit.ripening import colour_dates

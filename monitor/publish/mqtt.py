@@ -21,7 +21,7 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from drivers.mqtt_client import TIMEOUT_S, new_client, staying_connected
-from drivers.mqtt_plug import Broker
+from drivers.settings import Broker
 from monitor.config.advice import MqttSettings
 from monitor.irrigation.verdict import State
 from monitor.irrigation.zones import ZoneAdvice

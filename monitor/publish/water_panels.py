@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from monitor.charts.model import GREY, PALETTE, Line, Mark, Panel
-from monitor.irrigation.readings import Readings
-from monitor.irrigation.sensors import Quantity
 from monitor.irrigation.soil import Probe
 from monitor.irrigation.waterings import Outcome, Result
 from monitor.publish.chart import COLOURS
 from monitor.publish.periods import Period
+from monitor.readings import Readings
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.sensors import air_of, probe_of
 from monitor.record.water.waterings import outcomes_of
+from monitor.sensor_quality import Quantity
 
 _HEIGHT_PX = 70
 _SOIL = {Quantity.SOIL_WATER: ("Soil water", "%"), Quantity.SUCTION: ("Soil suction", "kPa")}

@@ -7,13 +7,13 @@ from sqlalchemy import select, update
 
 from monitor.config.water import LONGEST_WATERING_MINUTES
 from monitor.errors import InputError
-from monitor.irrigation.readings import NoteKind
-from monitor.irrigation.sensors import Quantity
 from monitor.irrigation.waterings import Watering
+from monitor.readings import NoteKind
 from monitor.record.berries.alerts import watched_zone
 from monitor.record.berries.series import Row
 from monitor.record.snapshot import Bunch, Snapshot, writing
 from monitor.record.water.waterings import proposal_for
+from monitor.sensor_quality import Quantity
 from monitor.store.advice_tables import ExclusionRow, NoteRow
 from monitor.store.database import Store
 from monitor.store.record_tables import NumberRow

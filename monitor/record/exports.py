@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monitor.irrigation.days import CURVE_COLUMNS, CYCLE_COLUMNS, DAY_COLUMNS, PHASE_COLUMNS, read_day_by_day, read_days
-from monitor.irrigation.readings import Readings, Series
 from monitor.measure.berries import OK
 from monitor.measure.table import ADDED_COLUMNS, MEASURE_COLUMNS
+from monitor.readings import Readings, Series
 from monitor.record import diary
 from monitor.record.berries.alerts import alerts_between
 from monitor.record.berries.series import Row, day_settings, load_days, load_series

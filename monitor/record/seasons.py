@@ -15,7 +15,7 @@ from monitor.config.settings import Config
 from monitor.config.upkeep import Schedule
 from monitor.config.winter import LONGEST_WINTER, WinterSettings
 from monitor.errors import InputError, StoreError
-from monitor.irrigation.readings import NoteKind
+from monitor.readings import NoteKind
 from monitor.record import chains
 from monitor.record.doubts import BELIEVED
 from monitor.record.setup import Setup

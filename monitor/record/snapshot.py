@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import CursorResult, Executable, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from monitor.irrigation.readings import NoteKind
+from monitor.readings import NoteKind
 from monitor.record.berries.views import Views
 from monitor.record.setup import Setup
 from monitor.store.advice_tables import ExclusionRow, NoteRow

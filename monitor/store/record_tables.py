@@ -20,6 +20,8 @@ _MADE_BY = (
     "buds/names.py",
     "store/record_*.py",
     "values.py",
+    "readings.py",
+    "sensor_quality.py",
 )
 
 

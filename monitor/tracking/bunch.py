@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.irrigation.readings import HOUR_S, NEW_SEASON_AFTER_S
 from monitor.measure.berries import JUMPED, OK, Berries, Measurement
 from monitor.measure.frame_checks import Cues, flag
+from monitor.readings import HOUR_S, NEW_SEASON_AFTER_S
 from monitor.tracking import pooling
 from monitor.tracking.alignment import FEW_BERRIES
 from monitor.tracking.colour import Tint, judge_colour

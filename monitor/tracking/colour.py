@@ -6,8 +6,8 @@ and has also reddened against the scene since the bunch was green.
 
 import numpy as np
 
-from monitor.irrigation.stages import COLOURED_SHARE
 from monitor.measure.berries import Berries
+from monitor.readings import COLOURED_SHARE
 
 Tint = tuple[float, float]  # ln(red / green), ln(blue / green)
 

@@ -9,7 +9,7 @@ from flask import Blueprint, current_app, flash, redirect, render_template, requ
 from werkzeug import Response
 
 from monitor.errors import InputError
-from monitor.irrigation.readings import NoteKind
+from monitor.readings import NoteKind
 from monitor.record import diary
 from monitor.web.site import keeping_what_was_typed, page
 

@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 
 from monitor.charts.model import Chart
 from monitor.errors import InputError, PhotoError
-from monitor.irrigation.readings import NEW_SEASON_AFTER_S
 from monitor.measure.berries import OK
 from monitor.publish.curves import Curve, load_curve
 from monitor.publish.periods import DAY, Period
+from monitor.readings import NEW_SEASON_AFTER_S
 from monitor.record.berries.series import readings_of
 from monitor.record.fruit.days import Season, seasons_of
 from monitor.record.fruit.ripening import DamagedBerry, Place

@@ -25,7 +25,7 @@ from drivers.devices import Conditions, Shot
 from monitor.config.settings import Config
 from monitor.daemon.assembly import assembled
 from monitor.daemon.broker import connected
-from monitor.irrigation.readings import NoteKind
+from monitor.readings import NoteKind
 from monitor.record import diary
 from monitor.record.water.sensors import possible_rows
 from monitor.record.water.waterings import notes_of

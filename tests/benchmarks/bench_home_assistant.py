@@ -20,8 +20,8 @@ import yaml
 from monitor.clock import SystemClock
 from monitor.config.settings import Config
 from monitor.daemon.broker import connected
-from monitor.irrigation.readings import DAY_S, HOUR_S, NoteKind, Readings
 from monitor.publish.delivering import deliver
+from monitor.readings import DAY_S, HOUR_S, NoteKind, Readings
 from monitor.record.water.waterings import notes_of
 from monitor.store.database import Store
 from tests.benchmarks.scorecard import Scorecard, show

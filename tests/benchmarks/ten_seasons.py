@@ -12,9 +12,9 @@ from sqlalchemy import insert
 
 from monitor.capture.simulation import Season
 from monitor.config.settings import Config
-from monitor.irrigation.readings import NoteKind
 from monitor.measure.berries import OK, Measurement
 from monitor.measure.frame_checks import LOOK_LENGTH, Cues
+from monitor.readings import NoteKind
 from monitor.record import chains
 from monitor.record.adopting import adopt
 from monitor.record.update import update

@@ -5,7 +5,7 @@ import pytest
 from monitor.config.loading import parse_config
 from monitor.config.settings import Config
 from monitor.errors import ConfigError
-from monitor.irrigation.readings import NoteKind, Readings
+from monitor.readings import NoteKind, Readings
 from monitor.record import diary
 from monitor.record.exports import TABLES
 from monitor.record.health.problems import problems_now

@@ -12,7 +12,8 @@ from paho.mqtt.enums import CallbackAPIVersion
 from drivers.devices import LightError
 from drivers.gpio_relay import GpioRelay
 from drivers.modbus_relay import ModbusRelay, SerialLink, TcpLink
-from drivers.mqtt_plug import Broker, MqttPlug, MqttSwitch
+from drivers.mqtt_plug import MqttPlug, MqttSwitch
+from drivers.settings import Broker
 from drivers.simulated import SimulatedLight
 from tests.fakes import modbus_board
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from monitor.irrigation.readings import DAY_S, HOUR_S, Note, NoteKind, Readings
+from monitor.readings import DAY_S, HOUR_S, Note, NoteKind, Readings
 from monitor.record import chains
 from monitor.store.record_tables import BunchRow, TrackedRow
 from monitor.store.tables import PhotoRow

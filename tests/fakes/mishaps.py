@@ -18,12 +18,12 @@ import numpy as np
 from models.networks import Networks
 from models.synthetic.vine import SimulatedVine
 from monitor.irrigation.days import read_day_by_day
-from monitor.irrigation.readings import DAY_S, HOUR_S, Note, NoteKind, Readings, Series
 from monitor.irrigation.settings import camera_settings
 from monitor.irrigation.verdict import Cause
 from monitor.measure.berries import OK
 from monitor.measure.frame_checks import Cues, inspect_photo
 from monitor.measure.pipeline import measure_photo
+from monitor.readings import DAY_S, HOUR_S, Note, NoteKind, Readings, Series
 from monitor.tracking.camera import CameraState, track_photo
 from monitor.tracking.regions import Region
 from monitor.values import join_rows

@@ -9,8 +9,8 @@ import pandas as pd
 
 from monitor.files.sensors import FileOptions, read_series_file
 from monitor.irrigation.days import read_day_by_day, read_days
-from monitor.irrigation.readings import Readings
 from monitor.irrigation.settings import Settings
+from monitor.readings import Readings
 from tests.data_sets import SHARED_DATA
 
 FOLDER = SHARED_DATA / "series"

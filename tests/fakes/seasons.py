@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 from scipy.signal import lfilter
 
-from monitor.irrigation.readings import DAY_S, HOUR_S, Note, NoteKind, Readings, Series
+from monitor.readings import DAY_S, HOUR_S, Note, NoteKind, Readings, Series
 
 START_S = datetime(2026, 5, 20, tzinfo=UTC).timestamp()
 SLOW_NOISE_SHARE = 0.7  # on top of the white noise, with a memory of a day

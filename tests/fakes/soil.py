@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from monitor.irrigation.readings import HOUR_S, Readings
-from monitor.irrigation.sensors import Quantity
+from monitor.readings import HOUR_S, Readings
 from monitor.record.snapshot import writing
 from monitor.record.water.sensors import store_readings
+from monitor.sensor_quality import Quantity
 from tests.fakes.curves import START_S
 
 

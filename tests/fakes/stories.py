@@ -5,8 +5,8 @@ import numpy as np
 from models.synthetic.stories import Plot, tell_story
 from monitor.irrigation.days import read_days
 from monitor.irrigation.history import LEARNING_DAWNS
-from monitor.irrigation.readings import HOUR_S, Readings
 from monitor.irrigation.settings import Settings
+from monitor.readings import HOUR_S, Readings
 from tests.fakes.curves import START_S, letters
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from monitor.fruit.ripening import crossing
-from monitor.irrigation.readings import NoteKind
+from monitor.readings import NoteKind
 from monitor.record import diary
 from tests.fakes.fruit import bunch_of, coloured, configure, store_views, table
 from tests.fakes.rigs import HOUR, START

@@ -9,8 +9,8 @@ from monitor.config.advice import Target
 from monitor.config.loading import parse_config
 from monitor.errors import ConfigError
 from monitor.fruit.pace import recent_pace
-from monitor.irrigation.readings import DAY_S, NoteKind, Readings
 from monitor.measure.table import berry_numbers
+from monitor.readings import DAY_S, NoteKind, Readings
 from monitor.record import diary
 from monitor.record.fruit.standing import standing_of, zone_width_mm
 from monitor.record.snapshot import Bunch

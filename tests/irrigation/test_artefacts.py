@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor.irrigation.days import read_days
-from monitor.irrigation.readings import Readings, Series
 from monitor.irrigation.settings import Settings
+from monitor.readings import Readings, Series
 from tests.fakes.curves import DRY_SPELL, curve, days_of, letters, raised
 from tests.fakes.mishaps import MISHAPS, SimulatedMeasurements, act_out
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from monitor.irrigation.dawns import Memory
 from monitor.irrigation.days import read_day_by_day, read_days, shrinkages
-from monitor.irrigation.readings import DAY_S, HOUR_S, Readings, Series, vapour_pressure_deficit_kpa
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.verdict import Cause
+from monitor.readings import DAY_S, HOUR_S, Readings, Series, vapour_pressure_deficit_kpa
 from monitor.values import dump, load
 from tests.fakes.curves import DRY_SPELL, START_S, curve, days_of, letters, noted, raised, without
 from tests.fakes.seasons import simulate_season

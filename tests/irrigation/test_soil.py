@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from monitor.irrigation.causes import WellDays, weigh_day
 from monitor.irrigation.days import read_days
-from monitor.irrigation.readings import DAY_S, HOUR_S, Readings, Series
-from monitor.irrigation.sensors import JUDGED_BY_S, Quantity, believed, preferring, qualities
 from monitor.irrigation.settings import camera_settings
 from monitor.irrigation.soil import Level, Probe, judge_soil, propose_threshold
 from monitor.irrigation.verdict import Cause
 from monitor.irrigation.waterings import Limits, Outcome, Result, Watering, in_vain, outcomes, suggest
+from monitor.readings import DAY_S, HOUR_S, Readings, Series
+from monitor.sensor_quality import JUDGED_BY_S, Quantity, believed, preferring, qualities
 from tests.fakes.curves import DRY_SPELL, START_S, curve, letters, noted, raised
 from tests.fakes.pot import DAWN_H, Pot, season_weather
 from tests.fakes.rigs import START

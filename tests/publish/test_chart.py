@@ -8,9 +8,9 @@ from PIL import Image, ImageColor
 from monitor.charts.model import PALETTE
 from monitor.charts.png import chart_png
 from monitor.irrigation.days import read_days
-from monitor.irrigation.readings import HOUR_S, Readings
 from monitor.irrigation.settings import Settings
 from monitor.publish.chart import STATE_COLOURS, series_chart
+from monitor.readings import HOUR_S, Readings
 from tests.fakes.rigs import START
 
 

@@ -11,15 +11,15 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from drivers.climate import Air, MqttClimate
-from drivers.mqtt_plug import Broker
+from drivers.settings import Broker
 from monitor.clock import SystemClock
 from monitor.config.settings import Config
 from monitor.daemon.broker import connected
 from monitor.daemon.doctor import check_services
-from monitor.irrigation.readings import NoteKind
 from monitor.irrigation.zones import ADVICE_LASTS
 from monitor.publish import deadline
 from monitor.publish.delivering import deliver
+from monitor.readings import NoteKind
 from monitor.record.diary import add_note
 from monitor.record.health.problems import open_problems, report_problem
 from monitor.store.database import Store

@@ -12,10 +12,10 @@ from sqlalchemy import update
 
 from monitor.config.settings import Config
 from monitor.demo import summer
-from monitor.irrigation.readings import Readings
 from monitor.publish.delivering import deliver
 from monitor.publish.grafana.dashboards import dashboards
 from monitor.publish.influx_schema import LEVELS
+from monitor.readings import Readings
 from monitor.record.health.problems import report_problem
 from monitor.store.database import Store
 from monitor.store.record_tables import TrackedRow, VineCountRow

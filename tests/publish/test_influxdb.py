@@ -17,10 +17,10 @@ from sqlalchemy import event, text, update
 
 from monitor.config.settings import Config
 from monitor.daemon.doctor import check_services
-from monitor.irrigation.readings import Readings
 from monitor.publish import influx_feed, influx_points, influx_server
 from monitor.publish.delivering import deliver
 from monitor.publish.influx_schema import HISTORY, Origin
+from monitor.readings import Readings
 from monitor.record.snapshot import Snapshot
 from monitor.store.advice_tables import NoteRow
 from monitor.store.bud_tables import BudRow, SurveyRow

@@ -13,9 +13,9 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from monitor.config.settings import Config
 from monitor.daemon.broker import connected
-from monitor.irrigation.readings import NoteKind
 from monitor.publish import mqtt
 from monitor.publish.delivering import deliver
+from monitor.readings import NoteKind
 from monitor.record import diary, upkeep
 from monitor.record.adopting import adopt
 from monitor.record.health.checks import check_rig

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from monitor.config.settings import Config
-from monitor.irrigation.readings import NoteKind
+from monitor.readings import NoteKind
 from monitor.record import diary
 from monitor.record.adopting import adopt
 from monitor.record.exports import TABLES

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from monitor.irrigation.readings import NoteKind
+from monitor.readings import NoteKind
 from monitor.record.buds.uploads import add_upload, remove_upload
 from monitor.record.diary import add_note
 from monitor.record.intake import Intake

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from monitor.irrigation.readings import DAY_S, Readings
+from monitor.readings import DAY_S, Readings
 from monitor.record import chains
 from monitor.record.berries import alerts, days
 from monitor.record.exports import TABLES

@@ -7,7 +7,7 @@ from monitor.cli.status import bud_lines
 from monitor.config.upkeep import Schedule
 from monitor.config.winter import WinterSettings
 from monitor.daemon.service import SlotTrigger
-from monitor.irrigation.readings import NoteKind
+from monitor.readings import NoteKind
 from monitor.record.buds.surveying import present_backlog
 from monitor.record.diary import add_note
 from monitor.record.health.thinning import thin_photos

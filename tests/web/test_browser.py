@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from sqlalchemy import update
 
 from monitor.config.loading import load_config, template
-from monitor.irrigation.readings import NoteKind
+from monitor.readings import NoteKind
 from monitor.record import diary
 from monitor.store.tables import BerryRow
 from monitor.web.server import listening

@@ -8,8 +8,8 @@ from PIL import Image
 from sqlalchemy import delete, update
 
 from monitor.demo.summer import SEASON
-from monitor.irrigation.readings import NoteKind
 from monitor.measure.photos import read_photo
+from monitor.readings import NoteKind
 from monitor.record import diary
 from monitor.store.record_tables import BunchRow
 from monitor.store.tables import BerryRow

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from monitor.irrigation.readings import NoteKind
+from monitor.readings import NoteKind
 from monitor.record import diary
 from monitor.record.exports import TABLES
 from monitor.record.glossary import meaning

@@ -9,7 +9,7 @@ import yaml
 from PIL import Image
 
 from monitor.config.loading import load_config
-from monitor.irrigation.readings import DAY_S, NoteKind
+from monitor.readings import DAY_S, NoteKind
 from monitor.record import diary
 from monitor.record.fruit.days import seasons_of
 from monitor.record.snapshot import Bunch, reading

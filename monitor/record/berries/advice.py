@@ -7,10 +7,10 @@ from statistics import median
 
 from monitor.irrigation.cycle import PREDAWN_S
 from monitor.irrigation.days import Day
-from monitor.irrigation.readings import NoteKind
 from monitor.irrigation.verdict import Cause, State
 from monitor.irrigation.zones import ADVICE_LASTS, THIRSTY, BunchAdvice, ZoneAdvice, advise_zone, after_watering
 from monitor.measure.berries import OK
+from monitor.readings import NoteKind
 from monitor.record import chains
 from monitor.record.berries.series import latest_days, readings_of
 from monitor.record.seasons import is_winter

@@ -10,8 +10,8 @@ from sqlalchemy import delete, select
 from monitor.irrigation.causes import WellDays, weigh_day
 from monitor.irrigation.dawns import Memory, midnight_s
 from monitor.irrigation.days import read_day_by_day
-from monitor.irrigation.readings import NEW_SEASON_AFTER_S, NoteKind
 from monitor.irrigation.settings import Settings
+from monitor.readings import NEW_SEASON_AFTER_S, NoteKind
 from monitor.record import chains
 from monitor.record.berries.alerts import reconstruct_alerts
 from monitor.record.berries.series import control_of, day_settings, load_series, readings_of

@@ -1,7 +1,7 @@
 """Keeps each berry under the number that the grower knows it by, however often its series is derived again."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,9 +11,10 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from monitor.record import chains
+from monitor.record.berries.views import REGIONS
 from monitor.store.advice_tables import ExclusionRow
 from monitor.store.record_tables import NumberRow
-from monitor.store.tables import BEGINNING, BerryRow, CameraRow, PhotoRow
+from monitor.store.tables import BEGINNING, END, BerryRow, CameraRow, PhotoRow, ViewSettingRow
 from monitor.tracking.identity import NO_IDENTITY
 
 
@@ -95,3 +96,17 @@ def number_afresh(session: Session, camera: str) -> None:
     session.merge(CameraRow(camera=camera, last_berry=0))
     chains.drop(session, chains.of_camera(camera))
     chains.mark_stale(session, chains.of_camera(camera), BEGINNING)
+
+
+def tracking_basis(
+    session: Session, camera: str, exclusions: Iterable[ExclusionRow], settings: Iterable[ViewSettingRow]
+) -> chains.Basis:
+    basis = {
+        f"regions {row.id} from {row.starts}": row.starts for row in settings if row.kind == REGIONS and row.starts
+    }
+    for row in exclusions:
+        if row.subject == camera and row.start is None:
+            first = select(NumberRow.first_seen).filter_by(camera=camera, number=row.berry)
+            time = session.scalar(select(PhotoRow.time).filter_by(id=row.photo_id) if row.photo_id else first)
+            basis[f"without berry {row.berry} of photo {row.photo_id}"] = time or BEGINNING
+    return {fact: (time, END) for fact, time in basis.items()}

@@ -15,8 +15,7 @@ from sqlalchemy import select
 from monitor.measure.berries import OK, Measurement
 from monitor.measure.frame_checks import Cues, flag
 from monitor.record import chains
-from monitor.record.berries.numbering import Sightings, identities_of, number_berries, save_numbers
-from monitor.record.berries.tracking import tracking_basis
+from monitor.record.berries.numbering import Sightings, identities_of, number_berries, save_numbers, tracking_basis
 from monitor.record.doubts import CLOCK_WRONG
 from monitor.record.fruit.gauging import gauge_bunches
 from monitor.record.progress import Progress

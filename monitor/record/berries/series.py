@@ -8,9 +8,9 @@ import numpy as np
 from sqlalchemy import ColumnElement, select
 
 from monitor.irrigation.days import Day, shrinkages
-from monitor.irrigation.readings import Floats, Note, NoteKind, Readings, Series
 from monitor.irrigation.settings import Settings, camera_settings
 from monitor.measure.berries import OK
+from monitor.readings import Floats, Note, NoteKind, Readings, Series
 from monitor.record.snapshot import EXCLUDED, Bunch, Snapshot
 from monitor.record.water.sensors import air_of
 from monitor.store.record_tables import BunchRow, DayRow

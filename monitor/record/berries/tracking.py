@@ -1,20 +1,17 @@
 """Finds out what a camera's series must be tracked again for, and dates new regions and scales by its views."""
 
-from collections.abc import Iterable
-
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
-from monitor.irrigation.readings import NoteKind
 from monitor.measure.berries import OK
+from monitor.readings import NoteKind
 from monitor.record import chains
-from monitor.record.berries.views import REGIONS, SCALE
+from monitor.record.berries.numbering import tracking_basis
+from monitor.record.berries.views import SCALE
 from monitor.record.progress import Progress
 from monitor.record.snapshot import Snapshot, reading, writing
-from monitor.store.advice_tables import ExclusionRow
 from monitor.store.database import Store
-from monitor.store.record_tables import ChainRow, NumberRow, TrackedRow
-from monitor.store.tables import BEGINNING, END, PhotoRow, ViewSettingRow
+from monitor.store.record_tables import ChainRow, TrackedRow
+from monitor.store.tables import END, PhotoRow, ViewSettingRow
 
 
 def track_camera(store: Store, camera: str, progress: Progress, *, look_back: bool = True) -> None:
@@ -27,20 +24,6 @@ def track_camera(store: Store, camera: str, progress: Progress, *, look_back: bo
             if not row.settled:
                 _date_setting(snapshot, row)
     _catch_up(store, camera, progress, look_back)
-
-
-def tracking_basis(
-    session: Session, camera: str, exclusions: Iterable[ExclusionRow], settings: Iterable[ViewSettingRow]
-) -> chains.Basis:
-    basis = {
-        f"regions {row.id} from {row.starts}": row.starts for row in settings if row.kind == REGIONS and row.starts
-    }
-    for row in exclusions:
-        if row.subject == camera and row.start is None:
-            first = select(NumberRow.first_seen).filter_by(camera=camera, number=row.berry)
-            time = session.scalar(select(PhotoRow.time).filter_by(id=row.photo_id) if row.photo_id else first)
-            basis[f"without berry {row.berry} of photo {row.photo_id}"] = time or BEGINNING
-    return {fact: (time, END) for fact, time in basis.items()}
 
 
 def awaits_tracking(snapshot: Snapshot, camera: str) -> bool:

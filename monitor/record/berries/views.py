@@ -12,9 +12,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from monitor.config.cameras import BunchSettings, ScaleSettings, View
-from monitor.irrigation.readings import NoteKind
 from monitor.measure.berries import OK
 from monitor.measure.scale import Ball, FixedScale, Marker, Scale
+from monitor.readings import NoteKind
 from monitor.store.record_tables import TrackedRow
 from monitor.store.tables import BEGINNING, END, PhotoRow, ViewSettingRow
 from monitor.tracking.regions import Region

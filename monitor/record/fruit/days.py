@@ -8,7 +8,7 @@ from statistics import median
 from sqlalchemy import func, select
 
 from monitor.irrigation.days import DAYLIGHT_S
-from monitor.irrigation.readings import NEW_SEASON_AFTER_S
+from monitor.readings import NEW_SEASON_AFTER_S
 from monitor.record.berries.series import Row, load_days
 from monitor.record.fruit.sizes import SIZE_COLUMNS, usable_readings
 from monitor.record.snapshot import Bunch, Snapshot

@@ -9,8 +9,8 @@ import numpy as np
 
 from monitor.fruit.damage import VANISHED, find_damage
 from monitor.fruit.ripening import LEVELS_PCT, Crossing, crossing
-from monitor.irrigation.readings import NoteKind
 from monitor.measure.berries import OK
+from monitor.readings import NoteKind
 from monitor.record.berries.series import Row
 from monitor.record.fruit.berries import outlines_of
 from monitor.record.fruit.days import BunchDay, Season

@@ -10,7 +10,7 @@ import numpy as np
 from monitor.config.advice import Target
 from monitor.fruit.damage import SHRIVEL_DAYS, SHRIVELLED
 from monitor.fruit.pace import Pace, recent_pace
-from monitor.irrigation.readings import Readings
+from monitor.readings import Readings
 from monitor.record.berries.series import Row
 from monitor.record.fruit.berries import outlines_of
 from monitor.record.fruit.days import BunchDay, bunch_days

@@ -5,18 +5,18 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import func, select
 
-from monitor.irrigation.readings import NoteKind, Readings
 from monitor.irrigation.rule import CHECK_VALVE
-from monitor.irrigation.sensors import AIR, OK, SOIL, STUCK, Quantity, fresh_until_s, qualities
 from monitor.irrigation.verdict import State
 from monitor.irrigation.waterings import IN_VAIN_AT_MOST
 from monitor.irrigation.zones import ADVICE_LASTS, ZoneAdvice
+from monitor.readings import NoteKind, Readings
 from monitor.record.berries.advice import advice_now
 from monitor.record.health.problem import Problem
 from monitor.record.snapshot import Snapshot
 from monitor.record.water.requests import requests_of, watered_zones
 from monitor.record.water.sensors import EVERY_ZONE, as_read, sensor_zones, soil_source, threshold_of
 from monitor.record.water.waterings import notes_of, waterings_in_vain
+from monitor.sensor_quality import AIR, OK, SOIL, STUCK, Quantity, fresh_until_s, qualities
 from monitor.store.tables import BEGINNING, PhotoRow, SetupRow
 
 WATER_KINDS = AIR_SENSOR, SOIL_PROBE, UNANSWERED, STOPPED = "air-sensor", "soil-probe", "unanswered", "stopped"

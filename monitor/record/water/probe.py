@@ -5,14 +5,14 @@ from datetime import UTC, datetime, timedelta
 
 from monitor.irrigation.causes import with_shrivel
 from monitor.irrigation.days import Day
-from monitor.irrigation.readings import NoteKind
-from monitor.irrigation.sensors import fresh_until_s
 from monitor.irrigation.soil import Proposal, judge_soil
 from monitor.irrigation.verdict import Cause, State
 from monitor.irrigation.zones import BunchAdvice
+from monitor.readings import NoteKind
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.sensors import probe_of
 from monitor.record.water.waterings import notes_of, proposal_for
+from monitor.sensor_quality import fresh_until_s
 
 _DAY = timedelta(days=1)
 _WITHOUT_PHOTOS = 14 * _DAY  # then the bunch may have been picked

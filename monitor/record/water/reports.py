@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import select
 
-from monitor.irrigation.readings import NoteKind
+from monitor.readings import NoteKind
 from monitor.record.diary import check_amounts
 from monitor.record.snapshot import writing
 from monitor.record.water.waterings import notes_of

@@ -15,10 +15,10 @@ from monitor.config.water import WateringSettings
 from monitor.files.writing import flush_to_disk
 from monitor.irrigation.cycle import PREDAWN_S
 from monitor.irrigation.days import Day
-from monitor.irrigation.readings import NoteKind
 from monitor.irrigation.verdict import State
 from monitor.irrigation.waterings import IN_VAIN_AT_MOST
 from monitor.irrigation.zones import ZoneAdvice
+from monitor.readings import NoteKind
 from monitor.record.berries.advice import advice_now
 from monitor.record.berries.series import Row, latest_days
 from monitor.record.snapshot import Snapshot, reading, writing

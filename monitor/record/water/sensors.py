@@ -9,12 +9,12 @@ import numpy as np
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.dialects.sqlite import insert
 
-from monitor.irrigation import sensors
-from monitor.irrigation.readings import NoteKind, Readings, vapour_pressure_deficit_kpa
-from monitor.irrigation.sensors import AIR, JUDGED_BY_S, OK, SOIL, Quantity, believed, preferring
+from monitor import sensor_quality
 from monitor.irrigation.soil import Level, Probe
+from monitor.readings import NoteKind, Readings, vapour_pressure_deficit_kpa
 from monitor.record import chains
 from monitor.record.snapshot import Bunch, Snapshot
+from monitor.sensor_quality import AIR, JUDGED_BY_S, OK, SOIL, Quantity, believed, preferring
 from monitor.store.database import Store
 from monitor.store.tables import BEGINNING, END
 from monitor.store.water_tables import EVERY_ZONE as EVERY_ZONE
@@ -73,7 +73,7 @@ def air_of(snapshot: Snapshot, bunch: Bunch, start: datetime, end: datetime = EN
     """Humidity and VPD. The house's sensor stands in while the zone's own gives nothing."""
     sources = [believed_readings(snapshot, zone, start - _JUDGED_BY, end) for zone in _sources(snapshot, bunch)]
     humidity = reduce(preferring, (one[Quantity.HUMIDITY] for one in sources))
-    vpd = reduce(preferring, (sensors.vpd_kpa(*(one[quantity] for quantity in AIR)) for one in sources))
+    vpd = reduce(preferring, (sensor_quality.vpd_kpa(*(one[quantity] for quantity in AIR)) for one in sources))
     return humidity.between(start.timestamp(), np.inf), vpd.between(start.timestamp(), np.inf)
 
 
@@ -116,7 +116,7 @@ def sensor_rows(snapshot: Snapshot) -> Iterator[Row]:
     for zone in sensor_zones(snapshot):
         read, faults = as_read(snapshot, zone, BEGINNING, END), dict[float, list[str]]()
         for quantity, readings in read.items():
-            qualities = sensors.qualities(quantity, readings)
+            qualities = sensor_quality.qualities(quantity, readings)
             for time_s, quality in zip(readings.times_s[qualities != OK], qualities[qualities != OK], strict=True):
                 faults.setdefault(time_s, []).append(f"{quantity} {quality}")
         for row in _rows(snapshot, zone, BEGINNING, END):
@@ -127,7 +127,9 @@ def possible_rows(snapshot: Snapshot, start: datetime, end: datetime) -> Iterato
     """Without the readings that are impossible. Unlike stuck ones, those are known by themselves."""
     for zone in sensor_zones(snapshot):
         for row in _rows(snapshot, zone, start, end):
-            kept = {one: row[one] for one in Quantity if row[one] is not None and sensors.is_possible(one, row[one])}
+            kept = {
+                one: row[one] for one in Quantity if row[one] is not None and sensor_quality.is_possible(one, row[one])
+            }
             if kept:
                 yield row | dict.fromkeys(Quantity) | kept
 
@@ -140,7 +142,7 @@ def climate(snapshot: Snapshot, start: datetime = BEGINNING, end: datetime = END
 def _rows(snapshot: Snapshot, zone: str, start: datetime, end: datetime) -> Iterator[Row]:
     own = select(SensorRow.__table__).where(*_within(zone, start, end)).order_by(SensorRow.time)
     for row in snapshot.session.execute(own).mappings():
-        known = all(row[one] is not None and sensors.is_possible(one, row[one]) for one in AIR)
+        known = all(row[one] is not None and sensor_quality.is_possible(one, row[one]) for one in AIR)
         vpd = vapour_pressure_deficit_kpa(row["temperature_c"], np.minimum(row["humidity_pct"], 100)) if known else None
         yield {**row, "vpd_kpa": None if vpd is None else float(vpd)}
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from monitor.irrigation.readings import NoteKind
 from monitor.irrigation.soil import Level, Proposal
 from monitor.irrigation.waterings import Outcome, Suggestion
 from monitor.irrigation.zones import ADVICE_LASTS, ZoneAdvice
+from monitor.readings import NoteKind
 from monitor.record.fruit.standing import zone_width_mm
 from monitor.record.snapshot import Snapshot
 from monitor.record.water.sensors import probe_of

@@ -6,11 +6,11 @@ from datetime import date, datetime, timedelta
 
 from monitor.irrigation import waterings
 from monitor.irrigation.days import Day
-from monitor.irrigation.readings import NoteKind
 from monitor.irrigation.soil import Proposal, propose_threshold
 from monitor.irrigation.verdict import Cause
 from monitor.irrigation.waterings import Limits, Outcome, Suggestion, Watering
 from monitor.irrigation.zones import BunchAdvice, urgency
+from monitor.readings import NoteKind
 from monitor.record.berries.series import Row, latest_days, load_days
 from monitor.record.snapshot import Snapshot
 from monitor.record.water.sensors import has_soil, soil_source, threshold_of

@@ -1,4 +1,4 @@
-"""What the daily rule reads: sizes, the air, and the grower's diary. Times are seconds since 1970, UTC."""
+"""Readings against time: sizes, the air, and the grower's diary. Times are seconds since 1970, UTC."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +13,7 @@ from monitor.values import Array
 HOUR_S = 3600.0
 DAY_S = 24 * HOUR_S
 NEW_SEASON_AFTER_S = 60 * DAY_S  # without a reading
+COLOURED_SHARE = 0.15  # of the berries: from here on a bunch counts as changing colour
 
 Floats = NDArray[np.float64]
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.irrigation.readings import DAY_S, HOUR_S, Floats, Readings, vapour_pressure_deficit_kpa
+from monitor.readings import DAY_S, HOUR_S, Floats, Readings, vapour_pressure_deficit_kpa
 
 QUALITIES = OK, STUCK, IMPOSSIBLE = "ok", "stuck", "impossible"
 JUDGED_BY_S = 4 * DAY_S  # no earlier reading bears on a reading's quality
