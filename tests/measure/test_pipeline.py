@@ -15,6 +15,7 @@ from models.synthetic.render import render
 from models.synthetic.scene import Scene
 from models.synthetic.vine import TABLE_GRAPE, SimulatedVine
 from monitor.measure.photos import read_photo
+from monitor.measure.trust import TRUSTED_VISIBLE
 from tests.benchmarks.photo_figures import areas_at, errors_pct, measure, share_within_twice_sd
 
 
@@ -101,7 +102,7 @@ def test_a_photo_measured_twice_gives_the_same_numbers(bunch):
 def test_a_berry_mostly_out_of_the_frame_or_hidden_is_not_trusted(bunch):
     berries = measure(bunch[:, :320]).berries
     assert berries.trusted.any()
-    assert not berries.trusted[(berries.x_px > 330) | (berries.visible < 0.4)].any()
+    assert not berries.trusted[(berries.x_px > 330) | (berries.visible < TRUSTED_VISIBLE)].any()
     assert "hidden" in berries.quality
 
 
