@@ -77,7 +77,7 @@ class Cycle:
         now, told = self.clock.now(), self._told_of_unrecorded
         if told is None or abs(now - told) >= timedelta(days=1):
             failures = send_unrecorded(self.config, now, cause)
-            if len(failures) < len(self.config.alerts.notify):  # somebody knows
+            if len(failures) < len(self.config.alerts.notify) + bool(self.config.mqtt):  # somebody knows
                 self._told_of_unrecorded = now
 
     def _audit(self) -> None:

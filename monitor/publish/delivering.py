@@ -6,11 +6,12 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from monitor.config.settings import Config
+from monitor.errors import VinepulseError
 from monitor.irrigation.zones import Alert
 from monitor.publish.deadline import within_deadline
 from monitor.publish.heartbeat import Heartbeat
 from monitor.publish.influx_feed import InfluxSink
-from monitor.publish.messages import UNRECORDED, DeliveryError, Message, title_of
+from monitor.publish.messages import NOTHING_STORED, UNRECORDED, DeliveryError, Message, title_of
 from monitor.publish.mqtt import MqttSink
 from monitor.publish.notifications import notifiers
 from monitor.publish.sinks import Round, Sink, feed, lines_of
@@ -55,9 +56,16 @@ def send_test(config: Config, now: datetime) -> list[str]:
 
 
 def send_unrecorded(config: Config, now: datetime, cause: str) -> list[str]:
-    """The one alert that cannot wait in the database."""
-    reason = f"Nothing can be stored, so there will be no advice and no other alert. Look at the vine yourself. {cause}"
-    return _send_at_once(config, Alert(now, config.site.name, UNRECORDED, reason))
+    """The one alert that cannot wait in the database. Returns where it failed, and why."""
+    alert = Alert(now, config.site.name, UNRECORDED, f"{NOTHING_STORED} {cause}")
+    failures = _send_at_once(config, alert)
+    if config.mqtt:
+        broker = MqttSink(config.mqtt, config.site.name)
+        try:
+            broker.send_unrecorded(config, now, Message(alert, title_of(alert), alert.reason))
+        except VinepulseError as error:  # also a password that is not set
+            failures.append(f"{broker.name}: {error}")
+    return failures
 
 
 def _send_at_once(config: Config, alert: Alert) -> list[str]:

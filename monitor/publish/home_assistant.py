@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 _PER_CENT = {"unit_of_measurement": "%", "state_class": "measurement", "suggested_display_precision": 1}
 # By their keys in a zone's `numbers`.
-_NUMBERS: dict[str, Json] = {
+NUMBERS: dict[str, Json] = {
     "deficit_pct": {"name": "deficit", "icon": "mdi:arrow-collapse-down", **_PER_CENT},
     "growth_pct": {"name": "growth", "icon": "mdi:trending-up", **_PER_CENT},
     "width_mm": {"name": "width", "device_class": "distance", **_PER_CENT, "unit_of_measurement": "mm"},
@@ -31,7 +31,7 @@ def zone_entities(site: str, root: str, zone: str, topic: str, lasts: timedelta)
         "json_attributes_topic": f"{topic}/advice",
     }
     yield _sensor(site, root, _id_of(topic), lasts, advice)
-    for key, look in _NUMBERS.items():
+    for key, look in NUMBERS.items():
         source = {"state_topic": f"{topic}/numbers", "value_template": f"{{{{ value_json.{key} }}}}"}
         yield _sensor(site, root, f"{_id_of(topic)}_{key}", lasts, look | source | {"name": f"{zone} {look['name']}"})
     button = {"name": f"{zone}: I watered", "icon": "mdi:watering-can", "command_topic": f"{topic}/watered"}

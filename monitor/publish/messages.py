@@ -9,6 +9,7 @@ from monitor.record.health.problems import UNDELIVERED
 from monitor.record.water.checks import STOPPED, UNANSWERED
 
 UNRECORDED = "unrecorded"
+NOTHING_STORED = "Nothing can be stored, so there will be no advice and no other alert. Look at the vine yourself."
 _LATE = timedelta(hours=1)
 _HEADLINES: dict[str, str] = {
     AlertKind.WATCH: "keep an eye on the vine",

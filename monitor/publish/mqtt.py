@@ -23,12 +23,13 @@ from paho.mqtt.reasoncodes import ReasonCode
 from drivers.mqtt_client import TIMEOUT_S, new_client, staying_connected
 from drivers.settings import Broker
 from monitor.config.advice import MqttSettings
+from monitor.config.settings import Config
 from monitor.irrigation.verdict import State
 from monitor.irrigation.zones import ZoneAdvice
 from monitor.publish.alerts import send_waiting_alerts
 from monitor.publish.deadline import within_deadline
-from monitor.publish.home_assistant import Json, rig_entities, zone_entities
-from monitor.publish.messages import DeliveryError, Message, OutageError
+from monitor.publish.home_assistant import NUMBERS, Json, rig_entities, zone_entities
+from monitor.publish.messages import NOTHING_STORED, DeliveryError, Message, OutageError
 from monitor.publish.sinks import Round
 from monitor.record.berries.advice import advice_now
 from monitor.record.health.problems import problems_now
@@ -78,7 +79,28 @@ class MqttSink:
         speaks_5 = within_deadline(_CURSOR, lambda: self._connected(lambda publisher: publisher.can_expire))
         return "accepted a connection" + ("" if speaks_5 else " by MQTT 3.1.1 only, so states are not retained")
 
+    def send_unrecorded(self, config: Config, now: datetime, message: Message | None = None) -> None:
+        """Says that nothing can be stored, and withdraws each zone's advice. It needs no database.
+
+        Like any state this expires, so repeat it each round. Give the `message` only when it is due as an alert.
+        """
+        zones = sorted({config.zone_of(bunch).name for camera in config.live_cameras for bunch in camera.bunch_names})
+        reason = message.alert.reason if message else NOTHING_STORED
+        advices = [ZoneAdvice(zone, State.UNKNOWN, reason, as_of=None, bunches=()) for zone in zones]
+        renewed_within = _MISSED_CYCLES * config.schedule.interval
+
+        def send(to: _Publisher) -> None:
+            to.send_advice(advices, now, renewed_within)
+            to.send_numbers({zone: dict.fromkeys(NUMBERS) for zone in zones}, [reason], renewed_within)
+            if message:
+                to.send_alert(message)
+
+        within_deadline(_CURSOR, lambda: self._connected(send))
+
     def deliver(self, round_: Round) -> list[str]:
+        if not round_.can_alert:  # what the database still holds would pass for current
+            self.send_unrecorded(round_.config, round_.now.astimezone(round_.timezone))
+            return []
         with reading(round_.store) as snapshot:
             advices = advice_now(snapshot, round_.now)
             numbers = {advice.zone: numbers_of(snapshot, advice, round_.now) for advice in advices}
