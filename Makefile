@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 export PATH := $(abspath $(VENV))/servers/bin:$(PATH)
 BENCHMARKS := $(basename $(notdir $(wildcard tests/benchmarks/bench_*.py)))
 
-.PHONY: demo test servers lint docs bench bench-all $(BENCHMARKS)
+.PHONY: demo test servers lint docs bench bench-all release-figures $(BENCHMARKS)
 
 demo: $(VENV)/.has-core
 	$(BIN)/vinepulse demo
@@ -29,14 +29,18 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# One at a time, since some measure speed. A missed target does not hide the figures after it.
-# Each writes its figures into docs/validation.md.
+# One at a time, since some measure speed. Each fails if a figure is worse than it was released, and writes a full
+# run's figures into docs/validation.md.
 bench:
 	$(MAKE) --keep-going --jobs=1 $(BENCHMARKS)
 
 # Also those that need torch: the comparisons with SAM, and the small networks trained for the paper's.
 bench-all: $(VENV)/.has-train
 	$(MAKE) bench
+
+# At a release: later runs are compared with the figures that docs/validation.md holds now.
+release-figures:
+	$(PYTHON) -m tests.benchmarks.release
 
 $(BENCHMARKS): $(VENV)/.has-test
 	$(BIN)/python -m tests.benchmarks.$@ | $(BIN)/python -m tests.benchmarks.record $@

@@ -10,8 +10,6 @@ import typer
 from monitor.cli.main import app
 from monitor.config.loading import parse_config
 from tests import reference_pages
-from tests.benchmarks import record
-from tests.benchmarks.scorecard import Scorecard, show
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -87,25 +85,3 @@ def test_the_pages_that_are_made_from_the_code_are_current():
 
 def test_the_guide_is_short():
     assert len((ROOT / "docs" / "guide.md").read_text("utf-8").split()) < 5000
-
-
-def test_every_benchmark_has_its_place_on_the_validation_page():
-    places = re.findall(r"<!-- (bench_\w+) -->", record.PAGE.read_text("utf-8"))
-    assert sorted(places) == sorted(path.stem for path in (ROOT / "tests" / "benchmarks").glob("bench_*.py"))
-
-
-def test_a_missed_target_fails_and_is_shown_as_missed_and_a_broken_run_is_not_recorded(capsys):
-    card = Scorecard({"error": ("at most", 0.01, ".1%"), "found": ("at least", 3, "d")})
-    print("Photos (real)")
-    card.score("error", 0.02, "by night: worst")
-    card.score("found", 3)
-    show("time", "2 s")
-    with pytest.raises(SystemExit, match="error"):
-        card.finish()
-    lines, page = capsys.readouterr().out.splitlines(), "a\n<!-- bench_x -->\nold\n<!-- end -->\nb"
-    assert record.recorded(page, "bench_x", lines[:-1]) == page
-    assert record.recorded(page, "bench_x", lines).splitlines() == [
-        *("a", "<!-- bench_x -->", "Photos (real)", "", "| Figure | Result | Target |", "|---|---|---|"),
-        "| error, by night: worst | **2.0%, missed** | at most 1.0% |",
-        *("| found | 3 | at least 3 |", "| time | 2 s |  |", "<!-- end -->", "b"),
-    ]

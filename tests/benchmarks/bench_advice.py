@@ -85,7 +85,7 @@ def peers_and_faults(card):
     print("Faults (real)")
     for device, days in days_in("trunks-with-climate.csv").items():
         count = sum(day.state == "irrigate" for day in days if day.date in real_series.HUMID_DAYS)
-        card.score("irrigate days", count, f"trunk {device} from 5 to 13 July (its first is {first_irrigate(days)})")
+        card.score("irrigate days", count, f"trunk {device} from 5 to 13 July", f"its first is {first_irrigate(days)}")
     card.score("irrigate days", letters(days_in("fruit-gauge-raw.csv")["size"]).count("I"), "fruit gauge")
 
 
@@ -120,7 +120,7 @@ def replay(card):
                     changed + sum(a != b for a, b in zip(days, whole, strict=False)),
                 )
     print("Replay (real series)")
-    card.score("days that change when later data is taken away", changed, f"of {compared}")
+    card.score("days that change when later data is taken away", changed, detail=f"of {compared}")
 
 
 def hourly_cost():
@@ -148,7 +148,7 @@ def main():
         peers_and_faults(card)
         replay(card)
     else:
-        print("Skipped the real series: they need ../shared/data.")
+        card.skip("the real series need ../shared/data.")
     stories(card, QUICK_STORY_SEEDS if quick else STORY_SEEDS)
     if not quick:
         for noise_pct in SEASON_NOISES_PCT:

@@ -19,14 +19,15 @@ import numpy as np
 from PIL import Image
 
 from monitor.store.database import BUSY_TIMEOUT_S, DATABASE_NAME, Store
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import MACHINE_BOUND, Scorecard, Target, show
 from tests.tracking.ellipse_bunch import START, EllipseBunch, daily_cycle_pct
 
 SEASON_H, YEAR_H = 100 * 24, 365 * 24
 CARD = Scorecard(
     {
-        "seconds that another writer waited": ("at most", BUSY_TIMEOUT_S, ".1f"),
-        "photos in the index": ("at least", 0.99, ".1%"),
+        "seconds that another writer waited": Target("at most", BUSY_TIMEOUT_S, ".1f", MACHINE_BOUND),
+        "that wait as a share of the command's time": Target("at most", None, ".0%", noise=0.04),
+        "photos in the index": Target("at least", 0.99, ".1%"),
     }
 )
 COMMAND = """
@@ -94,10 +95,13 @@ def main(*season_counts):
                 what = f"`{arguments[0]}` of {count:,} photos"
                 show(what, f"{wall_s:.0f} s, {1000 * cpu_s / count:.1f} CPU ms each, {peak_mb:.0f} MB")
                 CARD.score("seconds that another writer waited", wait_s, what)
+                CARD.score("that wait as a share of the command's time", wait_s / wall_s, what)
             with closing(sqlite3.connect(data / DATABASE_NAME)) as database:
                 ((indexed,),) = database.execute("SELECT count(index_pct) FROM record_bunches")
             database_mb = (data / DATABASE_NAME).stat().st_size / 1e6
-            CARD.score("photos in the index", indexed / count, f"in a database of {database_mb:.0f} MB")
+            CARD.score(
+                "photos in the index", indexed / count, f"of {count:,}", f"in a database of {database_mb:.0f} MB"
+            )
     CARD.finish()
 
 

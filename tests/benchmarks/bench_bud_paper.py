@@ -16,12 +16,17 @@ from monitor.buds.corpus import read_corpus
 from monitor.buds.evaluation import MEASURES, RATES, WORDS, Results, nested_scores, read_histograms, sweep_cell
 from monitor.buds.patch_sets import patch_set
 from monitor.buds.report import mean_and_sd, sweep_lines
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import Scorecard, Target, show
 from tests.data_sets import SHARED_DATA
 from tests.fakes.bud_collages import save_labelled
 
 SEEDS, REPEATS = range(20_000, 20_050), 10
-CARD = Scorecard({"mean F1": ("at least", 0.83, ".3f"), "best mean F1": ("at least", 0.83, ".3f")})
+CARD = Scorecard(
+    {
+        "mean F1": Target("at least", 0.83, ".3f", noise=0.005),
+        "best mean F1": Target("at least", 0.83, ".3f", noise=0.01),
+    }
+)
 
 
 def own_histograms():

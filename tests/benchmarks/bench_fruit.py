@@ -19,16 +19,16 @@ from monitor.measure.pipeline import measure_photo
 from monitor.record.fruit.gauging import gauge_bunches
 from monitor.store.database import Store
 from monitor.tracking.camera import CameraState, track_photo
-from tests.benchmarks.scorecard import Scorecard
+from tests.benchmarks.scorecard import Scorecard, Target
 from tests.data_sets import SHARED_DATA
 from tests.fakes.fruit import configure, store_views, table
 from tests.fakes.rigs import HOUR, START
 
 TARGETS = {
-    "largest error of the width": ("at most", 0.02, ".1%"),
-    "coloured on the first day": ("at most", 10, ".0f"),
-    "coloured on the last day": ("at least", 90, ".0f"),
-    "coverage's distance from 95 %": ("at most", 0.02, ".1%"),
+    "largest error of the width": Target("at most", 0.02, ".1%", noise=0.003),
+    "coloured on the first day": Target("at most", 10, ".0f", noise=4),
+    "coloured on the last day": Target("at least", 90, ".0f", noise=4),
+    "coverage's distance from 95 %": Target("at most", 0.02, ".1%", noise=0.007),
 }
 SHAPES = {"round": 1.05, "oval": 1.5, "long": 2.0}
 BUNCHES = 5  # of each shape
@@ -52,7 +52,7 @@ def widths(card):
     networks = Networks.load()
     for shape, elongation in SHAPES.items():
         errors = np.array([width_error(int(100 * elongation) + seed, elongation, networks) for seed in range(BUNCHES)])
-        card.score("largest error of the width", np.abs(errors).max(), f"{shape}, mean {errors.mean():+.1%}")
+        card.score("largest error of the width", np.abs(errors).max(), shape, f"mean {errors.mean():+.1%}")
 
 
 def real_photos(card):
@@ -117,8 +117,8 @@ def coverage(card):
             ]
             for hits, values in ((by_vine, widths_mm), (by_bunch, enumerate(width for _, width in widths_mm))):
                 hits.append((found := group_mean(values)).low <= 18 <= found.high)
-        detail = f"{vines} vines: {np.mean(by_vine):.1%}, but {np.mean(by_bunch):.1%} with the bunch as the replicate"
-        card.score("coverage's distance from 95 %", abs(np.mean(by_vine) - 0.95), detail)
+        detail = f"{np.mean(by_vine):.1%}, but {np.mean(by_bunch):.1%} with the bunch as the replicate"
+        card.score("coverage's distance from 95 %", abs(np.mean(by_vine) - 0.95), f"{vines} vines", detail)
 
 
 def main():

@@ -24,7 +24,7 @@ from monitor.publish.delivering import deliver
 from monitor.readings import DAY_S, HOUR_S, NoteKind, Readings
 from monitor.record.water.waterings import notes_of
 from monitor.store.database import Store
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import Scorecard, Target, show
 from tests.fakes.broker import Mosquitto
 from tests.fakes.curves import DRY_SPELL, curve, store_index
 from tests.fakes.receiver import subscribed
@@ -222,7 +222,7 @@ def main():
         for what, held in trials(home, valve, client, store, config):
             show(what, "ok" if held else "FAILED")
             failures += not held
-    card = Scorecard({"trials failed": ("at most", 0, "d")})
+    card = Scorecard({"trials failed": Target("at most", 0, "d")})
     card.score("trials failed", failures)
     card.finish()
 

@@ -15,13 +15,17 @@ from sqlalchemy import insert
 from monitor.store.database import Store
 from monitor.store.record_tables import BunchRow, TrackedRow
 from monitor.store.tables import BerryRow, PhotoRow
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import MACHINE_BOUND, Scorecard, Target, show
 from tests.fakes.influx import InfluxDB
 from tests.fakes.rigs import HOUR, START, write_config
 
 BERRIES = 50
 CARD = Scorecard(
-    {"seconds for 500,000 points": ("at most", 60, ".0f"), "memory against a tenth of them": ("at most", 1.1, ".2f")}
+    {
+        "seconds for 500,000 points": Target("at most", 60, ".0f", MACHINE_BOUND),
+        "times the CPU time of the server": Target("at most", None, ".1f", noise=0.6),
+        "memory against a tenth of them": Target("at most", 1.1, ".2f", noise=0.05),
+    }
 )
 RANDOM_COLUMNS = ("x_px", "y_px", "major_px", "minor_px", "angle_deg", "area_sd_pct", "visible")
 
@@ -71,6 +75,7 @@ def main():
             show(f"{stored['count']:,} berry points", f"{wall_s:.0f} s and {peak_mb:.0f} MB; {cpu}")
             peaks_mb.append(peak_mb)
     CARD.score("seconds for 500,000 points", wall_s)
+    CARD.score("times the CPU time of the server", cpu_s / server_s)
     CARD.score("memory against a tenth of them", peaks_mb[1] / peaks_mb[0])
     CARD.finish()
 

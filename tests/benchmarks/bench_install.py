@@ -18,18 +18,19 @@ from functools import partial
 from pathlib import Path
 from urllib.request import urlopen
 
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import MACHINE_BOUND, Scorecard, Target, show
 from tests.data_sets import SHARED_DATA
 
 CHECKOUT = Path(__file__).parents[2]
 REAL_PHOTOS = SHARED_DATA / "timelapse-hourly"
 CARD = Scorecard(
     {
-        "size of the environment in MB": ("at most", 900, ".0f"),
-        "berries trusted in a photo": ("at least", 10, "d"),
-        "calls to irrigate in the demo": ("at least", 1, "d"),
-        "commands of the guide that fail as written": ("at most", 0, "d"),
-        "seconds for `--help`": ("at most", 0.5, ".2f"),
+        "size of the environment in MB": Target("at most", 900, ".0f", noise=40),
+        "berries trusted in a photo": Target("at least", 10, "d", noise=1),
+        "calls to irrigate in the demo": Target("at least", 1, "d"),
+        "commands of the guide that fail as written": Target("at most", 0, "d"),
+        "seconds for `--help`": Target("at most", 0.5, ".2f", MACHINE_BOUND),
+        "times as long as importing Typer": Target("at most", None, ".1f", noise=0.7),
     }
 )
 RENDER_PHOTOS = """
@@ -58,12 +59,12 @@ def run(folder, *command):
     return done.stdout
 
 
-def check(source, folder, offline, quick):
+def check(case, source, folder, offline, quick):
     folder.mkdir()
     here, programs = partial(run, folder), folder / "venv" / "bin"
     here(sys.executable, "-m", "venv", "venv")
     here(programs / "pip", "install", source)
-    CARD.score("size of the environment in MB", int(here("du", "-sk", "venv").split()[0]) * 1024 / 1e6)
+    CARD.score("size of the environment in MB", int(here("du", "-sk", "venv").split()[0]) * 1024 / 1e6, case)
     here(programs / "python", "-c", IMPORT_EVERYTHING)
 
     vinepulse, photos = partial(here, *offline, programs / "vinepulse", "--data", "data"), REAL_PHOTOS
@@ -72,7 +73,7 @@ def check(source, folder, offline, quick):
         photos = folder / "photos"
     vinepulse("measure", min(photos.glob("*.jpg")), "--csv", "berries.csv")
     trusted = sum(row["quality"] == "ok" for row in csv.DictReader((folder / "berries.csv").read_text().splitlines()))
-    CARD.score("berries trusted in a photo", trusted, "real" if photos == REAL_PHOTOS else "rendered")
+    CARD.score("berries trusted in a photo", trusted, case, "real" if photos == REAL_PHOTOS else "rendered")
     if quick:  # these read the migrations, templates and scripts that the wheel must hold
         for arguments in (["init"], ["import", photos, "--camera", "row"], ["report"]):
             vinepulse(*arguments)
@@ -80,13 +81,15 @@ def check(source, folder, offline, quick):
 
     vinepulse("demo")
     calls = sum(row["kind"] == "irrigate" for row in csv.DictReader(vinepulse("export", "alerts").splitlines()))
-    CARD.score("calls to irrigate in the demo", calls)
+    CARD.score("calls to irrigate in the demo", calls, case)
     help_s = statistics.median(seconds(lambda: here(programs / "vinepulse", "--help")) for _ in range(9))
-    CARD.score("seconds for `--help`", help_s)
-    follow_the_guide(folder / "home", programs, photos)
+    CARD.score("seconds for `--help`", help_s, case)
+    python_s = statistics.median(seconds(lambda: here(programs / "python", "-c", "import typer")) for _ in range(9))
+    CARD.score("times as long as importing Typer", help_s / python_s, case)
+    follow_the_guide(case, folder / "home", programs, photos)
 
 
-def follow_the_guide(home, programs, photos):
+def follow_the_guide(case, home, programs, photos):
     shutil.copytree(photos, home / "timelapse", ignore=shutil.ignore_patterns("*.csv"))
     environment = {"HOME": str(home), "PATH": f"{programs}:{os.defpath}"}
     lines = "".join(re.findall(r"```sh\n(.*?)```", (CHECKOUT / "docs" / "guide.md").read_text(), re.S)).splitlines()
@@ -98,7 +101,9 @@ def follow_the_guide(home, programs, photos):
                     time.sleep(0.5)
                 command.terminate()
         failed += [line] * bool(command.returncode)
-    CARD.score("commands of the guide that fail as written", len(failed), ", ".join([f"of {len(lines)}", *failed]))
+    CARD.score(
+        "commands of the guide that fail as written", len(failed), case, ", ".join([f"of {len(lines)}", *failed])
+    )
 
 
 def page_answers():
@@ -125,10 +130,10 @@ def main(quick):
         pip("wheel", "--no-deps", CHECKOUT)
         (wheel,) = folder.glob("*.whl")
         print(f"From the wheel ({wheel.stat().st_size / 1e6:.1f} MB)", flush=True)
-        check(wheel, folder / "wheel", offline, quick)
+        check("wheel", wheel, folder / "wheel", offline, quick)
         if not quick:
             print("From a git URL", flush=True)
-            check(f"git+{CHECKOUT.as_uri()}", folder / "git", offline, quick)
+            check("git", f"git+{CHECKOUT.as_uri()}", folder / "git", offline, quick)
             platforms = [f"--platform={platform}" for platform in PI_PLATFORMS]
             pip("download", "--only-binary=:all:", "--python-version=3.11", *platforms, "--dest=pi", wheel)
             show("dependencies, all of which have a wheel for aarch64", len(list((folder / "pi").iterdir())) - 1)

@@ -28,7 +28,7 @@ from monitor.store.archive import time_in
 from monitor.store.database import Store
 from monitor.store.record_tables import empty_record
 from tests.benchmarks import ten_seasons
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import MACHINE_BOUND, Scorecard, Target, show
 from tests.benchmarks.ten_seasons import CAMERA, CONFIG, DAY, HOURS, YEAR
 from tests.fakes import discs
 from tests.fakes.rigs import HOUR, SetClock, current_advice
@@ -40,8 +40,9 @@ PHOTO, IDLE = "update for one more photo", "update with nothing new"
 NOTES = (NOTE_NOW, NOTE_BACK, NOTE_DRY)
 CARD = Scorecard(
     {
-        "CPU seconds with ten seasons": ("at most", 1, ".2f"),
-        "cost with ten seasons against one": ("at most", 1.5, ".2f"),
+        "CPU seconds with ten seasons": Target("at most", 1, ".2f", MACHINE_BOUND),
+        "times the cost of importing its libraries": Target("at most", None, ".1f", noise=0.6),
+        "cost with ten seasons against one": Target("at most", 1.5, ".2f", noise=0.25),
     }
 )
 # A yardstick for the machine, and for its load.
@@ -104,6 +105,7 @@ def report(costs):
     for name, (one_s, ten_s) in costs.items():
         if name in NOTES:
             CARD.score("CPU seconds with ten seasons", ten_s, name)
+            CARD.score("times the cost of importing its libraries", ten_s / costs[LIBRARIES][1], name)
         else:
             show(f"CPU seconds, {name}", f"{one_s:.2f} with one season, {ten_s:.2f} with ten")
     CARD.score("cost with ten seasons against one", costs[PHOTO][1] / costs[PHOTO][0], PHOTO)

@@ -14,14 +14,19 @@ from monitor.store.database import Store
 from monitor.web.server import listening
 from monitor.web.site import Page
 from tests.benchmarks import ten_seasons
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import MACHINE_BOUND, Scorecard, Target, show
 from tests.benchmarks.ten_seasons import BERRIES, CAMERA, CONFIG, DAY, HOURS, YEAR
 from tests.fakes import discs
 from tests.fakes.pages import launch_chromium
 from tests.fakes.rigs import HOUR, SetClock, ask
 
 SEASONS, REPEATS = 10, 5
-CARD = Scorecard({"seconds until the slowest page is drawn": ("at most", 1, ".2f")})
+CARD = Scorecard(
+    {
+        "seconds until the slowest page is drawn": Target("at most", 1, ".2f", MACHINE_BOUND),
+        "times as long as the diary takes": Target("at most", None, ".1f", noise=2),
+    }
+)
 FIRST_VISIT = "Today, on a first visit"
 # Set by the page itself, so that the time which Playwright takes to look is not counted.
 WHEN_DRAWN = """new MutationObserver((_, watcher) => {
@@ -92,7 +97,9 @@ def main():
         times_s = dict(measure(store, now))
     for name, (served_s, readable_s, drawn_s) in times_s.items():
         show(name, f"served in {served_s:.2f} s, readable at {readable_s:.2f} s, drawn at {drawn_s:.2f} s")
-    CARD.score("seconds until the slowest page is drawn", max(drawn_s for *_, drawn_s in times_s.values()))
+    slowest_s = max(drawn_s for *_, drawn_s in times_s.values())
+    CARD.score("seconds until the slowest page is drawn", slowest_s)
+    CARD.score("times as long as the diary takes", slowest_s / times_s["Diary"][-1])
     CARD.finish()
 
 

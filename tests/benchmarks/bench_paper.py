@@ -23,14 +23,14 @@ from monitor.measure.edges import MAP_PX, edge_maps, thin
 from monitor.measure.pipeline import rough_ellipses
 from monitor.measure.rim import refine
 from tests.benchmarks.photo_figures import networks
-from tests.benchmarks.scorecard import Scorecard
+from tests.benchmarks.scorecard import Scorecard, Target
 
 LIGHTS = ("side", "back", "front")
 SCENES_PER_LIGHT = 12
 THRESHOLDS = np.linspace(0.1, 0.9, 9)
 TOLERANCE_PX = 1.5
 SMALL_WIDTH, SMALL_STEPS, SMALL_SCENES = 8, 600, 200
-CARD = Scorecard({"error of area against the best other fit": ("at most", 1, ".2f")})
+CARD = Scorecard({"error of area against the best other fit": Target("at most", 1, ".2f", noise=0.03)})
 
 
 def scenes(light):
@@ -116,7 +116,7 @@ def compare_edges(by_light):
         for name, hed in (("small plain HED", plain), ("small improved, no Dice", no_dice), ("small improved", whole)):
             methods[name] = partial(hed_lines, hed, pyramid_maps)
     else:
-        print("The small networks are left out: training them needs the train extra.")
+        CARD.skip("the small networks need the train extra.")
     methods["shipped, with the pyramid"] = partial(hed_lines, networks().edges, pyramid_maps)
     methods["shipped"] = partial(hed_lines, networks().edges, edge_maps)
     print(f"{'Edges (rendered)':<26}  ODS   OIS  " + "".join(f"  {light + ': D, R, A':<18}" for light in LIGHTS))

@@ -7,7 +7,7 @@ from models.synthetic.random_scenes import hard_light, random_lighting, random_s
 from models.synthetic.render import render
 from models.synthetic.staged_scenes import staged_scene
 from tests.benchmarks.photo_figures import errors_pct, measure, share_within_twice_sd
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import Scorecard, Target, show
 
 # name: scenes, how one is made, and its light
 SETS = {
@@ -18,8 +18,8 @@ SETS = {
 }
 CARD = Scorecard(
     {
-        "errors within twice area_sd_pct": ("at least", 0.95, ".1%"),
-        "trusted, yet a quarter too large or small": ("at most", 0, "d"),
+        "errors within twice area_sd_pct": Target("at least", 0.95, ".1%", noise=0.01),
+        "trusted, yet a quarter too large or small": Target("at most", 0, "d", noise=1),
     }
 )
 
@@ -42,8 +42,8 @@ def main():
         trusted, sizes = np.isfinite(errors), np.abs(errors[np.isfinite(errors)])
         show(f"trusted, of {(visible >= 0.5).sum()} at least half in view", f"{trusted[visible >= 0.5].mean():.1%}")
         show(f"area error of all {len(sizes)} trusted", f"mean {sizes.mean():.2f} %, median {np.median(sizes):.2f} %")
-        CARD.score("errors within twice area_sd_pct", share_within_twice_sd(errors, sds))
-        CARD.score("trusted, yet a quarter too large or small", (sizes > 25).sum())
+        CARD.score("errors within twice area_sd_pct", share_within_twice_sd(errors, sds), name.lower())
+        CARD.score("trusted, yet a quarter too large or small", (sizes > 25).sum(), name.lower())
 
 
 if __name__ == "__main__":

@@ -9,16 +9,16 @@ from models.synthetic.vine import SimulatedVine
 from monitor.measure.frame_checks import inspect_photo
 from monitor.measure.pipeline import measure_photo
 from monitor.tracking.camera import CameraState, track_photo
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import Scorecard, Target, show
 from tests.tracking.ellipse_bunch import START, daily_cycle_pct
 
 HOURS = np.arange(7 * 24)
 VINE_SEED = 3
 CARD = Scorecard(
     {
-        "error of a daily range of 1 %": ("at most", 0.15, ".3f"),
-        "error of its hour": ("at most", 1, ".2f"),
-        "range in % of the mean day of a bunch that is still": ("at most", 0.15, ".3f"),
+        "error of a daily range of 1 %": Target("at most", 0.15, ".3f", noise=0.02),
+        "error of its hour": Target("at most", 1, ".2f", noise=0.1),
+        "range in % of the mean day of a bunch that is still": Target("at most", 0.15, ".3f", noise=0.02),
     }
 )
 

@@ -15,43 +15,43 @@ from models.synthetic.scene import Scene
 from models.synthetic.vine import TABLE_GRAPE
 from models.training.label_files import read_rgb
 from tests.benchmarks.photo_figures import areas_at, errors_pct, measure, nearest_trusted, share_within_twice_sd
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import Scorecard, Target, show
 from tests.data_sets import SHARED_DATA
 
 ZOOM_TRIALS = 6
 LIGHTS = ("front", "left", "right", "back", "overcast", "lamp")
 CARD = Scorecard(
     {
-        "trusted": ("at least", 0.9, ".1%"),
-        "mean area error (%)": ("at most", 0.8, ".2f"),
-        "range over the lights (%)": ("at most", 0.2, ".3f"),
-        "error of a 1 % shrink (%)": ("at most", 0.1, ".2f"),
-        "errors within twice area_sd_pct": ("at least", 0.95, ".1%"),
-        "photos measured": ("at least", 21, "d"),
-        "hourly noise (%)": ("at most", 0.25, ".2f"),
-        "bunch, worst trial (%)": ("at most", 0.05, ".3f"),
-        "median berry (%)": ("at most", 0.1, ".3f"),
+        "trusted": Target("at least", 0.9, ".1%", noise=0.012),
+        "mean area error (%)": Target("at most", 0.8, ".2f", noise=0.03),
+        "range over the lights (%)": Target("at most", 0.2, ".3f", noise=0.03),
+        "error of a 1 % shrink (%)": Target("at most", 0.1, ".2f", noise=0.02),
+        "errors within twice area_sd_pct": Target("at least", 0.95, ".1%", noise=0.012),
+        "photos measured": Target("at least", 21, "d"),
+        "hourly noise (%)": Target("at most", 0.25, ".2f", noise=0.02),
+        "bunch, worst trial (%)": Target("at most", 0.05, ".3f", noise=0.01),
+        "median berry (%)": Target("at most", 0.1, ".3f", noise=0.005),
     }
 )
 
 
-def report_bunch(photos, shrunk, ellipses, visible):
+def report_bunch(case, photos, shrunk, ellipses, visible):
     """`photos` show one bunch under several lights, the lamp last; `shrunk` is that one with areas 1 % smaller."""
     ellipses = ellipses[visible >= 0.5]
     errors, sds = np.stack([errors_pct(measure(rgb).berries, ellipses) for rgb in [*photos, shrunk]], axis=1)
     lit = errors[:-1]
-    CARD.score("trusted", np.isfinite(lit).mean(), f"of {len(ellipses)} berries at least half in view")
-    CARD.score("mean area error (%)", np.nanmean(np.abs(lit)))
+    CARD.score("trusted", np.isfinite(lit).mean(), case, f"of {len(ellipses)} berries at least half in view")
+    CARD.score("mean area error (%)", np.nanmean(np.abs(lit)), case)
     # Any light can serve as the one to pair with; the worst choice is reported.
     light_range = max(np.ptp(np.nanmedian(lit - base, axis=1)) for base in lit)
-    CARD.score("range over the lights (%)", light_range, "of the median paired change")
+    CARD.score("range over the lights (%)", light_range, case, "of the median paired change")
     against_own_median = np.ptp(
         np.nanmedian(lit - np.ma.median(np.ma.masked_invalid(lit), axis=0).filled(np.nan), axis=1)
     )
     show("the same, each berry against its own median over the lights", f"{against_own_median:.2f} %")
     shrink_pct = np.nanmedian(errors[-2] - errors[-1])
-    CARD.score("error of a 1 % shrink (%)", abs(shrink_pct - 1), f"read as {shrink_pct:.2f} %")
-    CARD.score("errors within twice area_sd_pct", share_within_twice_sd(lit, sds[:-1]))
+    CARD.score("error of a 1 % shrink (%)", abs(shrink_pct - 1), case, f"read as {shrink_pct:.2f} %")
+    CARD.score("errors within twice area_sd_pct", share_within_twice_sd(lit, sds[:-1]), case)
 
 
 def path_traced():
@@ -59,7 +59,13 @@ def path_traced():
     folder = SHARED_DATA / "path-traced"
     truth = pd.read_csv(folder / "truth.csv")
     photos = [read_rgb(folder / f"{light}.jpg") for light in LIGHTS]
-    report_bunch(photos, read_rgb(folder / "lamp-shrunk.jpg"), truth.iloc[:, :5].to_numpy(), truth.visible.to_numpy())
+    report_bunch(
+        "path-traced",
+        photos,
+        read_rgb(folder / "lamp-shrunk.jpg"),
+        truth.iloc[:, :5].to_numpy(),
+        truth.visible.to_numpy(),
+    )
 
 
 def oblong_mixed_bunch():
@@ -79,7 +85,7 @@ def oblong_mixed_bunch():
         render(replace(scene, fruit=smaller), lightings[-1])
     ]
     *photos, shrunk = (develop(one.light, one.berry_level, CameraLook(berry_level=0.2), rng) for one in exposures)
-    report_bunch(photos, shrunk, exposures[0].ellipses, exposures[0].in_view.mean(1))
+    report_bunch("oblong", photos, shrunk, exposures[0].ellipses, exposures[0].in_view.mean(1))
 
 
 def day_and_night():
@@ -94,7 +100,7 @@ def day_and_night():
     changes, switches = np.diff(sizes), np.flatnonzero(np.diff(is_dark))
     dusk, dawn = (changes[at] - np.nanmean(changes[[at - 2, at - 1, at + 1, at + 2]]) for at in switches)
     changes[switches] = np.nan
-    CARD.score("photos measured", np.isfinite(sizes).sum(), f"of {len(sizes)}")
+    CARD.score("photos measured", np.isfinite(sizes).sum(), detail=f"of {len(sizes)}")
     show("step at the light changes, whose true size is unknown", f"{abs(dusk - dawn) / 2:.2f} %")
     CARD.score("hourly noise (%)", np.sqrt(np.nanmean(np.diff(changes) ** 2) / 6))
 
@@ -119,9 +125,11 @@ def known_zoom():
         errors.append(
             100 * np.log(areas_at(measure(saved).berries, centres, before.minor_px) / before.area_px2 / zoom**2)
         )
-    CARD.score("bunch, worst trial (%)", np.abs(np.nanmedian(errors, axis=1)).max(), "by the median paired change")
+    CARD.score(
+        "bunch, worst trial (%)", np.abs(np.nanmedian(errors, axis=1)).max(), detail="by the median paired change"
+    )
     show("the same, mean of the trials", f"{np.abs(np.nanmedian(errors, axis=1)).mean():.3f} %")
-    CARD.score("median berry (%)", np.nanmedian(np.abs(errors)), f"of {len(before)}")
+    CARD.score("median berry (%)", np.nanmedian(np.abs(errors)), detail=f"of {len(before)}")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from monitor.store.archive import digest
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import Scorecard, Target, show
 from tests.benchmarks.soak import story
 from tests.benchmarks.soak.greenhouse import MESSENGERS, Greenhouse
 from tests.benchmarks.soak.season import FIRST_RELEASE, Season
@@ -22,17 +22,17 @@ from tests.benchmarks.soak.story import DAY, START, day_of
 
 CARD = Scorecard(
     {
-        "lost or doubled": ("at most", 0, "d"),
-        "slots after which the lamp stayed on": ("at most", 0, "d"),
-        "`ok` after two dry or unseen dawns": ("at most", 0, "d"),
-        "faults that were not reported": ("at most", 0, "d"),
-        "dry spells without `irrigate`": ("at most", 0, "d"),
-        "slots with `irrigate` for a watered vine": ("at most", 0, "d"),
-        "slots with `ok`": ("at least", 0.75, ".0%"),
-        "error of the bud count": ("at most", 1, "d"),
-        "growth of the CPU time of a cycle": ("at most", 1.25, ".2f"),
-        "growth of memory": ("at most", 1.1, ".2f"),
-        "growth of open files": ("at most", 1.1, ".2f"),
+        "lost or doubled": Target("at most", 0, "d"),
+        "slots after which the lamp stayed on": Target("at most", 0, "d"),
+        "`ok` after two dry or unseen dawns": Target("at most", 0, "d"),
+        "faults that were not reported": Target("at most", 0, "d"),
+        "dry spells without `irrigate`": Target("at most", 0, "d"),
+        "slots with `irrigate` for a watered vine": Target("at most", 0, "d"),
+        "slots with `ok`": Target("at least", 0.75, ".0%", noise=0.03),
+        "error of the bud count": Target("at most", 1, "d"),
+        "growth of the CPU time of a cycle": Target("at most", 1.25, ".2f", noise=0.25),
+        "growth of memory": Target("at most", 1.1, ".2f", noise=0.05),
+        "growth of open files": Target("at most", 1.1, ".2f", noise=0.08),
     }
 )
 NO_PHOTO = {"camera unplugged", "camera hanging", "disk full", "disk refusing writes", "power cut", *story.CLOCK_ERRORS}
@@ -62,7 +62,7 @@ def lost_or_doubled(season):
         stored = np.sort([float(row[column]) for row in rows if row[column]])
         fed = np.sort([row[column] for row in house.influxdb.rows(f"SELECT {column} FROM {name}")])
         wrong = abs(len(stored) - len(fed)) or (np.abs(stored - fed) > 1e-3).sum()
-        yield f"of {len(stored)} {name} values in InfluxDB", wrong
+        yield f"{name} values in InfluxDB", wrong, f"of {len(stored)}"
 
     alerts = [row for row in house.exported("alerts") if day_of(datetime.fromisoformat(row["time"])) >= story.UPGRADE]
     since_upgrade = house.receiver.taken[max(slot.messages for slot in between(season, 0, story.UPGRADE)) :]
@@ -70,7 +70,7 @@ def lost_or_doubled(season):
         sent = Counter(json.loads(body)["message"].splitlines()[0] for where, body in since_upgrade if where == path)
         sent = Counter({reason: count for reason, count in sent.items() if not reason.startswith(UNSTORED)})
         raised = Counter(row["reason"] for row in alerts if not row["zone"].startswith(f"Notification {number}"))
-        yield f"of {raised.total()} alerts to the {path[1:]}", (raised - sent).total() + (sent - raised).total()
+        yield f"alerts to the {path[1:]}", (raised - sent).total() + (sent - raised).total(), f"of {raised.total()}"
 
     house.vinepulse("rebuild")
     differing = sum(_differing(rows, house.exported(table)) for table, rows in grown.items())
@@ -96,13 +96,15 @@ def score_advice(season):
             in_doubt += slot.states.values()
         elif not (dry_since or story.faults_at(slot.time)) and story.bears_green_fruit(slot.time):
             sound += [slot.states["MQTT"]] * (day_of(slot.time) >= story.UPGRADE and slot.states["MQTT"] != "learning")
-    CARD.score("`ok` after two dry or unseen dawns", in_doubt.count("ok"), f"of {len(in_doubt)} answers")
+    CARD.score("`ok` after two dry or unseen dawns", in_doubt.count("ok"), detail=f"of {len(in_doubt)} answers")
     spells = [slots for spell in story.DRY_SPELLS if (slots := between(season, *spell))]
     missed = sum(all(slot.states["MQTT"] != "irrigate" for slot in slots) for slots in spells)
-    CARD.score("dry spells without `irrigate`", missed, f"of {len(spells)}")
+    CARD.score("dry spells without `irrigate`", missed, detail=f"of {len(spells)}")
     watered = [slot for slot in season.slots if not story.dry_since(slot.time - story.SLOT)]
     CARD.score("slots with `irrigate` for a watered vine", sum("irrigate" in one.states.values() for one in watered))
-    CARD.score("slots with `ok`", sound.count("ok") / len(sound), f"of {len(sound)} with a watered vine and no fault")
+    CARD.score(
+        "slots with `ok`", sound.count("ok") / len(sound), detail=f"of {len(sound)} with a watered vine and no fault"
+    )
 
 
 def unreported(season):
@@ -132,7 +134,7 @@ def score_costs(season):
         weeks = (between(season, day, day + 7) for day in (first_day, last_day))
         first, last = (np.median([getattr(slot, key) for slot in week]) for week in weeks)
         days = f"in the weeks from day {first_day:.0f} and day {last_day:.0f}"
-        CARD.score(name, last / first, f"{key} of {first:{unit}} and {last:{unit}} {days}")
+        CARD.score(name, last / first, days, f"{key} of {first:{unit}} and {last:{unit}}")
 
 
 def score(season):
@@ -141,17 +143,17 @@ def score(season):
     print(
         f"{days} days in {len(season.slots)} slots, the first {story.UPGRADE} under commit {FIRST_RELEASE} (rendered)"
     )
-    for what, count in lost_or_doubled(season):
-        CARD.score("lost or doubled", int(count), what)
+    for what, count, *detail in lost_or_doubled(season):
+        CARD.score("lost or doubled", int(count), what, *detail)
     left_on = sum(not slot.lamp_off for slot in season.slots) + season.house.lamp_is_on()
     CARD.score("slots after which the lamp stayed on", left_on)
     show("kills that caught the lamp on, until the next start", season.kills_with_lamp_on)
-    CARD.score("faults that were not reported", len(faults), ", ".join(faults))
+    CARD.score("faults that were not reported", len(faults), detail=", ".join(faults))
     score_advice(season)
     if days == story.END:
         true_count = len(story.canes().buds)
         error = abs(int(season.house.exported("vines")[-1]["buds"]) - true_count)
-        CARD.score("error of the bud count", error, f"of {true_count} buds")
+        CARD.score("error of the bud count", error, detail=f"of {true_count} buds")
         score_costs(season)
 
 

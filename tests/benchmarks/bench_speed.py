@@ -9,14 +9,14 @@ import numpy as np
 
 from monitor.measure.photos import read_photo
 from tests.benchmarks.photo_figures import measure
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import Scorecard, Target, show
 from tests.data_sets import SHARED_DATA
 
 CARD = Scorecard(
     {
-        "times as long as decoding it": ("at most", 5, ".1f"),
-        "peak memory in MB": ("at most", 700, ".0f"),
-        "times as fast as SAM 2.1 tiny": ("at least", 5, ".1f"),
+        "times as long as decoding it": Target("at most", 5, ".1f", noise=1),
+        "peak memory in MB": Target("at most", 700, ".0f", noise=35),
+        "times as fast as SAM 2.1 tiny": Target("at least", 5, ".1f", noise=6),
     }
 )
 
@@ -59,13 +59,13 @@ def main():
     # In turns, because a shared machine's pace changes from second to second.
     decoding, measuring = np.median([[median_seconds(work, photos) for work in works] for _ in range(7)], axis=0)
     show("reading and measuring one more photo", f"{measuring:.2f} s")
-    CARD.score("times as long as decoding it", measuring / decoding, f"which takes {decoding:.3f} s")
+    CARD.score("times as long as decoding it", measuring / decoding, detail=f"which takes {decoding:.3f} s")
     CARD.score("peak memory in MB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
     if find_spec("transformers"):
         sam = sam_seconds(photos)
-        CARD.score("times as fast as SAM 2.1 tiny", sam / measuring, f"which takes {sam:.1f} s")
+        CARD.score("times as fast as SAM 2.1 tiny", sam / measuring, detail=f"which takes {sam:.1f} s")
     else:
-        print("  SAM is not timed: it needs the train extra.")
+        CARD.skip("SAM needs the train extra.")
     CARD.finish()
 
 

@@ -10,7 +10,7 @@ from monitor.measure.berries import OK, Berries, Measurement
 from monitor.measure.frame_checks import LOOK_LENGTH, Cues
 from monitor.tracking.camera import CameraState, track_photo
 from monitor.values import dump
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import Scorecard, Target, show
 from tests.data_sets import SHARED_DATA
 from tests.tracking.ellipse_bunch import EllipseBunch, Series, daily_cycle_pct, is_night
 
@@ -18,9 +18,9 @@ DAYS = 90
 HOURS = np.arange(0, DAYS * 24, 2)
 CARD = Scorecard(
     {
-        "in our longest tracks, as many as deepberry's": ("at least", 0.81, ".1%"),  # its own share
-        "drift in %": ("at most", 0.5, ".2f"),
-        "identity errors": ("at most", 0, "d"),
+        "in our longest tracks, as many as deepberry's": Target("at least", 0.81, ".1%", noise=0.005),  # its own share
+        "drift in %": Target("at most", 0.5, ".2f", noise=0.05),
+        "identity errors": Target("at most", 0, "d"),
     }
 )
 
@@ -99,7 +99,7 @@ def simulated_seasons():
         cost_ms = 1000 * (time.process_time() - started) / len(HOURS)
         daily = np.nanmean(error, axis=1)
         real = np.sqrt(np.nanmean(np.nanvar(error[2:], axis=1, ddof=1)))
-        jitter = f"shared jitter {shared_noise_pct:.2f} %"
+        jitter = f"season {seed + 1}, shared jitter {shared_noise_pct:.2f} %"
         CARD.score("drift in %", abs(daily[-7:].mean() - daily[:7].mean()), jitter)
         CARD.score("identity errors", series.identity_errors(), jitter)
         show("noise", f"{np.nanmedian(series.column('noise_pct')):.3f} % stated, {real:.3f} % real")

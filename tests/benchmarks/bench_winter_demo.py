@@ -8,9 +8,14 @@ from pathlib import Path
 
 from monitor.demo.winter import run_winter_demo
 from monitor.record.progress import quietly
-from tests.benchmarks.scorecard import Scorecard, show
+from tests.benchmarks.scorecard import Scorecard, Target, show
 
-CARD = Scorecard({"F1 on unseen canes": ("at least", 0.9, ".3f"), "vines not wholly counted": ("at most", 0, "d")})
+CARD = Scorecard(
+    {
+        "F1 on unseen canes": Target("at least", 0.9, ".3f", noise=0.025),
+        "vines not wholly counted": Target("at most", 0, "d"),
+    }
+)
 
 
 def main(seed="0"):

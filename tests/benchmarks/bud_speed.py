@@ -4,7 +4,6 @@ import multiprocessing
 import statistics
 import tempfile
 import time
-from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -14,18 +13,15 @@ from monitor.buds.classifier.model import BudModel
 from monitor.buds.classifier.windows import CELL_PX, WordCounts
 from monitor.buds.survey import survey_photo
 from monitor.measure.photos import read_photo
-from tests.benchmarks.bench_bud_scanner import canes, train
-from tests.benchmarks.scorecard import Scorecard
+from tests.benchmarks.scorecard import Target
 
 WIDTH_PX, HEIGHT_PX = 4000, 3000
 SAMPLED_WINDOWS = 400
-CARD = Scorecard(
-    {
-        "times as long as SIFT on the photo": ("at most", 1.5, ".2f"),
-        "times as fast as SIFT on each window": ("at least", 50, ".0f"),
-        "peak memory in MB": ("at most", 2000, ".0f"),
-    }
-)
+TARGETS = {
+    "times as long as SIFT on the photo": Target("at most", 1.5, ".2f", noise=0.2),
+    "times as fast as SIFT on each window": Target("at least", 50, ".0f", noise=12),
+    "peak memory in MB": Target("at most", 2000, ".0f", noise=60),
+}
 
 
 def seconds(work):
@@ -50,31 +46,22 @@ def per_window_seconds(grey, model):
     return len(windows), spent * len(windows) / SAMPLED_WINDOWS
 
 
-def compare(rgb, model):
+def large_photo(photos):
+    """Nine photos, side by side."""
+    rows = [np.hstack(photos[first : first + 3]) for first in (0, 3, 6)]
+    return np.ascontiguousarray(np.vstack(rows)[:HEIGHT_PX, :WIDTH_PX])
+
+
+def score_speed(card, rgb, model, case):
+    assert survey_photo(rgb, model).count, "a refusal would be quick, and no measure of speed"
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     jobs = (lambda: cv2.SIFT.create().detectAndCompute(grey, None), lambda: survey_photo(rgb, model))
     sift, survey = map(statistics.median, zip(*([seconds(job) for job in jobs] for _ in range(3)), strict=True))
     windows, naive = per_window_seconds(grey, model)
-    CARD.score("times as long as SIFT on the photo", survey / sift, f"{survey:.1f} s against {sift:.1f} s")
-    CARD.score("times as fast as SIFT on each window", naive / survey, f"{windows} windows in {naive:.0f} s")
-
-
-def main():
-    photos = [canes(5000 + number) for number in range(25)]
-    rows = [np.hstack([rgb for rgb, _ in photos[first : first + 3]]) for first in (16, 19, 22)]
-    rgb = np.ascontiguousarray(np.vstack(rows)[:HEIGHT_PX, :WIDTH_PX])
-    for second_opinion in (False, True) if find_spec("timm") else (False,):
-        model, _ = train(photos[:16], second_opinion)
-        print(f"12 MP of rendered canes, {'with' if second_opinion else 'without'} a second opinion")
-        assert survey_photo(rgb, model).count, "a refusal would be quick, and no measure of speed"
-        compare(rgb, model)
-        with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
-            files = Path(folder) / "photo.jpg", Path(folder) / "model.npz"
-            cv2.imwrite(str(files[0]), rgb[..., ::-1])
-            files[1].write_bytes(model.to_bytes())
-            CARD.score("peak memory in MB", pool.apply(peak_megabytes, files))
-    CARD.finish()
-
-
-if __name__ == "__main__":
-    main()
+    card.score("times as long as SIFT on the photo", survey / sift, case, f"{survey:.1f} s against {sift:.1f} s")
+    card.score("times as fast as SIFT on each window", naive / survey, case, f"{windows} windows in {naive:.0f} s")
+    with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
+        files = Path(folder) / "photo.jpg", Path(folder) / "model.npz"
+        cv2.imwrite(str(files[0]), rgb[..., ::-1])
+        files[1].write_bytes(model.to_bytes())
+        card.score("peak memory in MB", pool.apply(peak_megabytes, files), case)
