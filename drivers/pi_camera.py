@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 MAX_FRAMES = 10  # settings land within a few frames, or never
 FRAME_WAIT_S = 10.0
-FOCUS_WAIT_S = 20.0
+FOCUS_WAIT_S = 60.0  # a user of picamera2 reported 25 s for a Camera Module 3 on a plain scene
 USUAL_FOCUS_MM = 400.0
 METERING_FRAMES = 20  # automatic exposure and white balance have settled by then
 LONGEST_FOUND_US = 100_000  # a bunch may sway, so beyond this the gain rises instead
@@ -105,6 +105,8 @@ class PiCamera(CameraDriver):
     """Exposures of one flicker period or more are rounded to whole periods."""
     id: str | None = None
     """Part of libcamera's Id, if several are attached. Their numbers change when another is plugged in."""
+    deadline_s: float = Field(default=110, gt=0, le=600)
+    """The time for one attempt. It is long, because the first photo may search for its focus for a minute."""
 
     def capture(self, conditions: Conditions, keep: Callable[[Shot], None]) -> None:
         remedy = "Install it with apt and give the environment access to it: see docs/raspberry-pi.md."
@@ -203,9 +205,13 @@ class _Sensor:
 
     def found_dioptres(self) -> float | None:
         self._settle_on_automatic()
-        if not self._camera.autofocus_cycle(wait=FOCUS_WAIT_S):
-            return None
-        return float(self._camera.capture_metadata(wait=FRAME_WAIT_S)["LensPosition"])
+        try:
+            focused = self._camera.autofocus_cycle(wait=FOCUS_WAIT_S)
+        except TimeoutError:
+            self._camera.cancel_all_and_flush()
+            focused = False
+        metadata = self._camera.capture_metadata(wait=FRAME_WAIT_S)  # times out too if the fault is not the focus
+        return float(metadata["LensPosition"]) if focused else None
 
     def metered_frame(
         self, dioptres: float, colour_gains: tuple[float, float] | None, max_halvings: int

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal
 
 import cv2
@@ -10,7 +11,9 @@ from pydantic import Field, SecretStr
 
 from drivers.devices import CameraError, Conditions, Shot
 from drivers.settings import CameraDriver, Name
+from drivers.snapshot_camera import NoSnapshotError, SnapshotCamera
 
+_USUAL_FRAMES_PER_S = 25
 STREAM_TIMEOUT_MS = 15_000
 _NO_PICTURE = "The camera connected but sent no picture, or stopped. Check its cable or network, and its power."
 _LARGEST = 10_000  # V4L2 answers with the nearest size that it has
@@ -47,11 +50,15 @@ class StreamCamera(CameraDriver):
     driver: Literal["rtsp"] = "rtsp"
     """A network camera."""
     url: SecretStr
-    """Any stream that FFmpeg reads. An attempt fails after 15 s without a frame."""
+    """A [stream or snapshot address](rig.md#network-cameras). An attempt fails after 15 s without a frame."""
     skip_frames: int = Field(default=50, ge=0, le=1000)
     """How many are discarded before the photo."""
 
     def capture(self, conditions: Conditions, keep: Callable[[Shot], None]) -> None:
+        if self.url.get_secret_value().lower().startswith(("http://", "https://")):
+            with suppress(NoSnapshotError):
+                SnapshotCamera(url=self.url, settle_s=self.skip_frames / _USUAL_FRAMES_PER_S).capture(conditions, keep)
+                return
         # Both libraries would print the address, password included.
         os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)

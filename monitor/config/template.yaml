@@ -16,7 +16,7 @@
 
 # cameras:
 #   - name: row-3
-#     driver: gphoto2          # or picamera2, usb, rtsp, folder, simulated
+#     driver: gphoto2          # or picamera2, usb, rtsp, snapshot, folder, simulated
 #     lamp: row-3-lamp
 #     reference:
 #       ball_mm: 20            # a white ball beside the bunch; or marker_mm, or mm_per_px

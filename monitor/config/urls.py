@@ -8,7 +8,7 @@ _HOST = r"(?:[\w.-]+|\[[\w:.%]+\])(?::\d+)?"
 _QUERY = r"(?:\?[\w:+-]+=.*)?"
 # What can follow a password, for the kinds of URL whose shape is known. An `@` there is in a setting or a recipient.
 _AFTER_PASSWORD = {
-    "rtsps?": rf"{_HOST}(?:/[^?@]*(?:&\w+=[^?]*)?)?(?:\?[^@]*|{_QUERY})",
+    "(?:rtsp|http)s?": rf"{_HOST}(?:/[^?@]*(?:&\w+=[^?]*)?)?(?:\?[^@]*|{_QUERY})",
     "mailtos?": rf"{_HOST}(?:/[^/?#@]*(?:@[\w.-]+\.[^\W\d]+>?)?)*{_QUERY}",
 }
 
@@ -24,7 +24,7 @@ def escaped_for_place(value: str, before: str, after: str) -> str:
 
 
 def with_password_escaped(url: str) -> str:
-    """For a password typed straight into a stream's or a mail server's URL. An escape such as `%40` is kept."""
+    """For a password typed straight into a camera's or a mail server's URL. An escape such as `%40` is kept."""
     for scheme, rest in _AFTER_PASSWORD.items():
         if parts := re.fullmatch(rf"({scheme}://)(?!{rest}$)([^:/?#]*:)(.*?)(@{rest})", url, re.IGNORECASE):
             password = quote(re.sub(r"%(?![0-9a-fA-F]{2})", "%25", parts[3]), safe="%")

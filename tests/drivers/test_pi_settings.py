@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from drivers.devices import CameraError, Conditions
-from drivers.pi_camera import PiCamera
+from drivers.pi_camera import FOCUS_WAIT_S, PiCamera
+from monitor.config.settings import Config
 from monitor.measure.photos import decode_photo
 from tests.fakes import picamera2
 from tests.fakes.picamera2 import LEAST_GAIN, Picamera2
@@ -100,3 +101,17 @@ def test_a_damaged_memory_or_another_camera_s_is_not_used(shoot, change):
     shoot.memory = change(shoot.memory)
     assert shoot(36, sharp_at_dioptres=2).settings["LensPosition"] == 2
     assert not shoot(37).metered
+
+
+def test_a_focus_that_is_never_found_is_not_blamed_on_the_cable(shoot):
+    with pytest.raises(CameraError, match=r"cannot find its focus.*`focus_mm`"):
+        shoot(12, focusing_s=1000)
+    with pytest.raises(CameraError, match="ribbon cable"):
+        shoot(12, hangs=True)
+
+
+def test_an_attempt_outlasts_the_search_for_focus_and_ends_before_its_lamp_does():
+    cameras, lamps = [{"name": "a", "driver": "picamera2", "lamp": "lamp"}], [{"name": "lamp", "driver": "timer"}]
+    config = Config.model_validate({"cameras": cameras, "lamps": lamps})
+    (camera,), (lamp,) = config.cameras, config.lamps
+    assert FOCUS_WAIT_S + 45 < camera.deadline_s < lamp.max_on_s - lamp.settle_s

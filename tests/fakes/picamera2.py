@@ -21,6 +21,7 @@ class Picamera2:
     longest_exposure_us = 1_000_000
     late_frames = 2
     hangs = False
+    focusing_s = 25  # on a plain scene, with one buffer, as a user of picamera2 reported
     # The scene. A light of 1 gives LIT_RGB in 2 ms at the least gain. Outside the bunch, `background` scales it.
     light, background, white_balance, sharp_at_dioptres = 1.0, 1.0, (1.9, 1.6), 3.1
     opened: ClassVar = []
@@ -71,6 +72,9 @@ class Picamera2:
     def autofocus_cycle(self, wait=None):
         self.set_controls({"AfMode": 1})
         self.capture_metadata(wait)
+        if wait < self.focusing_s:
+            self.busy = True
+            raise TimeoutError
         if focused := self.light > 0:
             self.lens = self.sharp_at_dioptres
         return focused

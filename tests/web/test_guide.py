@@ -82,6 +82,14 @@ def test_cameras_and_a_lamp_are_added_once_and_removed_with_their_secrets(rig):
     assert rig.secrets() == [] and rig.page.config == saved
 
 
+def test_a_snapshot_address_is_kept_as_a_secret_and_never_reaches_the_stream_library(rig):
+    assert "begins with http" in rig.send("cameras", name="far", source="snapshot", snapshot_url="file:///a.png")
+    assert rig.send("cameras", name="far", source="snapshot", snapshot_url="http://a:w#rd@127.0.0.1:1/s.jpg") is None
+    far = rig.saved().cameras[-1]
+    assert (far.driver, far.url.reveal()) == ("snapshot", "http://a:w%23rd@127.0.0.1:1/s.jpg")
+    assert "s.jpg" not in rig.page.config_path.read_text() + rig.client.get("/setup/cameras").text
+
+
 def test_the_page_gives_neither_files_nor_programs_nor_stored_secrets(rig):
     before = rig.page.config_path.read_bytes()
     for url in (

@@ -57,6 +57,8 @@ def _camera_keys() -> dict[str, str]:
     source = typed.text("source")
     if source == "stream":
         return {"driver": "rtsp", "url": typed.stream_address(typed.text("url"))}
+    if source == "snapshot":
+        return {"driver": "snapshot", "url": typed.snapshot_address(typed.text("snapshot_url"))}
     if source == "folder":
         folder = page().store.folder.absolute() / INCOMING_FOLDER / folder_name(typed.text("name"))
         try:

@@ -51,7 +51,17 @@ def stream_address(typed: str) -> str:
     """The library that opens it would also open files, and lists of files."""
     address = _one_address(typed)
     if address.partition("://")[0] not in ("rtsp", "rtsps"):
-        raise InputError("A stream's address begins with rtsp://, such as rtsp://admin:password@192.168.1.20/stream1.")
+        raise InputError(
+            "A stream's address begins with rtsp://, such as rtsp://admin:password@192.168.1.20/stream1. "
+            "For one that begins with http://, choose the snapshot address."
+        )
+    return address
+
+
+def snapshot_address(typed: str) -> str:
+    address = _one_address(typed)
+    if address.partition("://")[0] not in ("http", "https"):
+        raise InputError("A snapshot address begins with http://, such as http://admin:password@192.168.1.20/snap.jpg.")
     return address
 
 
