@@ -25,7 +25,7 @@ def init(context: typer.Context) -> None:
 
     rig = rig_of(context)
     path, content = rig.config_path, template()
-    if path.exists() and path.read_bytes() != content:
+    if path.exists() and path.read_bytes() not in (content, b""):  # a kill or a full disk leaves it empty
         raise ConfigError(f"{path} exists already. Edit it, or name a new file with --config.")
     password = _ask_for_password() if sys.stdin.isatty() else None
     if rig.data_option:

@@ -12,7 +12,7 @@ from monitor.record.berries.advice import advice_now
 from monitor.record.photos import newest_photos
 from monitor.record.snapshot import reading
 from monitor.store.archive import Archive
-from monitor.store.database import DATABASE_NAME, Store, copy_database
+from monitor.store.database import DATABASE_NAME, Store, save_copy
 
 DRY_MORNING = "dry-morning.sqlite"
 _BREAKFAST_HOUR = 8
@@ -23,7 +23,7 @@ def keep_if_dry(store: Store, now: datetime) -> None:
         with reading(store) as snapshot:
             thirsty = any(zone.state == State.IRRIGATE for zone in advice_now(snapshot, now))
         if thirsty:
-            copy_database(store.database_path, (store.folder / DRY_MORNING).absolute().as_uri())
+            save_copy(store.database_path, store.folder / DRY_MORNING)
 
 
 @contextmanager

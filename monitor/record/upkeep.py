@@ -174,7 +174,7 @@ def refile(store: Store) -> None:
             if old not in wanted:
                 old.replace(folder / path)
             elif not (folder / path).exists():
-                shutil.copy2(old, folder / path)
+                store.archive.put(path, old.read_bytes())
     if moved:
         os.sync()
         with store.writing() as session:

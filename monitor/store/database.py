@@ -1,5 +1,6 @@
 """Opens a data folder's SQLite database, and keeps its schema current."""
 
+import logging
 import os
 import secrets
 import shutil
@@ -15,14 +16,19 @@ from sqlalchemy.exc import DatabaseError, IntegrityError
 from sqlalchemy.orm import Session
 
 from monitor.errors import StoreError
+from monitor.files.writing import replacing
 from monitor.store import guards
 from monitor.store.archive import Archive
 from monitor.store.record_tables import empty_record, is_current
+
+log = logging.getLogger(__name__)
 
 DATABASE_NAME = "vinepulse.sqlite"
 BUSY_TIMEOUT_S = 60
 ROOM_FOR_DATABASE_BYTES = 50_000_000
 REMEDY_FOR_LOSS = "Run `vinepulse restore --replace` with a backup, or `vinepulse rebuild` to start from the photos."
+_SAFETY_COPY = "before-upgrade-from-{}.sqlite"
+_FILE_START = b"SQLite format 3\0"
 _migrating = threading.Lock()  # Alembic keeps its connection in a global
 _REVISIONS = sorted(file.name[:4] for file in Path(__file__).with_name("migrations").glob("versions/0*.py"))
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -117,9 +123,8 @@ class Store:
         from alembic import command, config  # slow to load, and seldom needed
 
         if (revision := _revision(connection)) not in (None, _REVISIONS[-1]) and not self._copy:
-            copy = self.folder / f"before-upgrade-from-{revision}.sqlite"
-            if not copy.exists():
-                copy_database(self.database_path, copy.absolute().as_uri())
+            _remove_unfinished_copies(self.folder)
+            save_copy(self.database_path, self.folder / _SAFETY_COPY.format(revision))
         alembic = config.Config(attributes={"connection": connection})
         alembic.set_main_option("script_location", "monitor.store:migrations")
         with _migrating:
@@ -163,8 +168,8 @@ def open_to_read(database_path: Path) -> closing[sqlite3.Connection]:
         connection.execute("PRAGMA schema_version")
     except sqlite3.OperationalError:
         connection.close()
-        log = database_path.with_name(f"{database_path.name}-wal")
-        manner = "vfs=unix-none" if log.exists() and log.stat().st_size else "immutable=1"
+        wal = database_path.with_name(f"{database_path.name}-wal")
+        manner = "vfs=unix-none" if wal.exists() and wal.stat().st_size else "immutable=1"
         connection = sqlite3.connect(f"{uri}?mode=ro&{manner}", uri=True)
         connection.execute("PRAGMA locking_mode=EXCLUSIVE")  # keeps the log's index in memory
     return closing(connection)
@@ -174,6 +179,32 @@ def copy_database(source: Path, destination_uri: str) -> None:
     """A consistent copy, whatever else is writing meanwhile."""
     with explaining_failures(source), open_to_read(source) as connection:
         connection.execute("VACUUM INTO ?", (destination_uri,))
+
+
+def save_copy(source: Path, destination: Path) -> None:
+    """The copy gets its name only once it is whole."""
+    with replacing(destination) as partial:
+        _remove_database(partial)  # SQLite does not write over what a killed try has left
+        copy_database(source, partial.absolute().as_uri())
+
+
+def _remove_unfinished_copies(folder: Path) -> None:
+    """Earlier versions wrote the copy under its final name. One that was cut short must not pass for a backup."""
+    for path in folder.glob(_SAFETY_COPY.format("*")):
+        with path.open("rb") as file:
+            has_header = file.read(len(_FILE_START)) == _FILE_START
+        if not has_header or _journal_of(path).exists():
+            log.warning("%s was never finished, and is removed.", path)
+            _remove_database(path)
+
+
+def _remove_database(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    _journal_of(path).unlink(missing_ok=True)
+
+
+def _journal_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-journal")
 
 
 def check_database(database_path: Path) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from platformdirs import user_state_path
 
 from monitor.errors import StoreError
+from monitor.files.writing import write_durably
 from monitor.store.archive import folder_name
 
 FSTAB = Path("/etc/fstab")
@@ -76,10 +77,9 @@ def require_data_disk(data_folder: Path) -> None:
             )
     existing = [parent for parent in (folder, *folder.parents) if parent.exists()]
     mount = [parent for parent in existing if parent.stat().st_dev == existing[0].stat().st_dev][-1]
-    if mount != existing[-1] and _is_mounted(mount) and not memory.exists():
+    if mount != existing[-1] and _is_mounted(mount) and not _lines(memory):
         with suppress(OSError):  # a service may have no home folder
-            memory.parent.mkdir(parents=True, exist_ok=True)
-            memory.write_text(str(mount), encoding="utf-8")
+            write_durably(memory, os.fsencode(mount))
 
 
 def _is_mounted(folder: Path) -> bool:

@@ -39,6 +39,7 @@ def test_help_loads_no_heavy_library():
 
 
 def test_init_writes_a_configuration_and_never_replaces_an_edited_one(cli, tmp_path):
+    (tmp_path / "config.yaml").touch()  # as a first try on a full disk leaves it
     assert cli("init").code == 0
     assert load_config(tmp_path / "config.yaml").data == tmp_path / "data"
     write_config(tmp_path)

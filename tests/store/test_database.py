@@ -1,4 +1,8 @@
+import shutil
+import signal
 import sqlite3
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -9,6 +13,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
+from platformdirs import user_state_path
 
 import monitor.store.advice_tables  # noqa: F401  (adds its tables to Base)
 from monitor.errors import StoreError
@@ -18,6 +23,8 @@ from monitor.store.database import DATABASE_NAME, Store
 from monitor.store.record_tables import Derived
 from monitor.store.tables import Base, GapRow
 from tests.fakes.rigs import START
+
+SAFETY_COPY = "before-upgrade-from-0001.sqlite"
 
 
 def test_migrations_make_the_tables_that_the_code_expects(store):
@@ -36,15 +43,47 @@ def test_writes_are_synchronous_and_do_not_block_readers(store):
         assert reader.get(GapRow, ("a", START)).time == START
 
 
-def test_an_older_database_is_copied_before_its_upgrade(tmp_path, monkeypatch):
+@pytest.fixture
+def old_folder(tmp_path, monkeypatch):
     with monkeypatch.context() as older:
         older.setattr(command, "upgrade", lambda config, _, upgrade=command.upgrade: upgrade(config, "0001"))
         older.setattr("monitor.store.database.empty_record", lambda _: None)
         Store(tmp_path).close()
-    Store(tmp_path).close()
-    for name, is_old in (("before-upgrade-from-0001.sqlite", True), (DATABASE_NAME, False)):
-        with closing(sqlite3.connect(tmp_path / name)) as database:
-            assert (database.execute("SELECT * FROM alembic_version").fetchone() == ("0001",)) == is_old
+    return tmp_path
+
+
+def revision_in(path):
+    with closing(sqlite3.connect(path)) as database:
+        return database.execute("SELECT * FROM alembic_version").fetchone()[0]
+
+
+def test_an_older_database_is_copied_before_its_upgrade(old_folder):
+    Store(old_folder).close()
+    assert revision_in(old_folder / SAFETY_COPY) == "0001" != revision_in(old_folder / DATABASE_NAME)
+
+
+def test_a_kill_during_that_copy_leaves_none_and_the_next_start_makes_it(old_folder):
+    program = (  # the kernel kills it when a file grows past the limit
+        "import pathlib, resource, signal, sys, alembic.command; from monitor.store.database import Store\n"
+        "signal.signal(signal.SIGXFSZ, signal.SIG_DFL)\n"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))\n"
+        "Store(pathlib.Path(sys.argv[1]))"
+    )
+    assert subprocess.run([sys.executable, "-B", "-c", program, old_folder]).returncode == -signal.SIGXFSZ
+    assert list(old_folder.glob("*before-upgrade*")) and not (old_folder / SAFETY_COPY).exists()
+    Store(old_folder).close()
+    assert [path.name for path in old_folder.glob("*before-upgrade*")] == [SAFETY_COPY]
+    assert revision_in(old_folder / SAFETY_COPY) == "0001"
+
+
+def test_copies_that_an_earlier_version_left_unfinished_are_made_again_or_removed(old_folder):
+    whole = shutil.copy(old_folder / DATABASE_NAME, old_folder / "before-upgrade-from-0004.sqlite")
+    for name in (SAFETY_COPY, f"{SAFETY_COPY}-journal", "before-upgrade-from-0002.sqlite"):
+        (old_folder / name).touch()
+    Store(old_folder).close()
+    assert sorted(old_folder.glob("*before-upgrade*")) == [old_folder / SAFETY_COPY, whole]
+    assert revision_in(old_folder / SAFETY_COPY) == "0001"
 
 
 def test_a_newer_database_is_left_alone(store):
@@ -79,6 +118,9 @@ def test_a_disk_mounted_by_hand_is_remembered(cli, monkeypatch):
     other_disk = Path("/dev/shm")
     if not other_disk.is_mount():
         pytest.skip("needs a second file system at /dev/shm")
+    guards.require_data_disk(other_disk / "never-made")
+    (memory,) = (user_state_path("vinepulse") / "disks").iterdir()
+    memory.write_bytes(b"")  # as a kill or a full disk left it
     guards.require_data_disk(other_disk / "never-made")
     monkeypatch.setattr(guards, "_is_mounted", lambda folder: folder != other_disk)
     with pytest.raises(StoreError, match="/dev/shm, which holds"):
