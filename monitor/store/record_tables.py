@@ -1,28 +1,15 @@
 """The tables that are derived from the facts. They have no migrations: other code drops them and derives them again."""
 
 import datetime as dt
-import zlib
-from functools import cache
-from pathlib import Path
 
 from sqlalchemy import Connection, Index, MetaData
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from monitor.store.code_version import code_version
 from monitor.store.tables import Base
 from monitor.store.triggers import count_changes
 
 PREFIX = "record_"
-_MADE_BY = (
-    "record/**/*.py",
-    "tracking/*.py",
-    "irrigation/*.py",
-    "buds/counting.py",
-    "buds/names.py",
-    "store/record_*.py",
-    "values.py",
-    "readings.py",
-    "sensor_quality.py",
-)
 
 
 class Derived(DeclarativeBase):
@@ -177,14 +164,6 @@ class StaleRow(Derived):
     id: Mapped[int] = mapped_column(primary_key=True)
     chain: Mapped[str] = mapped_column(index=True)
     time: Mapped[dt.datetime]
-
-
-@cache
-def code_version() -> int:
-    """A digest of the code that derives the record, so that nobody has to remember to raise a number."""
-    package = Path(__file__).parents[1]
-    files = [file for pattern in _MADE_BY for file in sorted(package.glob(pattern))]
-    return zlib.crc32(b"".join(file.read_bytes() for file in files)) >> 1 or 1
 
 
 def is_current(connection: Connection) -> bool:
