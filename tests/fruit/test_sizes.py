@@ -105,6 +105,24 @@ def test_in_photos_that_are_days_apart_hindsight_finds_the_outlier(store):
     assert len(table(store, "berry-sizes")) == 10 * 20 - 1
 
 
+@pytest.mark.parametrize("wrong", [(26, 28), (20, 22, 26, 28), (22, 26, 28), (18, 20, 24, 26)])
+def test_a_correct_outline_among_wrong_ones_is_no_suspect(store, wrong):
+    bunch, third = bunch_of(), np.arange(20) == 3
+    store_views(store, {hour: bunch.view(12 * (hour in wrong) * third) for hour in range(0, 30, 2)})
+    suspects = [(row["photo"], row["quality"]) for row in table(store, "suspects")]
+    assert suspects == [(f"{hour}.jpg", "jumped") for hour in wrong]
+    assert len(table(store, "berry-sizes")) == 15 * 20 - len(wrong)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "outliers"), [((7, 9), [7]), ((0, 2), [2]), ((4, 5), [4, 5]), ((8, 9), []), (range(5, 10), [])]
+)
+def test_hindsight_doubts_no_correct_outline_and_no_step_that_may_last(store, wrong, outliers):
+    bunch, third = bunch_of(), np.arange(20) == 3
+    store_views(store, {24 * day: bunch.view(8 * (day in wrong) * third) for day in range(10)})
+    assert [row["photo"] for row in table(store, "suspects")] == [f"{24 * day}.jpg" for day in outliers]
+
+
 def test_the_clean_series_lacks_excluded_and_doubted_outlines_and_the_suspects_are_listed(store):
     bunch = bunch_of()
     views = {hour: bunch.view(hour / 12 + 12 * (hour == 20) * (np.arange(20) == 3)) for hour in range(0, 40, 2)}
