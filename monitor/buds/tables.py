@@ -1,19 +1,16 @@
 """Reads the two CSV formats of the paper's authors: bud positions, and ready-made histograms."""
 
-import csv
-import io
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import pandas as pd
 
 from monitor.errors import InputError
+from monitor.files.csv_cells import NotTextError, read_lines, split_cells
 
-MAX_FILE_MB = 100
 _TITLE_ROWS = 50
 _TRUTHS = dict.fromkeys(("true", "1", "1.0", "yes", "bud", "vrai", "wahr", "verdadero"), True) | dict.fromkeys(
     ("false", "0", "0.0", "no", "nonbud", "non-bud", "faux", "falsch", "falso"), False
@@ -45,31 +42,38 @@ class Row:
 
 def read_rows(path: Path, columns: Sequence[str]) -> list[Row] | None:
     """The rows below the header that has all these columns, or None if there is no such header."""
-    if path.stat().st_size > MAX_FILE_MB * 10**6:
-        raise InputError(f"{path} is larger than {MAX_FILE_MB} MB, so it is no table of buds. Move it elsewhere.")
-    text = str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.5).best() or "")
+    try:
+        found = _find_table(read_lines(path), columns)
+    except NotTextError:
+        return None
+    except InputError as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
+    if found is None:
+        return None
+    header, body = found
+    rows = []
+    for line, *texts in body.itertuples():
+        place, cells = f"{path}, line {line}", [text.strip().removeprefix("'") for text in texts]
+        if any(cells[len(header) :]):
+            raise InputError(f"{place} has more cells than the header. With decimal commas, separate by ';'.")
+        if sum(map(bool, cells)) > 1 and _names(cells) != header:  # not empty, a remark or the header again
+            rows.append(Row(place, dict(zip(header, cells, strict=False))))
+    return rows
+
+
+def _find_table(lines: list[str], columns: Sequence[str]) -> tuple[list[str], pd.DataFrame] | None:
+    """The header, and the cells below it."""
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text.rstrip("\0\x1a"), newline=""), delimiter=separator, skipinitialspace=True)
-        headers = (_names(cells) for cells in islice(reader, _TITLE_ROWS))
-        try:
-            header = next((names for names in headers if set(columns) <= set(names)), None)
-        except csv.Error:
-            continue
-        if header is None:
-            continue
-        rows = []
-        try:
-            for cells in reader:
-                place, cells = f"{path}, line {reader.line_num}", [cell.strip().removeprefix("'") for cell in cells]
-                if any(cells[len(header) :]):
-                    raise InputError(f"{place} has more cells than the header. With decimal commas, separate by ';'.")
-                if sum(map(bool, cells)) > 1 and _names(cells) != header:  # not empty, a remark or the header again
-                    rows.append(Row(place, dict(zip(header, cells + [""] * len(header), strict=False))))
-        except csv.Error as error:
-            raise InputError(f"{path}, line {reader.line_num}: {error}.") from error
-        return rows
+        titles = split_cells([*lines[:_TITLE_ROWS], 'end"'], separator)  # closes any quote that they stop within
+        for line, *texts in titles.itertuples():
+            if set(columns) <= set(header := _names(texts)):
+                return header, split_cells(lines, separator).loc[line + 1 :]
     return None
 
 
 def _names(cells: list[str]) -> list[str]:
-    return [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
+    """Up to the last one that is not empty."""
+    names = [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
+    while names and not names[-1]:
+        names.pop()
+    return names

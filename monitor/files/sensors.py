@@ -13,7 +13,8 @@ import pandas as pd
 from monitor.errors import InputError
 from monitor.files.cells import number_texts, read_numbers, uses_decimal_comma
 from monitor.files.columns import Column, Role, chosen_sizes, find_sizes, listed, plain, role_of, words
-from monitor.files.table import MAX_COLUMNS, Table, read_table
+from monitor.files.csv_cells import MAX_COLUMNS
+from monitor.files.table import Table, read_table
 from monitor.files.times import OFFSET, epoch_seconds, offset_s, read_times
 from monitor.measure.photo_files import DateOrder
 from monitor.readings import DAY_S, HOUR_S, Readings, Series, vapour_pressure_deficit_kpa

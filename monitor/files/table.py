@@ -1,6 +1,5 @@
-"""Finds the table in a CSV file: pandas reads the cells, and this checks that each has its heading and its time."""
+"""Finds a logger's table among the cells of a CSV file, and checks that each has its heading and its time."""
 
-import io
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,21 +8,24 @@ from pathlib import Path
 from unicodedata import normalize
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from monitor.errors import InputError
+from monitor.files.csv_cells import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    SAVE_AS_CSV,
+    TOO_LARGE,
+    OpenQuoteError,
+    read_lines,
+    split_cells,
+)
 from monitor.files.times import CLOCK, NUMERIC_TIME, TIME
 
-MAX_FILE_MB = 100
-MAX_COLUMNS = 1000
-_MAX_CELLS = 20_000_000
 _SAMPLED_ROWS = 300
 _LONGEST_TIME = 60
 _TIME_WORD = re.compile(r"time|dat[aeou]|zeit|fecha|heure|hora|epoch|^ts$", re.IGNORECASE)
 _CLOCK_WORD = re.compile(r"(?:time|hour|hr|hhmm|uhrzeit|zeit|stunde|heure|hora)(?![a-z])", re.IGNORECASE)
 _NOTES_WORD = re.compile(r"note|remark|comment", re.IGNORECASE)
-_TOO_LARGE = f"it has more than {MAX_COLUMNS} columns or {_MAX_CELLS:,} cells. Split it by sensor."
-_SAVE_AS_CSV = "From a spreadsheet, save it as CSV."
 
 
 @dataclass(frozen=True)
@@ -39,42 +41,13 @@ class Table:
 
 
 def read_table(path: Path) -> Table:
-    with path.open("rb") as file:
-        content = file.read(MAX_FILE_MB * 10**6 + 1)
-    if len(content) > MAX_FILE_MB * 10**6:
-        raise InputError(f"it is larger than {MAX_FILE_MB} MB. Split it by sensor or by year.")
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.5).best()
-    if text is None:
-        raise InputError(f"it is not a text file. {_SAVE_AS_CSV}")
-    # Loggers leave NULs where the power failed.
-    lines = re.sub("[\0\x1a]", "", normalize("NFKC", str(text))).splitlines()
+    lines = [normalize("NFKC", line) for line in read_lines(path)]
     separator, at, pattern = _find_times(lines)
-    try:
-        grid = _grid(lines, separator)
-    except pd.errors.ParserError as error:
-        raise InputError(
-            f"it is not a CSV table ({str(error).strip()}). Look for a quote that is not closed."
-        ) from error
-    return _table(grid, lines, separator, at, pattern)
+    return _table(_grid(lines, separator), lines, separator, at, pattern)
 
 
 def _grid(lines: list[str], separator: str) -> pd.DataFrame:
-    """Every line, titles and blank ones too, as text cells that are numbered from 0."""
-    width = 1 + max((line.count(separator) for line in lines), default=0)
-    if width > 3 * MAX_COLUMNS or width * len(lines) > 3 * _MAX_CELLS:  # some may be quoted, or spare
-        raise InputError(_TOO_LARGE)
-    grid = pd.read_csv(
-        io.BytesIO("\n".join([separator * width, *lines, ""]).encode()),  # pandas takes the width from the first line
-        sep=separator,
-        header=None,
-        names=range(width + 1),
-        index_col=False,
-        dtype=object,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-    )
-    return grid.iloc[1:].map(lambda cell: " ".join(cell.split()).removeprefix("'"))
+    return split_cells(lines, separator).map(lambda cell: " ".join(cell.split()).removeprefix("'"))
 
 
 def _find_times(lines: list[str]) -> tuple[str, int, re.Pattern[str]]:
@@ -83,7 +56,7 @@ def _find_times(lines: list[str]) -> tuple[str, int, re.Pattern[str]]:
     for separator in ";\t|, ":
         if separator == " " and best[0] > 2:  # the last resort, as any table has spaces
             break
-        with suppress(pd.errors.ParserError):  # quotes that only make sense with another separator
+        with suppress(OpenQuoteError):  # quotes that only make sense with another separator
             grid = _grid([*sample, 'end"'], separator)  # the sample may stop within quotes
             grid = grid[(grid != "").sum(axis="columns") > 1]
             for pattern in (TIME, NUMERIC_TIME):
@@ -96,7 +69,7 @@ def _find_times(lines: list[str]) -> tuple[str, int, re.Pattern[str]]:
                         best = (count, separator, at, pattern) if count > 1.5 * best[0] else best
     if not best[0]:
         cause = {0: "it is empty", 1: "it has only one line"}.get(len(sample), "no row has both a date and a reading")
-        raise InputError(f"{cause}. It needs a column of dates and times, then one column per sensor. {_SAVE_AS_CSV}")
+        raise InputError(f"{cause}. It needs a column of dates and times, then one column per sensor. {SAVE_AS_CSV}")
     return best[1:]
 
 
@@ -112,8 +85,8 @@ def _table(grid: pd.DataFrame, lines: list[str], separator: str, at: int, patter
     skipped = untimed[~mistyped.astype(bool) | (untimed.index == body.index[-1])]
     rows = body.drop(index=skipped.index)
     width = _width(rows)
-    if width > MAX_COLUMNS or width * len(rows) > _MAX_CELLS:
-        raise InputError(_TOO_LARGE)
+    if width > MAX_COLUMNS or width * len(rows) > MAX_CELLS:
+        raise InputError(TOO_LARGE)
 
     header, remarks, shift = [], [], 0
     if header_line:
