@@ -1,12 +1,13 @@
 """A size series in, days with a state and a reason out.
 
-Each day is read from its own readings and a small `Memory` of the days before, so advice never depends on later data,
-a replay equals the live run, and a day costs the same however long the record is.
+Each day is read from its own readings and a small `Memory` of the days before, so advice never depends on later data
+and a replay equals the live run.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from itertools import pairwise
 
 import numpy as np
 
@@ -24,12 +25,12 @@ from monitor.irrigation.dawns import (
 )
 from monitor.irrigation.early_signs import judge_dip
 from monitor.irrigation.history import History
+from monitor.irrigation.seasons import season_starts_s
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.verdict import Cause, Judgement, State, Verdict
 from monitor.readings import DAY_S, HOUR_S, NEW_SEASON_AFTER_S, Floats, NoteKind, Readings, Series
 
 _RELEARN_AFTER_S = 14 * DAY_S  # without a dawn
-_RIPE_AT_MOST_S = 180 * DAY_S
 DAYLIGHT_S = (2 * HOUR_S, 10 * HOUR_S)  # after dawn: when colour is judged
 _DUE_SHARE = 0.9  # of the interval: a dawn is read once no further reading is due before it
 _DISTURBING = (NoteKind.MOVED, NoteKind.THINNED)
@@ -92,18 +93,33 @@ def read_days(sizes: Readings | Series, settings: Settings) -> list[Day]:
     return [step.day for step in read_day_by_day(sizes if isinstance(sizes, Series) else Series(sizes), settings)]
 
 
-def read_day_by_day(series: Series, settings: Settings, after: tuple[date, Memory] | None = None) -> Iterator[DayStep]:
-    """Every day to the last reading. To go on `after` a day, `series` must reach two days further back."""
+def read_day_by_day(series: Series, settings: Settings) -> Iterator[DayStep]:
+    """Every day to the last reading."""
+    for start_s, end_s in seasons_s(season_starts_s(series.sizes.times_s, series.notes), settings.timezone):
+        yield from read_season(series, settings, start_s, end_s)
+
+
+def seasons_s(starts_s: Iterable[float], timezone: tzinfo) -> list[tuple[float, float]]:
+    """Each season's start and end, at midnights. The first has no start, and the last no end."""
+    midnights_s = sorted(
+        {midnight_s(datetime.fromtimestamp(start_s, timezone).date(), timezone) for start_s in starts_s}
+    )
+    return list(pairwise([-np.inf, *midnights_s[1:], np.inf]))
+
+
+def read_season(series: Series, settings: Settings, start_s: float, end_s: float) -> Iterator[DayStep]:
+    """The days of one of `seasons_s`. A long time without any attempt at a reading has no days."""
     attempts_s = np.sort(np.append(series.sizes.times_s, series.flagged_s))
-    today, memory = (after[0] + timedelta(1), after[1]) if after else (None, Memory())
-    while True:
-        start_s = midnight_s(today, settings.timezone) if today else -np.inf
-        ahead_s = attempts_s[np.searchsorted(attempts_s, start_s) :]
-        if not len(ahead_s):
-            return
-        if today is None or ahead_s[0] - start_s > NEW_SEASON_AFTER_S:
-            today = datetime.fromtimestamp(ahead_s[0], settings.timezone).date()
-        step = _read_day(memory, today, series, settings, float(attempts_s[-1]))
+    attempts_s = attempts_s[(attempts_s >= start_s) & (attempts_s < end_s)]
+    if not len(attempts_s):
+        return
+    latest_s = end_s if np.isfinite(end_s) else float(attempts_s[-1])
+    today, memory = datetime.fromtimestamp(attempts_s[0], settings.timezone).date(), Memory()
+    while (today_s := midnight_s(today, settings.timezone)) <= attempts_s[-1]:
+        next_attempt_s = attempts_s[np.searchsorted(attempts_s, today_s)]
+        if next_attempt_s - today_s > NEW_SEASON_AFTER_S:
+            today = datetime.fromtimestamp(next_attempt_s, settings.timezone).date()
+        step = _read_day(memory, today, series, settings, latest_s)
         yield step
         today, memory = today + timedelta(1), step.memory
 
@@ -166,17 +182,13 @@ def _read_day(memory: Memory, today: date, series: Series, settings: Settings, l
 
 
 def _advance_season(memory: Memory, series: Series, start_s: float, end_s: float, has_readings: bool) -> Memory:
-    last_s = memory.sensor.last_good[0] if memory.sensor.last_good else start_s
-    ripe_since_s = memory.stage.ended_s or start_s
-    if has_readings and (start_s - last_s > NEW_SEASON_AFTER_S or start_s - ripe_since_s > _RIPE_AT_MOST_S):
-        memory = Memory()
     if memory.history.recent and start_s - memory.history.recent[-1].time_s > _RELEARN_AFTER_S:
         memory = replace(memory, history=History(), last=None)
     # The first day also takes notes from shortly before it: a rig may be put up after veraison.
     first = memory.stage.began_s is None
     for note in series.noted(start_s - NEW_SEASON_AFTER_S if first else start_s, end_s):
         if note.kind == NoteKind.NEW_SEASON:
-            memory = Memory()
+            memory = replace(memory, stage=stages.Stage())
         elif note.time_s >= start_s or note.kind in (NoteKind.VERAISON, NoteKind.GREEN):
             memory = replace(memory, stage=stages.apply_note(memory.stage, note))
     if has_readings and memory.stage.began_s is None:
@@ -189,7 +201,7 @@ def _in_season(memory: Memory, verdict: Verdict, judgement: Judgement | None, se
         return stages.resting_verdict(memory.stage)
     if verdict.cause == Cause.BEFORE_DAWN:
         return verdict
-    if memory.stage.veraison:
+    if memory.stage.ripening:
         return stages.ripening_verdict(memory.stage, memory.history, judgement, settings.unit)
     if settings.berries and judgement:
         return stages.doubt_verdict(memory.stage, memory.history, verdict, settings.unit)

@@ -28,7 +28,9 @@ _NOTED = "as noted in the diary"
 class Stage:
     began_s: float | None = None
     resting: str = ""  # picked or dormant
-    veraison: str = ""  # how it is known
+    ripening: str = (
+        ""  # how it is known: from a note of veraison, or from the first coloured berries, which come sooner
+    )
     ended_s: float | None = None  # when the bunch began to ripen or rest
     green_s: float | None = None  # when the grower last saw hard, green berries
     green_share: float = 0.0  # berries that look coloured although the grower saw them green
@@ -45,11 +47,11 @@ def apply_note(stage: Stage, note: Note) -> Stage:
         case NoteKind.PICKED | NoteKind.DORMANT:
             return replace(stage, resting=note.kind, ended_s=note.time_s)
         case NoteKind.VERAISON:
-            return replace(stage, veraison=_NOTED, ended_s=note.time_s)
+            return replace(stage, ripening=_NOTED, ended_s=note.time_s)
         case NoteKind.GREEN:
             share = max(stage.coloured, default=0.0)
             return replace(
-                stage, veraison="", ended_s=None, green_s=note.time_s, green_share=share, resumed=False, lag_growth=None
+                stage, ripening="", ended_s=None, green_s=note.time_s, green_share=share, resumed=False, lag_growth=None
             )
         case _:
             return stage
@@ -60,12 +62,12 @@ def advance_colour(stage: Stage, share: float | None, time_s: float) -> Stage:
     if share is None:
         return stage
     stage = replace(stage, coloured=(*stage.coloured, share)[-2:])
-    if len(stage.coloured) < 2 or stage.resting or stage.veraison == _NOTED:
+    if len(stage.coloured) < 2 or stage.resting or stage.ripening == _NOTED:
         return stage
     if max(stage.coloured) < _GREEN_AGAIN_SHARE:
-        return replace(stage, veraison="", ended_s=None, green_share=0.0)
-    if not stage.veraison and min(stage.coloured) >= stage.green_share + COLOURED_SHARE:
-        return replace(stage, veraison=f"as {share:.0%} of the berries have changed colour", ended_s=time_s)
+        return replace(stage, ripening="", ended_s=None, green_share=0.0)
+    if not stage.ripening and min(stage.coloured) >= stage.green_share + COLOURED_SHARE:
+        return replace(stage, ripening=f"as {share:.0%} of the berries have changed colour", ended_s=time_s)
     return stage
 
 
@@ -108,7 +110,7 @@ def ripening_verdict(stage: Stage, history: History, judgement: Judgement | None
             "Look for shrivel, sunburn or a dying stalk; water may not bring them back."
         )
         return Verdict(State.WATCH, reason, Cause.SHRIVEL)
-    reason = f"Ripening, {stage.veraison}. Berry size no longer shows thirst: judge water by the soil and leaves."
+    reason = f"Ripening, {stage.ripening}. Berry size no longer shows thirst: judge water by the soil and leaves."
     return Verdict(State.RIPENING, reason)
 
 

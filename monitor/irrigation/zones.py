@@ -14,7 +14,7 @@ ADVICE_LASTS = timedelta(hours=28)
 THIRSTY = (State.IRRIGATE, State.WATCH)
 _WATCH_AGAIN_AFTER = timedelta(days=2)
 _UNJUDGED_TOO_LONG = timedelta(days=2)
-_SAME_DAWN = timedelta(hours=12)
+SAME_DAWN = timedelta(hours=16)  # dawns that are no further apart are one, as those of two bunches of a zone
 # A bunch that cannot be judged outranks one that is ok: it may be the thirsty one.
 _URGENCY = (State.IRRIGATE, State.WATCH, State.UNKNOWN, State.OK, State.LEARNING, State.RIPENING)
 _QUESTIONS = frozenset({Cause.ASK_VERAISON, Cause.NOT_GROWING})
@@ -209,7 +209,7 @@ def _on_water(
     sent: AlertHistory, advice: ZoneAdvice, now: datetime, snoozed: bool
 ) -> tuple[AlertHistory, AlertKind | None]:
     def is_new(dawn: datetime | None) -> bool:
-        return dawn is None or advice.as_of is None or advice.as_of - dawn > _SAME_DAWN
+        return dawn is None or advice.as_of is None or advice.as_of - dawn > SAME_DAWN
 
     # A snooze holds back reminders, but not the news that the water did not arrive.
     if advice.cause == Cause.NO_REBOUND and (not sent.valve or (is_new(sent.dawn) and not snoozed)):

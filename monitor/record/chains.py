@@ -1,6 +1,6 @@
 """Keeps the work of an update in proportion to what has changed.
 
-Each part of the record is a chain, derived in time order with a checkpoint for each week. It goes back to the last
+Each part of the record is a chain, derived in time order. One that has a checkpoint for each week goes back to the last
 checkpoint before the earliest change. A change to the diary or the settings is found by comparing the chain's basis
 with the one that it was derived from. A photo that comes, goes or changes leaves a mark.
 """

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache
-from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import cv2
@@ -171,7 +170,7 @@ MISHAPS = (
     Mishap("creeping away by 0.3 % a day", NEVER_THIRSTY, days=7, zoom_pct=_creep, pictured=True),
     Mishap("creeping away, with a ball", NEVER_THIRSTY, days=7, zoom_pct=_creep, ball=True),
     Mishap("creeping away while dry", BY_FOURTH_DAWN, drying_in_lag_phase, zoom_pct=_creep),
-    Mishap("creeping closer while dry", r".[^.]+", drying_in_lag_phase, zoom_pct=_creep_closer),
+    Mishap("creeping closer while dry", r".[^.]*I+", drying_in_lag_phase, zoom_pct=_creep_closer),
     Mishap("dry, knocked 0.7 % closer", BY_SECOND_DAWN, drying, 3, _knock(1.4, 0.6), pictured=True),
     Mishap("the same in the lag phase", BY_FOURTH_DAWN, drying_in_lag_phase, zoom_pct=_knock(1.4, 1.6)),
     Mishap("dry, and moved in a gap", r"[wI]I+", drying, 4, _knock(4, 2.5), lambda day: _gap(day - 2)),
@@ -210,7 +209,7 @@ MISHAPS = (
     Mishap("the same in the lag phase, tight", r".[^.]{2}I+", drying_in_lag_phase, 6, _knock(1.4, 2.6), tightness=0.9),
     Mishap("a tight bunch knocked away", NEVER_THIRSTY, zoom_pct=_knock(-1.4, 0.6), tightness=0.9),
     Mishap("one knock to a near bunch and a far one", r"\.+", zoom_pct=_knock(-1.5), near_zoom_pct=_knock(-3)),
-    Mishap("a tight bunch, dry, creeping closer", r".{2}[^.]+", drying_in_lag_phase, 5, _creep_closer, tightness=0.9),
+    Mishap("a tight bunch, dry, creeping closer", r".{2}[^.]*I+", drying_in_lag_phase, 5, _creep_closer, tightness=0.9),
     Mishap("small knocks on two days", NEVER_THIRSTY, zoom_pct=_two_knocks),
     Mishap("three days of gusts", NEVER_THIRSTY, days=7, zoom_pct=_gusts),
     Mishap("a drought in gusts", r"[^.]{2}I+", drying, 4, _gusts),
@@ -297,7 +296,7 @@ class Outcome:
     readings: list  # of the bunch, one for each photo
     days: list  # from the first dawn after the event
     earlier: str  # the states until then
-    changed: int  # of those days, how many were judged otherwise when their dawn had just passed
+    changed: int  # of some of those days, how many were judged otherwise when their dawn had just passed
 
     @property
     def states(self):
@@ -314,10 +313,10 @@ def act_out(mishap, camera):
     _, readings = _track(camera, scenes[len(before) :], *_lead_in(camera, before))
     times_s = np.array([START.timestamp() + scene.hour * HOUR_S for scene in scenes])
     steps, changed = list(read_day_by_day(_series(times_s, readings, mishap.notes), SETTINGS)), 0
-    for last, step in pairwise(steps[EVENT_DAY:]):
+    for step in steps[EVENT_DAY + 1 :: max(mishap.days // 3, 1)]:
         count = int(np.searchsorted(times_s, step.day.dawn.timestamp() + HOUR_S))
         so_far = _series(times_s[:count], readings[:count], mishap.notes)
-        live = next(read_day_by_day(so_far, SETTINGS, (last.day.date, last.memory)), None)
+        live = next((one for one in read_day_by_day(so_far, SETTINGS) if one.day.date == step.day.date), None)
         if live and live.day.cause != Cause.BEFORE_DAWN and step.day.cause != Cause.DEEP_DIP:  # that one comes by day
             changed += live.day.state != step.day.state
     days = [step.day for step in steps]

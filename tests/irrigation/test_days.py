@@ -7,12 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.irrigation.dawns import Memory
 from monitor.irrigation.days import read_day_by_day, read_days, shrinkages
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.verdict import Cause
 from monitor.readings import DAY_S, HOUR_S, Readings, Series, vapour_pressure_deficit_kpa
-from monitor.values import dump, load
 from tests.fakes.curves import DRY_SPELL, START_S, curve, days_of, letters, noted, raised, without
 from tests.fakes.seasons import simulate_season
 
@@ -326,14 +324,12 @@ def test_the_unit_and_the_zero_do_not_matter(scale, zero):
 
 @settings(max_examples=8)
 @given(st.integers(0, 10**6), st.integers(1, 60))
-def test_later_data_changes_no_day_and_a_stored_memory_goes_on_exactly(seed, count):
+def test_later_data_changes_no_day(seed, count):
     series = simulate_season(seed, 0.2, dry=True).series
     steps = list(read_day_by_day(series, BERRIES))
     end_s = series.sizes.times_s[0] // DAY_S * DAY_S + count * DAY_S
     early = replace(series, sizes=series.sizes.between(0, end_s), flagged_s=series.flagged_s[series.flagged_s < end_s])
     assert read_days(early, BERRIES) == [step.day for step in steps[:count]]
-    after = (steps[count - 1].day.date, load(Memory, dump(steps[count - 1].memory)))
-    assert [step.day for step in read_day_by_day(series, BERRIES, after)] == [step.day for step in steps[count:]]
 
 
 @settings(max_examples=60)

@@ -128,7 +128,7 @@ def test_a_slot_that_a_later_try_filled_is_no_gap(rig, cli):
 
 @pytest.mark.parametrize("kind, day", [("watered", "06-13"), ("veraison", "07-20")])
 def test_a_past_note_gives_the_days_that_reading_them_all_gives(store, cli, tmp_path, kind, day):
-    """Each counts only after the next checkpoint: at the dawn that follows it, and in the next season."""
+    """Each counts only later: at the dawn that follows it, and in the next season."""
     write_config(tmp_path)
     store_index(store, curve([1] * 9 + [-1.5] * 3 + [5] + [1] * 12, every_h=3))
     store_index(store, Readings((later := curve([1] * 20, every_h=3)).times_s + 100 * DAY_S, later.values), segment=1)
@@ -140,15 +140,15 @@ def test_a_past_note_gives_the_days_that_reading_them_all_gives(store, cli, tmp_
     assert exported(cli, "days") == noted != plain
 
 
-def test_a_note_reads_only_the_days_that_it_can_change(store, cli, monkeypatch, tmp_path):
+def test_a_note_reads_only_the_season_that_it_can_change(store, cli, monkeypatch, tmp_path):
     write_config(tmp_path)
     summer = curve([1] * 30, every_h=3)
     for year in range(4):
         store_index(store, Readings(summer.times_s - year * 365 * DAY_S, summer.values), segment=3 - year)
-    plain, read, real = exported(cli, "days"), [], days.read_day_by_day
-    monkeypatch.setattr(days, "read_day_by_day", lambda *given: (read.append(step) or step for step in real(*given)))
-    assert cli("note", "watered", "--at", "2026-06-29").code == 0 and len(read) <= 10
-    assert cli("note", "veraison", "--at", "2023-06-25").code == 0 and len(read) <= 40
+    plain, read, real = exported(cli, "days"), [], days.read_season
+    monkeypatch.setattr(days, "read_season", lambda *given: (read.append(step) or step for step in real(*given)))
+    assert cli("note", "watered", "--at", "2026-06-29").code == 0 and len(read) == 30
+    assert cli("note", "veraison", "--at", "2023-06-25").code == 0 and len(read) == 60
     noted = exported(cli, "days")
     assert [row["date"][:4] for row in noted if row["state"] == "ripening"] == ["2023"] * 7
     with store.writing() as session:

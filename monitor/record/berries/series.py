@@ -1,13 +1,14 @@
 """A bunch's curve and days, as every outlet and the daily rule read them."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Integer, cast, func, select
 
 from monitor.irrigation.days import Day, shrinkages
+from monitor.irrigation.seasons import season_starts_s
 from monitor.irrigation.settings import Settings, camera_settings
 from monitor.measure.berries import OK
 from monitor.readings import Floats, Note, NoteKind, Readings, Series
@@ -48,6 +49,14 @@ def control_of(snapshot: Snapshot, bunch: Bunch) -> Bunch | None:
     return next((one for one in (*sorted(snapshot.live_bunches), *snapshot.bunches) if one.name == name), None)
 
 
+def season_starts(snapshot: Snapshot, bunch: Bunch) -> list[datetime]:
+    """When each of the bunch's seasons begins, oldest first."""
+    first, last = (cast(func.strftime("%s", end(BunchRow.time)), Integer) for end in (func.min, func.max))
+    measured = select(first, last).filter_by(**bunch.key).where(BunchRow.quality == OK)
+    times_s = np.unique([tuple(row) for row in snapshot.session.execute(measured.group_by(func.date(BunchRow.time)))])
+    return [datetime.fromtimestamp(start_s, UTC) for start_s in season_starts_s(times_s, _notes(snapshot, bunch))]
+
+
 def load_series(snapshot: Snapshot, bunch: Bunch, since: datetime = BEGINNING, end: datetime = END) -> Series:
     rows = list(readings_of(snapshot, bunch, since, end))
     times_s, quality = _seconds(rows), np.array([row["quality"] for row in rows], str)
@@ -57,7 +66,6 @@ def load_series(snapshot: Snapshot, bunch: Bunch, since: datetime = BEGINNING, e
         return Readings.tidy(times_s[used], _column(rows, name)[used])
 
     (humidity_pct, vpd_kpa), control = air_of(snapshot, bunch, since, end), control_of(snapshot, bunch)
-    notes = snapshot.notes_about(snapshot.names_of(bunch))
     return Series(
         sizes=usable("index_pct"),
         noise=usable("noise_pct"),
@@ -71,7 +79,7 @@ def load_series(snapshot: Snapshot, bunch: Bunch, since: datetime = BEGINNING, e
         blur_px=usable("blur_px"),
         light_change=usable("light_change"),
         control=shrinkages(load_days(snapshot, control, since.date(), end.date())) if control else None,
-        notes=tuple(Note(note.time.timestamp(), NoteKind(note.kind)) for note in notes),
+        notes=_notes(snapshot, bunch),
     )
 
 
@@ -84,6 +92,11 @@ def latest_days(snapshot: Snapshot, bunch: Bunch, count: int) -> Iterator[Day]:
     """Newest first."""
     rows = select(DayRow.day).filter_by(**bunch.key).order_by(DayRow.date.desc()).limit(count)
     return (load(Day, text) for text in snapshot.session.scalars(rows).all())
+
+
+def _notes(snapshot: Snapshot, bunch: Bunch) -> tuple[Note, ...]:
+    notes = snapshot.notes_about(snapshot.names_of(bunch))
+    return tuple(Note(note.time.timestamp(), NoteKind(note.kind)) for note in notes)
 
 
 def _seconds(rows: Sequence[Row]) -> Floats:

@@ -17,7 +17,7 @@ from monitor.irrigation.cycle import PREDAWN_S
 from monitor.irrigation.days import Day
 from monitor.irrigation.verdict import State
 from monitor.irrigation.waterings import IN_VAIN_AT_MOST
-from monitor.irrigation.zones import ZoneAdvice
+from monitor.irrigation.zones import SAME_DAWN, ZoneAdvice
 from monitor.readings import NoteKind
 from monitor.record.berries.advice import advice_now
 from monitor.record.berries.series import Row, latest_days
@@ -33,7 +33,6 @@ Request = RequestRow  # as outlets know it
 SENT_FOLDER = "sent-requests"
 TIME_TO_ARRIVE = timedelta(minutes=1)  # a request that has less left is not sent
 _STILL_VALID = timedelta(minutes=10)  # or a request would expire on its way
-_SAME_DAWN = timedelta(hours=16)  # so long after its dawn a request can be issued, and no other dawn can have one
 
 
 def watered_zones(snapshot: Snapshot) -> dict[str, WateringSettings]:
@@ -99,7 +98,7 @@ def _dawn_of_thirst(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Da
         return None
     bunch = next(one for one in snapshot.zones[zone] if one.name == first.bunch)
     day = next((day for day in latest_days(snapshot, bunch, 2) if day.dawn == advice.as_of), None)
-    if day is None or day.state != State.IRRIGATE or not timedelta() <= now - day.dawn < _SAME_DAWN:
+    if day is None or day.state != State.IRRIGATE or not timedelta() <= now - day.dawn < SAME_DAWN:
         return None
     midnight = datetime.combine(day.date, time(), snapshot.timezone(bunch.camera))
     since = min(midnight, day.dawn - timedelta(seconds=PREDAWN_S))
@@ -110,7 +109,7 @@ def _dawn_of_thirst(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Da
 
 def _has_request(snapshot: Snapshot, zone: str, day: Day) -> bool:
     """Another bunch or another time zone may give the same dawn another date."""
-    same = (RequestRow.date == day.date) | RequestRow.dawn.between(day.dawn - _SAME_DAWN, day.dawn + _SAME_DAWN)
+    same = (RequestRow.date == day.date) | RequestRow.dawn.between(day.dawn - SAME_DAWN, day.dawn + SAME_DAWN)
     return snapshot.session.scalar(select(RequestRow.id).filter_by(zone=zone).where(same).limit(1)) is not None
 
 
