@@ -19,10 +19,15 @@ def publish(
     context: typer.Context,
     again: Annotated[bool, typer.Option("--all", help="Refill InfluxDB: send it every stored point again.")] = False,
     test: Annotated[bool, typer.Option("--test", help="Send a test message to each of `alerts.notify`.")] = False,
+    take_over: Annotated[
+        bool,
+        typer.Option("--take-over", help="Use the MQTT topics of a rig with the same names that is gone for good."),
+    ] = False,
 ) -> None:
     """Deliver at once whatever is waiting, and refill an InfluxDB that is found empty. Fails if anything is left."""
     from monitor.publish.delivering import deliver, send_test
     from monitor.publish.messages import DeliveryError
+    from monitor.publish.mqtt import MqttSink
     from monitor.record.update import update
     from monitor.store.influx_cursor import doubt_days
 
@@ -30,6 +35,8 @@ def publish(
     config = rig.config
     if again and not config.influxdb:
         raise ConfigError(f"There is nothing to refill. Add an `influxdb` section to {rig.config_path}.")
+    if take_over and not config.mqtt:
+        raise ConfigError(f"There is nothing to take over. Add an `mqtt` section to {rig.config_path}.")
     if test:
         if not config.alerts.notify:
             raise ConfigError(f"There is nowhere to send it. Add a URL under `alerts.notify` in {rig.config_path}.")
@@ -41,6 +48,8 @@ def publish(
                 with store.writing() as session:
                     doubt_days(session)
             config = _config_for(rig, store)
+            if take_over and config.mqtt:
+                MqttSink(config.mqtt, config.site.name).take_over(store, now)
             problems += deliver(store, config, now, rig.timezone(), by_hand=True)
     if problems:
         raise DeliveryError("\n  ".join(["Not everything was delivered.", *problems]))

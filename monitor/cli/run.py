@@ -34,7 +34,7 @@ def run(
     """
     from monitor.clock import SystemClock
     from monitor.daemon.assembly import assembled
-    from monitor.daemon.reports import taking_reports
+    from monitor.daemon.broker import connected_for_one_cycle
     from monitor.daemon.service import stopping_on_signals
     from monitor.record.berries.measuring import load_measurer
 
@@ -58,15 +58,13 @@ def run(
         for package in ("monitor", "drivers"):
             logging.getLogger(package).setLevel(logging.INFO)
         log.info("Storing in %s. Local times are in %s.", rig.data_folder, timezone)
-        if not once:  # connecting for one cycle would mark a rig run by cron as offline at its end
+        if not once:
             _serve(cycle, rig.config_path, stopping)
             return
         failures = [f"{name} gave no photo. {cause}" for name, cause in cycle.shoot(even_if_taken=True).items()]
-        if config.mqtt:
-            with taking_reports(cycle.intake.store, config, clock, timezone, lambda: None):
-                pass  # those that have waited at the broker are in by now
-        for problem in cycle.catch_up():
-            tell(problem)
+        with connected_for_one_cycle(cycle.intake.store, config, clock, timezone):
+            for problem in cycle.catch_up():
+                tell(problem)
     failures += [relay.problem for station in cycle.stations for relay in station.relays if relay.problem]
     if failures:
         raise DeviceError("\n".join(failures))

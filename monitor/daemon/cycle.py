@@ -76,7 +76,7 @@ class Cycle:
     def _tell_daily(self, cause: str) -> None:
         now, told = self.clock.now(), self._told_of_unrecorded
         if told is None or abs(now - told) >= timedelta(days=1):
-            failures = send_unrecorded(self.config, now, cause)
+            failures = send_unrecorded(self.config, self.intake.store.folder, now, cause)
             if len(failures) < len(self.config.alerts.notify) + bool(self.config.mqtt):  # somebody knows
                 self._told_of_unrecorded = now
 

@@ -15,7 +15,7 @@ from drivers.mqtt_client import TIMEOUT_S, new_client, staying_connected
 from monitor.clock import EARLIEST_BELIEVABLE, Clock
 from monitor.config.settings import Config
 from monitor.errors import InputError, StoreError
-from monitor.publish.mqtt import root_topic
+from monitor.publish.mqtt_topics import Address
 from monitor.record.water.reports import Report, take_report
 from monitor.store.database import Store
 
@@ -42,13 +42,12 @@ class _Payload(BaseModel):
 
 @contextmanager
 def taking_reports(
-    store: Store, config: Config, clock: Clock, timezone: tzinfo, on_news: Callable[[], object]
+    store: Store, config: Config, address: Address, clock: Clock, timezone: tzinfo, on_news: Callable[[], object]
 ) -> Iterator[None]:
     """The broker keeps for this session what is reported while the rig is off. That is taken in before the block."""
     assert config.mqtt
-    root, broker = root_topic(config.mqtt, config.site.name), config.mqtt.broker()
-    rig = repr((root, sorted(camera.name for camera in config.live_cameras)))
-    client = new_client(broker, session=f"vinepulse{hashlib.sha256(rig.encode()).hexdigest()[:14]}")
+    broker = config.mqtt.broker()
+    client = new_client(broker, session=_session_name(config, address))
     settled = threading.Event()
 
     def on_message(_client: object, _data: object, message: MQTTMessage) -> None:
@@ -65,9 +64,16 @@ def taking_reports(
     client.manual_ack_set(True)
     client.on_message = on_message
     client.on_subscribe = client.on_connect_fail = client.on_disconnect = lambda *_: settled.set()
-    with staying_connected(client, broker, lambda: client.subscribe(f"{root}/zones/+/watered", qos=1)):
+    with staying_connected(client, broker, lambda: client.subscribe(f"{address.root}/zones/+/watered", qos=1)):
         settled.wait(TIMEOUT_S)
         yield
+
+
+def _session_name(config: Config, address: Address) -> str:
+    """The first rig of a site goes by its settings alone, so that it finds its session again after a wipe."""
+    settings = (address.root, sorted(camera.name for camera in config.live_cameras))
+    rig = repr((*settings, address.junior_id) if address.junior_id else settings)
+    return f"vinepulse{hashlib.sha256(rig.encode()).hexdigest()[:14]}"
 
 
 def _report(message: MQTTMessage, timezone: tzinfo) -> Report:

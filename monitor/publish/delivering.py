@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from monitor.config.settings import Config
@@ -55,14 +56,14 @@ def send_test(config: Config, now: datetime) -> list[str]:
     return _send_at_once(config, Alert(now, config.site.name, "test", "Alerts from this rig will reach you here."))
 
 
-def send_unrecorded(config: Config, now: datetime, cause: str) -> list[str]:
+def send_unrecorded(config: Config, folder: Path, now: datetime, cause: str) -> list[str]:
     """The one alert that cannot wait in the database. Returns where it failed, and why."""
     alert = Alert(now, config.site.name, UNRECORDED, f"{NOTHING_STORED} {cause}")
     failures = _send_at_once(config, alert)
     if config.mqtt:
         broker = MqttSink(config.mqtt, config.site.name)
         try:
-            broker.send_unrecorded(config, now, Message(alert, title_of(alert), alert.reason))
+            broker.send_unrecorded(config, folder, now, Message(alert, title_of(alert), alert.reason))
         except VinepulseError as error:  # also a password that is not set
             failures.append(f"{broker.name}: {error}")
     return failures

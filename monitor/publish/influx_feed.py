@@ -10,7 +10,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from monitor.clock import EARLIEST_BELIEVABLE
 from monitor.config.influx import InfluxSettings
@@ -23,9 +23,11 @@ from monitor.record.berries.advice import advice_now
 from monitor.record.health.problems import REJECTION, problems_now, report_problem
 from monitor.record.snapshot import reading
 from monitor.store import influx_cursor as cursor
+from monitor.store.identity import signing_in
 from monitor.store.influx_cursor import Holding, Key
 
 DAEMON_TURN_S = 300  # then new photos and alerts get theirs
+_SIGNS_LOOKED_BACK = timedelta(days=1)  # before the last delivery, since a twin's clock may be behind
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,20 @@ class InfluxSink:
                 shaping = (self.site, snapshot.overlay(), HISTORY)
             context = hashlib.sha256(repr(shaping).encode()).hexdigest()
             destination = f"{settings.url} {settings.org} {settings.bucket}"
-            link = cursor.open_link(store, destination, context, retry_rejected=round_.by_hand)
-            origin, before = Origin(self.site, link.rig), link.delivered_at
-            server.prove(line_of(*origin.sample("delivery", now, {"waiting_days": len(cursor.waiting_days(store))})))
-            lost = before is not None and server.read(link.rig, ["delivery"], before, before) == {}
+            with signing_in(store, now) as rig:
+                before = cursor.last_delivery(store)
+                server.prove(line_of(*Origin(self.site, rig.id).sample("delivery", now, {})))
+                signs = server.signs(rig, (before or now) - _SIGNS_LOOKED_BACK)
+                rig.part_from_twins(signs)
+            cursor.open_link(store, destination, context, retry_rejected=round_.by_hand)
+            origin = Origin(self.site, rig.id)
+            lost = before is not None and (
+                server.read(rig.id, ["delivery"], before, before) == {}
+                or any(twin.last_run > before for twin in rig.twins_among(signs))  # it may have deleted some
+            )
+            delivery = origin.sample("delivery", now, vars(rig) | {"waiting_days": len(cursor.waiting_days(store))})
+            refused = server.write({key: line_of(key, fields) for key, fields in (delivery, *_present(round_, origin))})
             cursor.note_delivery(store, now, server_lost_points=lost)
-            refused = server.write({key: line_of(key, fields) for key, fields in _present(round_, origin)})
             remarks = [f"The rig's present state was rejected: {reason}" for reason in set(refused.values())]
             return remarks + self._catch_up(round_, server, origin)
 

@@ -72,7 +72,7 @@ HISTORY = {
 PRESENT = {
     "advice": _schema("zone", integers="level", texts="state reason"),
     "health": _schema(floats="disk_free_gb", integers="problems", texts="summary"),
-    "delivery": _schema(integers="waiting_days"),
+    "delivery": _schema(integers="waiting_days", texts="place since last_run"),
 }
 SCHEMAS = HISTORY | PRESENT
 

@@ -17,6 +17,7 @@ from monitor.config.influx import InfluxSettings
 from monitor.publish.deadline import within_deadline
 from monitor.publish.influx_schema import WITHDRAWN, nanoseconds
 from monitor.publish.messages import DeliveryError, OutageError, failure_for
+from monitor.store.identity import Sign
 from monitor.store.influx_cursor import Holding, Key
 
 BATCH_POINTS = 2000
@@ -88,6 +89,18 @@ class Server:
                 names = {name for name, value in zip(series["columns"][1:], values, strict=True) if value is not None}
                 points[Key(series["name"], time_ns, tags)] = None, frozenset(names - {WITHDRAWN})
         return points
+
+    def signs(self, own: Sign, first: datetime) -> list[Sign]:
+        """The latest that other places have left under this rig's tag. Empty if the server does not tell."""
+        others = f"\"rig\" = '{own.id}' AND \"place\" != '{own.place}' AND time >= {nanoseconds(first)}"
+        query = f'SELECT "place", "since", "last_run" FROM "delivery" WHERE {others} ORDER BY time DESC LIMIT 100'
+        status, found = self._query("GET", query)
+        signs = []
+        for series in found if status == 200 else ():
+            for values in series.get("values", ()):
+                with suppress(ValueError):  # a point without a sign
+                    signs.append(Sign(id=own.id, **dict(zip(series["columns"], values, strict=True))))
+        return signs
 
     def _post(self, lines: Iterable[str]) -> tuple[int, str]:
         path = "/write" if self.settings.version == 1 else "/api/v2/write"

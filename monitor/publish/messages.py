@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from monitor.errors import VinepulseError
 from monitor.irrigation.zones import Alert, AlertKind
-from monitor.record.health.problems import UNDELIVERED
+from monitor.record.health.problems import TOPICS, UNDELIVERED
 from monitor.record.water.checks import STOPPED, UNANSWERED
 
 UNRECORDED = "unrecorded"
@@ -27,6 +27,7 @@ _HEADLINES: dict[str, str] = {
     UNANSWERED: "the request for water was not answered",
     STOPPED: "watering does not help, requests have stopped",
     UNDELIVERED: "alerts are not arriving",
+    TOPICS: "another rig has the same name",
     UNRECORDED: "nothing can be stored",
     "test": "test message",
 }

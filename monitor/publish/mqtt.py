@@ -6,22 +6,18 @@ is not retained.
 """
 
 import json
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
 
 from paho.mqtt.client import Client
-from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
-from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
-from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.enums import MQTTProtocolVersion
 
 from drivers.mqtt_client import TIMEOUT_S, new_client, staying_connected
-from drivers.settings import Broker
 from monitor.config.advice import MqttSettings
 from monitor.config.settings import Config
 from monitor.irrigation.verdict import State
@@ -29,24 +25,23 @@ from monitor.irrigation.zones import ZoneAdvice
 from monitor.publish.alerts import send_waiting_alerts
 from monitor.publish.deadline import within_deadline
 from monitor.publish.home_assistant import NUMBERS, Json, rig_entities, zone_entities
-from monitor.publish.messages import NOTHING_STORED, DeliveryError, Message, OutageError
+from monitor.publish.messages import NOTHING_STORED, Message, OutageError
+from monitor.publish.mqtt_connection import NO_ANSWER, Connection
+from monitor.publish.mqtt_topics import BrokerSign, Claim, memory_of, reason_for_moving, root_topic
 from monitor.publish.sinks import Round
 from monitor.record.berries.advice import advice_now
-from monitor.record.health.problems import problems_now
+from monitor.record.health.problems import TOPICS, problems_now, report_problem
 from monitor.record.snapshot import reading
 from monitor.record.water.requests import Request, claim_request, waiting_requests
 from monitor.record.water.summary import numbers_of
+from monitor.store.database import Store
+from monitor.store.identity import recall, signing_in
 
 _DISCOVERY_LASTS = timedelta(days=30)  # so that a zone that was removed goes away by itself
 _EXPIRY_SLACK = timedelta(seconds=2)  # a broker counts in whole seconds
 _MISSED_CYCLES = 3
 _CURSOR = "mqtt"
-_NO_ANSWER = "The broker does not answer. Check `mqtt.port` and `mqtt.tls`."
 _Result = TypeVar("_Result")
-
-
-def root_topic(settings: MqttSettings, site: str) -> str:
-    return f"{settings.prefix}/{quote(site, safe='')}"
 
 
 def _plain(number: float) -> float:
@@ -55,9 +50,12 @@ def _plain(number: float) -> float:
 
 
 @contextmanager
-def last_will(settings: MqttSettings, site: str) -> Iterator[None]:
-    """While this lasts, the broker marks the rig offline if it dies. So does a clean end."""
-    topic, broker = f"{root_topic(settings, site)}/availability", settings.broker()
+def last_will(settings: MqttSettings, root: str, is_still_used: Callable[[], bool]) -> Iterator[None]:
+    """While this lasts, the broker marks the rig offline if it dies.
+
+    So does a clean end, unless the rig has left these topics to another.
+    """
+    topic, broker = f"{root}/availability", settings.broker()
     client = new_client(broker)
     client.will_set(topic, "offline", qos=1, retain=True)
     with staying_connected(client, broker, lambda: client.publish(topic, "online", qos=1, retain=True)):
@@ -65,21 +63,22 @@ def last_will(settings: MqttSettings, site: str) -> Iterator[None]:
             yield
         finally:
             with suppress(RuntimeError):  # not connected
-                client.publish(topic, "offline", qos=1, retain=True).wait_for_publish(TIMEOUT_S)
+                if is_still_used():
+                    client.publish(topic, "offline", qos=1, retain=True).wait_for_publish(TIMEOUT_S)
 
 
 @dataclass(frozen=True)
 class MqttSink:
     settings: MqttSettings
-    site: str
+    site: str  # as configured
     name = "MQTT"
     carries_alerts = True
 
     def check(self, now: datetime) -> str:
-        speaks_5 = within_deadline(_CURSOR, lambda: self._connected(lambda publisher: publisher.can_expire))
+        speaks_5 = within_deadline(_CURSOR, lambda: self._connected(self.site, lambda to: to.can_expire))
         return "accepted a connection" + ("" if speaks_5 else " by MQTT 3.1.1 only, so states are not retained")
 
-    def send_unrecorded(self, config: Config, now: datetime, message: Message | None = None) -> None:
+    def send_unrecorded(self, config: Config, folder: Path, now: datetime, message: Message | None = None) -> None:
         """Says that nothing can be stored, and withdraws each zone's advice. It needs no database.
 
         Like any state this expires, so repeat it each round. Give the `message` only when it is due as an alert.
@@ -95,11 +94,38 @@ class MqttSink:
             if message:
                 to.send_alert(message)
 
-        within_deadline(_CURSOR, lambda: self._connected(send))
+        def choose_site(broker: Connection) -> str:
+            return Claim(broker, recall(folder, now), self.settings, self.site, set(zones)).choose_site()
+
+        within_deadline(_CURSOR, lambda: self._connected(self._connected(self.site, choose_site), send))
+
+    def claim_topics(
+        self, store: Store, now: datetime, zones: Iterable[str], problems: Sequence[str]
+    ) -> list[BrokerSign]:
+        """Settles which topics are this rig's. Returns the signs of the other rigs that publish under its site."""
+
+        def claim(broker: Connection) -> list[BrokerSign]:
+            with signing_in(store, now) as rig:
+                neighbours = Claim(broker, rig, self.settings, self.site, set(zones)).leave_sign(problems)
+            report_problem(store, now, TOPICS, self.name, reason_for_moving(self.settings, rig.topics))
+            return neighbours
+
+        return within_deadline(_CURSOR, lambda: self._connected(self.site, claim))
+
+    def take_over(self, store: Store, now: datetime) -> None:
+        """The rig goes back to the configured topics with its next delivery."""
+        with reading(store) as snapshot:
+            zones = set(snapshot.zones)
+
+        def take(broker: Connection) -> None:
+            with signing_in(store, now) as rig:
+                Claim(broker, rig, self.settings, self.site, zones).take_over()
+
+        within_deadline(_CURSOR, lambda: self._connected(self.site, take))
 
     def deliver(self, round_: Round) -> list[str]:
         if not round_.can_alert:  # what the database still holds would pass for current
-            self.send_unrecorded(round_.config, round_.now.astimezone(round_.timezone))
+            self.send_unrecorded(round_.config, round_.store.folder, round_.now.astimezone(round_.timezone))
             return []
         with reading(round_.store) as snapshot:
             advices = advice_now(snapshot, round_.now)
@@ -110,50 +136,41 @@ class MqttSink:
         def send(to: _Publisher) -> None:
             to.send_advice(advices, now, renewed_within)  # first, which proves the connection before a request is spent
             to.send_requests(round_, requests)
-            to.send_numbers(numbers, problems, renewed_within)
+            # The site has one topic for problems, where a sound rig must not hide those of another.
+            theirs = [one for sign in neighbours if now - sign.last_run < renewed_within for one in sign.problems]
+            to.send_numbers(numbers, [*problems, *theirs], renewed_within)
+
+        def send_alert(message: Message) -> None:
+            self._connected(self._site_in_use(round_.store, now), lambda to: to.send_alert(message))
 
         try:
-            within_deadline(_CURSOR, lambda: self._connected(send))
+            neighbours = self.claim_topics(round_.store, round_.now, numbers.keys(), problems)
+            within_deadline(_CURSOR, lambda: self._connected(self._site_in_use(round_.store, now), send))
         finally:  # if alerts wait too, theirs is the failure to report
-            send_waiting_alerts(round_, self.name, _CURSOR, lambda one: self._connected(lambda to: to.send_alert(one)))
+            send_waiting_alerts(round_, self.name, _CURSOR, send_alert)
         return []
 
-    def _connected(self, job: Callable[["_Publisher"], _Result]) -> _Result:
+    def _site_in_use(self, store: Store, now: datetime) -> str:
+        return memory_of(recall(store.folder, now), self.settings, self.site).site
+
+    def _connected(self, site: str, job: Callable[["_Publisher"], _Result]) -> _Result:
         broker = self.settings.broker()
         for protocol in (MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311):
-            publisher = _Publisher(self.settings, self.site, new_client(broker, protocol), [])
+            publisher = _Publisher(new_client(broker, protocol), self.settings, site)
             try:
                 if publisher.connect(broker):
                     return job(publisher)
             finally:
                 publisher.client.disconnect()
-        raise OutageError(_NO_ANSWER)
+        raise OutageError(NO_ANSWER)
 
 
-@dataclass(frozen=True)
-class _Publisher:
-    """A connection on which every message is acknowledged, or raises `DeliveryError`."""
+class _Publisher(Connection):
+    """Writes the topics under one site's name."""
 
-    settings: MqttSettings
-    site: str
-    client: Client
-    answers: list[ReasonCode]
-
-    @property
-    def can_expire(self) -> bool:
-        return self.client.protocol == MQTTProtocolVersion.MQTTv5
-
-    def connect(self, broker: Broker) -> bool:
-        """False if the broker may not know this version of MQTT: some say so, and some hang up."""
-        client = self.client
-        client.on_connect = client.on_publish = lambda _client, _data, _about, answer, _more: self.answers.append(
-            answer
-        )
-        try:
-            client.connect(broker.host, broker.port)
-        except (OSError, UnicodeError) as error:
-            raise OutageError(f"The broker at {broker.host} cannot be reached: {error}. Check `mqtt`.") from error
-        return self._is_acknowledged()
+    def __init__(self, client: Client, settings: MqttSettings, site: str) -> None:
+        super().__init__(client)
+        self.settings, self.site = settings, site
 
     def send_advice(self, advices: Sequence[ZoneAdvice], now: datetime, renewed_within: timedelta) -> None:
         for advice in advices:
@@ -212,25 +229,3 @@ class _Publisher:
         """With `lasts` it is retained for that long. Where that would be for ever, only if it is harmless."""
         expiry = None if lasts is None else self._expiry(lasts)
         self._send(topic, text, 1, expiry is not None or harmless_if_old, expiry)
-
-    def _expiry(self, lasts: timedelta) -> Properties | None:
-        if not self.can_expire:
-            return None
-        expiry = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
-        expiry.MessageExpiryInterval = max(int(lasts.total_seconds()), 1)
-        return expiry
-
-    def _send(self, topic: str, text: str, qos: int, retain: bool, expiry: Properties | None) -> None:
-        self.client.publish(topic, text, qos, retain, expiry)
-        if not self._is_acknowledged():
-            raise OutageError(_NO_ANSWER)
-
-    def _is_acknowledged(self) -> bool:
-        deadline = time.monotonic() + TIMEOUT_S
-        while not self.answers:
-            lost = self.client.loop(timeout=0.1) != MQTTErrorCode.MQTT_ERR_SUCCESS
-            if not self.answers and (lost or time.monotonic() > deadline):
-                return False
-        if (answer := self.answers.pop()).is_failure and answer != "Unsupported protocol version":
-            raise DeliveryError(f"The broker refused: {answer}. Check the user, password and permissions in `mqtt`.")
-        return not answer.is_failure

@@ -1,7 +1,6 @@
 """Which days are waiting for InfluxDB, and what it holds of the others."""
 
 import json
-import secrets
 import zlib
 from datetime import date, datetime
 from typing import NamedTuple
@@ -32,10 +31,10 @@ def name_rig(store: Store, rig: str) -> None:
         session.add(session.get(InfluxLinkRow, 1) or InfluxLinkRow(id=1, rig=rig, destination="", context=""))
 
 
-def open_link(store: Store, destination: str, context: str, *, retry_rejected: bool) -> InfluxLinkRow:
+def open_link(store: Store, destination: str, context: str, *, retry_rejected: bool) -> None:
     """Makes every day wait again if the server, or the `context` that shapes all points, is another than last time."""
     with store.writing() as session:
-        link = session.get(InfluxLinkRow, 1) or InfluxLinkRow(id=1, rig=secrets.token_hex(4))
+        link = session.get_one(InfluxLinkRow, 1)  # made when the rig signed in
         if destination != link.destination:
             doubt_days(session)
         elif context != link.context:
@@ -43,7 +42,11 @@ def open_link(store: Store, destination: str, context: str, *, retry_rejected: b
         elif retry_rejected:
             session.execute(update(InfluxDayRow).where(InfluxDayRow.rejected > 0).values(revision=None))
         link.destination, link.context = destination, context
-        return session.merge(link)
+
+
+def last_delivery(store: Store) -> datetime | None:
+    with store.reading() as session:
+        return session.scalar(select(InfluxLinkRow.delivered_at))
 
 
 def note_delivery(store: Store, now: datetime, *, server_lost_points: bool) -> None:

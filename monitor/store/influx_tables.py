@@ -35,7 +35,7 @@ class InfluxLinkRow(Base):
     __tablename__ = "influx_link"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    rig: Mapped[str]  # tags every point, since two rigs may share every other name
+    rig: Mapped[str]  # the rig's id. It tags every point, since two rigs may share every other name
     destination: Mapped[str]
     context: Mapped[str]  # a digest of what shapes the points of every day, such as the site's name
     delivered_at: Mapped[dt.datetime | None]  # of the last `delivery` point; a server without it has lost data

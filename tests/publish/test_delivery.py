@@ -313,7 +313,7 @@ def test_a_broker_without_mqtt_5_works_and_retains_no_state_that_could_go_stale(
         wait_until(lambda: any(message.topic == "vinepulse/house/alerts" for message in messages))
         assert {message.payload for message in messages if message.topic == STATE} == {b"irrigate"}
         kept = retained(old_broker.port)
-        assert {topic.rsplit("/", 1)[1] for topic in kept} == {"advice", "config"}
+        assert {topic.rsplit("/", 1)[1] for topic in kept if "/rigs/" not in topic} == {"advice", "config"}
         with connected(store, config, SystemClock(), ZONE):
             wait_until(lambda: retained(old_broker.port).get(AVAILABILITY) == "online")
             wait_until(
@@ -340,7 +340,7 @@ def test_mqtt_hears_that_nothing_can_be_stored_and_the_stored_advice_stays_withd
     now = advise_to(store, config)
     deliver(store, config, now, ZONE)
     with subscribed(mosquitto.port) as (_, messages):
-        assert send_unrecorded(config, now, "The disk is full.") == []
+        assert send_unrecorded(config, store.folder, now, "The disk is full.") == []
         wait_until(lambda: messages[-1].topic == "vinepulse/house/alerts")
     alert = json.loads(messages[-1].payload)
     assert (alert["kind"], alert["reason"].endswith("The disk is full.")) == ("unrecorded", True)
@@ -352,7 +352,7 @@ def test_mqtt_hears_that_nothing_can_be_stored_and_the_stored_advice_stays_withd
     assert set(json.loads(topics[STATE.replace("state", "numbers")]).values()) == {None}
     assert json.loads(topics["vinepulse/house/problems"])["problems"][0].startswith("Nothing can be stored")
     mosquitto.stop()
-    assert "cannot be reached" in send_unrecorded(config, now, "The disk is full.")[0]
+    assert "cannot be reached" in send_unrecorded(config, store.folder, now, "The disk is full.")[0]
 
 
 def test_the_broker_drops_advice_that_has_run_out(store, mosquitto):
@@ -390,7 +390,7 @@ def test_a_broker_that_refuses_is_named_without_the_password(mosquitto, tmp_path
 def test_a_killed_rig_and_a_stopped_one_go_offline(store, mosquitto):
     program = (
         "import time; from monitor.config.advice import MqttSettings; from monitor.publish.mqtt import last_will\n"
-        f"with last_will(MqttSettings(**{broker_of(mosquitto)}), 'house'): time.sleep(120)"
+        f"with last_will(MqttSettings(**{broker_of(mosquitto)}), 'vinepulse/house', lambda: True): time.sleep(120)"
     )
     with subscribed(mosquitto.port) as (_, messages):
 

@@ -24,8 +24,9 @@ log = logging.getLogger(__name__)
 
 GAPS_BEFORE_ALERT = 3
 CAMERA_KINDS = CAMERA, SCALE = "camera", "scale"  # found afresh for each who asks; stored only to alert once
-# The subject is an outside service. It fails to take alerts, or fails to take anything else, or rejects some points.
-SERVICE_KINDS = UNDELIVERED, DELIVERY, REJECTION = "undelivered", "delivery", "rejection"
+# The subject is an outside service. It fails to take alerts, or fails to take anything else, or rejects some points,
+# or another rig has this one's topics there.
+SERVICE_KINDS = UNDELIVERED, DELIVERY, REJECTION, TOPICS = "undelivered", "delivery", "rejection", "topics"
 
 
 def problems_now(snapshot: Snapshot, now: datetime) -> list[str]:
