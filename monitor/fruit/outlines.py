@@ -1,4 +1,4 @@
-"""A bunch's outlines through many photos, and the outliers among them, which only hindsight finds."""
+"""Outlines through many photos, and the outliers among them, which only hindsight finds."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,9 +26,11 @@ class Outlines:
     berries: Berries  # with the qualities that the record gives them
     photo: Rows  # counted from 0
     position: Rows  # in its photo
+    bunch: NDArray[np.str_]  # empty for a berry of no bunch
     number: NDArray[np.int64]
-    size_pct: Floats  # 100 ln(area), with the bunch's corrections
+    size_pct: Floats  # 100 ln(area), with the bunch's corrections; NaN where the bunch has no index
     measured_ok: NDArray[np.bool_]  # its photo alone gave no reason to doubt it
+    as_tracked: NDArray[np.str_]  # its quality before any exclusion
 
     def of_each_berry(self, among: NDArray[np.bool_]) -> Iterator[Rows]:
         rows = np.flatnonzero(among & (self.number != UNNUMBERED))

@@ -10,14 +10,16 @@ from monitor.errors import InputError
 from monitor.irrigation.waterings import Watering
 from monitor.readings import NoteKind
 from monitor.record.berries.alerts import watched_zone
+from monitor.record.berries.numbering import keep_number
 from monitor.record.berries.series import Row
+from monitor.record.outlines import outlines_in
 from monitor.record.snapshot import Bunch, Snapshot, writing
 from monitor.record.water.waterings import proposal_for
 from monitor.sensor_quality import Quantity
 from monitor.store.advice_tables import ExclusionRow, NoteRow
 from monitor.store.database import Store
 from monitor.store.record_tables import NumberRow
-from monitor.store.tables import BEGINNING, END, BerryRow, PhotoRow
+from monitor.store.tables import BEGINNING, END, PhotoRow
 from monitor.store.water_tables import rename_zone
 
 Note = NoteRow  # as outlets know it
@@ -136,7 +138,7 @@ def exclude(
         found = None if photo is None else _find_photo(snapshot, cameras, photo, timezone)
         if found:
             cameras = {found.camera}
-            if berry is not None and not session.scalar(select(BerryRow).filter_by(photo_id=found.id, berry=berry)):
+            if berry is not None and not len(outlines_in(snapshot, found.camera, [found.id], number=berry).number):
                 raise InputError(f"That photo does not show berry {berry}. `vinepulse export berries` lists them.")
         else:
             cameras &= set(session.scalars(select(NumberRow.camera).filter_by(number=berry)))
@@ -146,6 +148,8 @@ def exclude(
             choices = ", ".join(sorted(cameras))
             raise InputError(f"Several cameras have a berry {berry}. Add --camera with one of: {choices}.")
         row = ExclusionRow(subject=cameras.pop(), berry=berry, photo_id=found and found.id, reason=_words(reason))
+        if berry is not None:
+            keep_number(snapshot, row.subject or "", berry)
         return _add(snapshot, row)
 
 
@@ -156,6 +160,7 @@ def exclude_outline(store: Store, camera: str, berry: int, photo_id: int | None,
             row.id for row in snapshot.exclusions if (row.subject, row.berry, row.photo_id) == (camera, berry, photo_id)
         )
         row = ExclusionRow(subject=camera, berry=berry, photo_id=photo_id, reason=_words(reason))
+        keep_number(snapshot, camera, berry)
         return next(same, None) or _add(snapshot, row)
 
 

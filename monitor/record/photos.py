@@ -1,27 +1,27 @@
 """The stored photos and their berries, as every outlet shows them: corrected, scaled, and with the exclusions."""
 
-import json
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 from sqlalchemy import ColumnElement, Text, case, cast, exists, false, func, or_, select, tuple_
 from sqlalchemy.orm import aliased
 
+from monitor.fruit.outlines import UNNUMBERED, Outlines
 from monitor.measure.berries import OK, Berries, Measurement
 from monitor.measure.table import berry_numbers
 from monitor.record.berries.series import Row, readings
 from monitor.record.doubts import BELIEVED
 from monitor.record.fruit.sizes import with_sizes
+from monitor.record.outlines import is_wholly_excluded, outlines_in
 from monitor.record.snapshot import EXCLUDED, Bunch, Snapshot
 from monitor.store.bud_tables import SurveyRow
-from monitor.store.measurements import load_berries, load_measurement
+from monitor.store.measurements import load_measurement
 from monitor.store.record_tables import BunchRow, NumberRow, TrackedRow
-from monitor.store.tables import BEGINNING, END, IN_TIME_ORDER, BerryRow, GapRow, PhotoRow
+from monitor.store.tables import BEGINNING, END, IN_TIME_ORDER, GapRow, PhotoRow
 
 BUD_PHOTO = "bud survey"
 
@@ -39,7 +39,6 @@ class Photo:
     quality: str | None  # None while it waits to be measured or tracked
     reference: str | None
     mm_per_px: float | None
-    outlines: str  # as `TrackedRow.berries`
     archive: Path
 
     @property
@@ -60,11 +59,11 @@ def photos_where(snapshot: Snapshot, *conditions: ColumnElement[bool], newest_fi
         for row, tracked, vine in rows:
             own = row.id, row.camera, row.time, row.name, row.sha256, row.path, row.lamp_on, row.model
             if vine is not None or tracked is None:
-                yield Photo(*own, None if vine is None else BUD_PHOTO, None, None, "[]", archive)
+                yield Photo(*own, None if vine is None else BUD_PHOTO, None, None, archive)
                 continue
             views = snapshot.views(row.camera)
-            quality = EXCLUDED if _is_excluded(snapshot, row.camera, row.time) else tracked.quality
-            yield Photo(*own, quality, tracked.reference, views.mm_per_px(row, tracked), tracked.berries, archive)
+            quality = EXCLUDED if is_wholly_excluded(snapshot, row.camera, row.time) else tracked.quality
+            yield Photo(*own, quality, tracked.reference, views.mm_per_px(row, tracked), archive)
 
 
 def find_photo(snapshot: Snapshot, photo_id: int) -> Photo | None:
@@ -100,39 +99,22 @@ def readings_in(snapshot: Snapshot, photo: Photo) -> list[Row]:
 
 
 def berries_in(snapshot: Snapshot, photo: Photo) -> list[Row]:
-    """`size_pct` is 100 ln(area) with the bunch's corrections. `as_tracked` is the quality before any exclusion."""
-    if not (outlines := json.loads(photo.outlines)):
+    if photo.quality in (None, BUD_PHOTO):
         return []
-    berries, numbers = load_berries(snapshot.session, photo.id)
-    bunches = {row["bunch"]: row for row in readings_in(snapshot, photo)}
-    rows = berry_numbers(berries, photo.mm_per_px)
-    for position, (row, number, outline) in enumerate(zip(rows, numbers, outlines, strict=True)):
-        row |= {"photo_id": photo.id, "position": position, "camera": photo.camera, "time": photo.time, "berry": number}
-        row |= _in_series(snapshot, row, outline, bunches.get(outline[0], {}), photo.quality)
-    return rows
+    outlines = outlines_in(snapshot, photo.camera, [photo.id])
+    own = {"photo_id": photo.id, "camera": photo.camera, "time": photo.time}
+    return [row | own for row in _as_rows(outlines, photo.mm_per_px)]
 
 
 def history_of(snapshot: Snapshot, camera: str, berry: int, start: datetime, end: datetime) -> Iterator[Row]:
-    """One berry's area, `size_pct` and qualities, as `berries_in` has them, in each photo that shows it."""
-    within = readings(snapshot, BunchRow.camera == camera, BunchRow.time >= start, BunchRow.time < end)
-    bunches = {(row["photo_id"], row["bunch"]): row for row in within}
-    seen = select(
-        *(TrackedRow.photo_id, TrackedRow.camera, TrackedRow.time, TrackedRow.quality, BerryRow.berry),
-        BerryRow.minor_px,
-        (math.pi / 4 * BerryRow.major_px * BerryRow.minor_px).label("area_px2"),
-        func.json_extract(TrackedRow.berries, func.printf("$[%d]", BerryRow.position)).label("outline"),
-    ).join(BerryRow, BerryRow.photo_id == TrackedRow.photo_id)
-    seen = seen.where(TrackedRow.camera == camera, TrackedRow.time >= start, TrackedRow.time < end)
-    for row in snapshot.session.execute(seen.where(BerryRow.berry == berry).order_by(TrackedRow.time)).mappings().all():
-        outline = json.loads(row["outline"])
-        quality = EXCLUDED if _is_excluded(snapshot, camera, row["time"]) else row["quality"]
-        own = _in_series(snapshot, row, outline, bunches.get((row["photo_id"], outline[0]), {}), quality)
-        if own["berry"] == berry:
-            # Corrected as its area is.
-            width_px = own["size_pct"] and row["minor_px"] * math.exp(own["size_pct"] / 200) / math.sqrt(
-                row["area_px2"]
-            )
-            yield {name: row[name] for name in ("photo_id", "time", "area_px2")} | own | {"width_px": width_px}
+    """One berry's place in the series, in each photo that shows it. `width_px` is corrected as its area is."""
+    tracked = select(TrackedRow.photo_id, TrackedRow.time).filter_by(camera=camera).order_by(TrackedRow.time)
+    photos = snapshot.session.execute(tracked.where(TrackedRow.time >= start, TrackedRow.time < end)).all()
+    outlines = outlines_in(snapshot, camera, [photo.photo_id for photo in photos], number=berry)
+    for place, row in zip(outlines.photo, _as_rows(outlines, None), strict=True):
+        width_px = row["size_pct"] and row["minor_px"] * math.exp(row["size_pct"] / 200) / math.sqrt(row["area_px2"])
+        own = {name: row[name] for name in ("bunch", "berry", "area_px2", "size_pct", "quality", "as_tracked")}
+        yield own | photos[place]._asdict() | {"width_px": width_px}
 
 
 def zero_of(snapshot: Snapshot, bunch: Bunch, berry: int) -> tuple[float, float]:
@@ -147,21 +129,16 @@ def zero_of(snapshot: Snapshot, bunch: Bunch, berry: int) -> tuple[float, float]
     return 0, 0
 
 
-def _in_series(
-    snapshot: Snapshot, berry: Mapping[Any, Any], outline: Sequence[Any], reading: Row, photo_quality: str | None
-) -> Row:
-    """What the record makes of a measured berry, given its entry in `TrackedRow.berries` and its bunch's reading."""
-    (bunch, quality, numbered), camera, correction_pct = outline, berry["camera"], reading.get("correction_pct")
-    number = berry["berry"] if numbered else None
-    unwanted = snapshot.excluded_berries(camera, berry["photo_id"])
-    excluded = number in unwanted or EXCLUDED in (photo_quality, reading.get("quality"))
-    return {
-        "bunch": bunch,
-        "berry": number,
-        "size_pct": None if correction_pct is None else 100 * math.log(berry["area_px2"]) - correction_pct,
-        "quality": EXCLUDED if excluded else quality,
-        "as_tracked": quality,
-    }
+def _as_rows(outlines: Outlines, mm_per_px: float | None) -> list[Row]:
+    rows = berry_numbers(outlines.berries, mm_per_px)
+    for at, row in enumerate(rows):
+        number, size_pct = int(outlines.number[at]), float(outlines.size_pct[at])
+        row["position"] = int(outlines.position[at])
+        row["bunch"] = str(outlines.bunch[at]) or None
+        row["berry"] = None if number == UNNUMBERED else number
+        row["size_pct"] = None if math.isnan(size_pct) else size_pct
+        row["as_tracked"] = str(outlines.as_tracked[at])
+    return rows
 
 
 def measurement_of(snapshot: Snapshot, photo: Photo) -> Measurement:
@@ -189,15 +166,9 @@ def describe_photos(snapshot: Snapshot, camera: str) -> str:
     for time, quality, reference, vine, count in snapshot.session.execute(
         query.outerjoin(TrackedRow, TrackedRow.photo_id == PhotoRow.id).group_by(*columns)
     ):
-        excluded = quality and time and _is_excluded(snapshot, camera, time)
+        excluded = quality and time and is_wholly_excluded(snapshot, camera, time)
         qualities[BUD_PHOTO if vine is not None else EXCLUDED if excluded else quality or "waiting"] += count
         references.update({reference: count} if reference not in (None, OK) else {})
     parts = [f"{count} {quality}" for quality, count in sorted(qualities.items(), key=lambda one: (-one[1], one[0]))]
     parts += [f"reference {state} in {count}" for state, count in sorted(references.items())]
     return f"{qualities.total()} photos ({', '.join(parts)})" if qualities else "no photos"
-
-
-def _is_excluded(snapshot: Snapshot, camera: str, time: datetime) -> bool:
-    """Whether a period is excluded for each bunch of the photo."""
-    regions = snapshot.views(camera).regions_at(time) if snapshot.exclusions else ()
-    return bool(regions) and all(snapshot.is_excluded(Bunch(camera, region.name), time) for region in regions)

@@ -1,8 +1,7 @@
 """Moves measurements between arrays and rows."""
 
 import json
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from sqlalchemy import bindparam, delete, insert, select
@@ -13,9 +12,9 @@ from monitor.store.tables import BerryRow, PhotoRow
 
 _NUMBERS = ("x_px", "y_px", "major_px", "minor_px", "angle_deg", "area_sd_pct", "visible")
 _COLOURS = ("red", "green", "blue")
-_COLUMNS = [getattr(BerryRow, name) for name in (*_NUMBERS, *_COLOURS)]
+MEASURED_COLUMNS = [getattr(BerryRow, name) for name in (*_NUMBERS, *_COLOURS, "quality")]
 _OF_A_PHOTO = (
-    select(*_COLUMNS, BerryRow.quality, BerryRow.berry)
+    select(*MEASURED_COLUMNS, BerryRow.berry)
     .where(BerryRow.photo_id == bindparam("photo_id"))
     .order_by(BerryRow.position)
 )
@@ -40,18 +39,16 @@ def save_measurement(session: Session, photo: PhotoRow, measurement: Measurement
 
 
 def load_berries(session: Session, photo_id: int) -> tuple[Berries, list[int | None]]:
-    """As measured, and the number that each was last known by."""
+    """As measured, and the number that each was first shown under."""
     rows = session.execute(_OF_A_PHOTO, {"photo_id": photo_id}).all()
     return berries_from(rows), [row.berry for row in rows]
 
 
-def outline_rows(session: Session, photo_ids: Collection[int]) -> dict[int, list[Sequence[Any]]]:
-    """By photo, rows for `berries_from` that end in the number that each berry was last known by."""
-    rows: dict[int, list[Sequence[Any]]] = {photo_id: [] for photo_id in photo_ids}
-    own = select(BerryRow.photo_id, *_COLUMNS, BerryRow.quality, BerryRow.berry).where(BerryRow.photo_id.in_(photo_ids))
-    for row in session.connection().execute(own.order_by(BerryRow.photo_id, BerryRow.position)):
-        rows[row[0]].append(row[1:])
-    return rows
+def save_first_numbers(session: Session, numbers: Sequence[tuple[int, int, int]]) -> None:
+    """Each is a number, a photo's id and a position. An outline that has a number keeps it."""
+    if numbers:
+        sql = "UPDATE berries SET berry = ? WHERE photo_id = ? AND position = ? AND berry IS NULL"
+        session.connection().exec_driver_sql(sql, list(numbers))
 
 
 def load_measurement(session: Session, photo: PhotoRow) -> Measurement:
@@ -74,8 +71,8 @@ def _rows_of(berries: Berries) -> list[tuple[object, ...]]:
 
 
 def berries_from(rows: Sequence[Sequence[object]]) -> Berries:
-    """Each row starts with `_COLUMNS` and a quality."""
-    count = len(_COLUMNS)
+    """Each row starts with `MEASURED_COLUMNS`."""
+    count = len(_NUMBERS) + len(_COLOURS)
     table = np.array([row[:count] for row in rows], np.float64).reshape(-1, count)
     return Berries(
         **{name: table[:, column].copy() for column, name in enumerate(_NUMBERS)},

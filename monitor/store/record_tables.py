@@ -41,7 +41,7 @@ class TrackedRow(Derived):
     mm_per_px: Mapped[float | None]  # by the scale that the photo was measured with
     view_began: Mapped[dt.datetime | None]  # on a photo that shows another view than the one before
     unrecognised: Mapped[bool]  # the next photo decides whether that view has come to stay
-    berries: Mapped[str]  # JSON: each outline's bunch and quality, and whether it has its number
+    berries: Mapped[str]  # JSON: each outline's bunch, quality and number
 
 
 class BunchRow(Derived):
@@ -80,8 +80,8 @@ class NumberRow(Derived):
 
     camera: Mapped[str] = mapped_column(primary_key=True)
     identity: Mapped[int] = mapped_column(primary_key=True)
+    first_seen: Mapped[dt.datetime] = mapped_column(primary_key=True)  # under this number
     number: Mapped[int]
-    first_seen: Mapped[dt.datetime]
 
 
 class DayRow(Derived):

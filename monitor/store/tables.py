@@ -89,7 +89,7 @@ class BerryRow(Base):
 
     photo_id: Mapped[int] = mapped_column(ForeignKey("photos.id"), primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)  # in the photo's `Berries`
-    berry: Mapped[int | None]  # the number that the grower last saw it under, so that a new record keeps it
+    berry: Mapped[int | None]  # the number under which it was first shown, so that a new record keeps it
     x_px: Mapped[float]
     y_px: Mapped[float]
     major_px: Mapped[float]

@@ -43,6 +43,12 @@ class CameraState:
     drift: Drift = field(default_factory=Drift)
     still: Still | None = None
 
+    @property
+    def remembered(self) -> set[int]:
+        """The identities that a later photo may still show."""
+        known = (tracks for bunch in self.bunches.values() for tracks in (bunch.tracks, bunch.tentative) if tracks)
+        return {identity for tracks in known for identity in tracks.identities.tolist()}
+
 
 @dataclass(frozen=True)
 class Step:

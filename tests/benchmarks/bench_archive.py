@@ -18,14 +18,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from monitor.store.database import BUSY_TIMEOUT_S, DATABASE_NAME, Store
+from monitor.store.database import DATABASE_NAME, Store
 from tests.benchmarks.scorecard import MACHINE_BOUND, Scorecard, Target, show
 from tests.tracking.ellipse_bunch import START, EllipseBunch, daily_cycle_pct
 
 SEASON_H, YEAR_H = 100 * 24, 365 * 24
 CARD = Scorecard(
     {
-        "seconds that another writer waited": Target("at most", BUSY_TIMEOUT_S, ".1f", MACHINE_BOUND),
+        "seconds that another writer waited": Target("at most", 10, ".1f", MACHINE_BOUND),
         "that wait as a share of the command's time": Target("at most", None, ".0%", noise=0.04),
         "photos in the index": Target("at least", 0.99, ".1%"),
     }

@@ -252,6 +252,23 @@ def test_an_interrupted_reprocess_leaves_the_old_numbers(take, cli, tmp_path, mo
     assert everything(cli, tmp_path) == before
 
 
+@pytest.mark.parametrize("parts_stored", [1, 2, 3])
+def test_a_reprocess_that_is_cut_off_between_its_parts_leaves_no_step(take, cli, tmp_path, monkeypatch, parts_stored):
+    def cut_off(parts):
+        yield from list(parts)[:parts_stored]
+        raise KeyboardInterrupt
+
+    write_time_lapse(tmp_path / "lapse", range(9), lambda hour: hour % 2)
+    take([])
+    before = index_of(cli)
+    use_model(monkeypatch, model="discs-2", bias_pct=3)
+    monkeypatch.setattr("monitor.record.berries.remeasuring.PHOTOS_A_TRANSACTION", 3)
+    monkeypatch.setattr("monitor.record.berries.remeasuring.in_turns", cut_off)
+    assert cli("reprocess").code != 0
+    assert [row["model"] for row in exported(cli, "bunches")].count("discs-2") == 3 * parts_stored
+    assert index_of(cli) == pytest.approx(before, abs=0.02)
+
+
 def test_reprocess_names_a_damaged_photo_and_keeps_its_numbers(take, cli, store):
     take(range(3))
     before, photo = exported(cli, "berries"), stored_photos(store)[1]

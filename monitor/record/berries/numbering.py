@@ -1,101 +1,121 @@
-"""Keeps each berry under the number that the grower knows it by, however often its series is derived again."""
+"""Gives each of the tracker's identities the number that the grower knows the berry by.
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+An outline keeps the number under which it was first shown, as part of its measurement. An identity takes the earliest
+such number among its outlines, so the numbers depend on the facts, and not on the order in which they were edited.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import count
 
-import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
 from monitor.record import chains
 from monitor.record.berries.views import REGIONS
+from monitor.record.outlines import outlines_in
+from monitor.record.snapshot import Snapshot
 from monitor.store.advice_tables import ExclusionRow
-from monitor.store.record_tables import NumberRow
-from monitor.store.tables import BEGINNING, END, BerryRow, CameraRow, PhotoRow, ViewSettingRow
-from monitor.tracking.identity import NO_IDENTITY
+from monitor.store.record_tables import NumberRow, TrackedRow
+from monitor.store.tables import BEGINNING, END, BerryRow, PhotoRow, ViewSettingRow
 
 
-@dataclass(frozen=True)
-class Sightings:
-    """The outlines of one photo: who the tracker now says they are, and the numbers that they had."""
+@dataclass
+class Label:
+    """The number that an identity is shown under, from one photo on."""
 
-    photo_id: int
-    time: datetime
-    identities: NDArray[np.int64]
-    numbers: Sequence[int | None]
-
-
-@dataclass(frozen=True)
-class Numbers:
-    of_identity: dict[int, int]
-    first_seen: dict[int, datetime]
-    last: int
+    identity: int
+    first_seen: datetime
+    number: int | None = None  # until one of its outlines brings one, or it is given an unused one
 
 
-def identities_of(session: Session, camera: str, numbers: Collection[int]) -> dict[int, int]:
-    """By number."""
-    rows = select(NumberRow).filter_by(camera=camera).where(NumberRow.number.in_(numbers))
-    return {row.number: row.identity for row in session.scalars(rows)}
+class Numbering:
+    """Labels the identities of one camera's photos after `start`, in time order.
+
+    `remembered` are the identities that the tracker may still find again. Those in `known` take that number at once.
+    """
+
+    def __init__(
+        self, snapshot: Snapshot, camera: str, start: datetime, remembered: Collection[int], known: dict[int, int]
+    ) -> None:
+        self._snapshot, self._camera, self._start, self._known = snapshot, camera, start, known
+        self._excluded = snapshot.excluded_berries(camera)
+        earlier = select(NumberRow).filter_by(camera=camera).where(NumberRow.first_seen <= start)
+        rows = snapshot.session.scalars(
+            earlier.where(NumberRow.identity.in_(remembered)).order_by(NumberRow.first_seen)
+        )
+        self._labels = {row.identity: Label(row.identity, row.first_seen, row.number) for row in rows}
+        self._last_shown: dict[int | None, datetime] = {}
+        self.new_labels: list[Label] = []
+        self.excluded_too_late: dict[int, int] = {}  # by identity: numbers that it took only after its first photo
+
+    def label(self, time: datetime, identity: int, first_number: int | None, remembered: Collection[int]) -> Label:
+        """For one outline."""
+        label = self._labels.get(identity) or self._begin(identity, time)
+        if first_number in self._excluded and label.number not in self._excluded:
+            # An exclusion follows its berry, even if that is now thought to be one which had another number before.
+            if label.number is not None:
+                label = self._begin(identity, time)
+            elif label.first_seen < time and first_number:
+                self.excluded_too_late[identity] = first_number
+            label.number = first_number
+        elif label.number is None and first_number and self._is_free(first_number, label, remembered):
+            label.number = first_number
+        self._last_shown[label.number] = time
+        return label
+
+    def identities_of(self, numbers: Collection[int]) -> set[int]:
+        return {identity for identity, label in self._labels.items() if label.number in numbers} if numbers else set()
+
+    def number_the_rest(self) -> None:
+        """Call after the last photo. New berries get the lowest numbers that were never used."""
+        if unnumbered := [label for label in self.new_labels if label.number is None]:
+            for label, number in zip(unnumbered, self._unused_numbers(), strict=False):
+                label.number = number
+
+    def _begin(self, identity: int, time: datetime) -> Label:
+        self._labels[identity] = label = Label(identity, time, self._known.get(identity))
+        self.new_labels.append(label)
+        return label
+
+    def _is_free(self, number: int, label: Label, remembered: Collection[int]) -> bool:
+        """A berry that the tracker has lost for good passes its number on, so no photo shows one number twice."""
+        held = any(self._labels[one].number == number for one in remembered if one in self._labels)
+        return not held and self._last_shown.get(number, BEGINNING) < label.first_seen
+
+    def _unused_numbers(self) -> Iterator[int]:
+        session, camera = self._snapshot.session, self._camera
+        earlier = select(NumberRow.number).filter_by(camera=camera).where(NumberRow.first_seen <= self._start)
+        used = set(session.scalars(select(BerryRow.berry).where(_of_camera(camera)).distinct()))
+        used.update(session.scalars(earlier), session.scalars(select(ExclusionRow.berry).filter_by(subject=camera)))
+        return (number for number in count(1) if number not in used)
 
 
-def number_berries(session: Session, camera: str, first_new: int, sightings: Sequence[Sightings]) -> Numbers:
-    """Each identity from `first_new` on gets the number that its outlines most often had, or else an unused one."""
-    first_seen: dict[int, datetime] = {}
-    votes: Counter[tuple[int, int]] = Counter()
-    for photo in sightings:
-        for identity, number in zip(photo.identities.tolist(), photo.numbers, strict=True):
-            if identity != NO_IDENTITY:
-                first_seen.setdefault(identity, photo.time)
-            if identity >= first_new and number is not None:
-                votes[identity, number] += 1
-    older = select(NumberRow.identity, NumberRow.number).filter_by(camera=camera).where(NumberRow.identity < first_new)
-    lowest = 0 if votes else min(first_seen, default=first_new)
-    numbers = {row.identity: row.number for row in session.execute(older.where(NumberRow.identity >= lowest))}
-    taken = set(numbers.values())
-    for (identity, number), _ in votes.most_common():
-        if identity not in numbers and number not in taken:
-            numbers[identity] = number
-            taken.add(number)
-    taken.update(filter(None, session.scalars(select(ExclusionRow.berry).filter_by(subject=camera))))
-    last = session.scalar(select(CameraRow.last_berry).filter_by(camera=camera)) or 0
-    for identity in sorted(first_seen.keys() - numbers.keys()):
-        while (last := last + 1) in taken:
-            pass
-        numbers[identity] = last
-    return Numbers({identity: numbers[identity] for identity in first_seen}, first_seen, last)
+def keep_number(snapshot: Snapshot, camera: str, number: int) -> None:
+    """Call when a berry is excluded.
 
-
-def save_numbers(
-    session: Session, camera: str, first_new: int, numbers: Numbers, sightings: Sequence[Sightings]
-) -> None:
-    rows = [
-        {"camera": camera, "identity": identity, "number": number, "first_seen": numbers.first_seen[identity]}
-        for identity, number in numbers.of_identity.items()
-        if identity >= first_new
-    ]
-    chains.replace_rows(session, NumberRow, (NumberRow.camera == camera, NumberRow.identity >= first_new), rows)
-    session.merge(CameraRow(camera=camera, last_berry=numbers.last))
-    for photo in sightings:
-        renumbered = [
-            {"photo_id": photo.photo_id, "position": position, "berry": numbers.of_identity[identity]}
-            for position, (identity, number) in enumerate(zip(photo.identities.tolist(), photo.numbers, strict=True))
-            if identity != NO_IDENTITY and numbers.of_identity[identity] != number
-        ]
-        if renumbered:
-            session.execute(update(BerryRow), renumbered)
+    One that an edit has split from another berry has a number that none of its outlines keeps. The next edit could
+    give that number, and so the exclusion, to a third berry.
+    """
+    session = snapshot.session
+    if not session.scalar(select(BerryRow.berry).where(_of_camera(camera), BerryRow.berry == number).limit(1)):
+        photo_ids = session.scalars(select(TrackedRow.photo_id).filter_by(camera=camera)).all()
+        shown = outlines_in(snapshot, camera, photo_ids, number=number)
+        for photo, position in zip(shown.photo.tolist(), shown.position.tolist(), strict=True):
+            session.get_one(BerryRow, (photo_ids[photo], position)).berry = number
 
 
 def number_afresh(session: Session, camera: str) -> None:
     """So that a time-lapse gets the same numbers in whatever order its parts are imported. Excluded ones stay."""
     excluded = select(ExclusionRow.berry).filter_by(subject=camera).where(ExclusionRow.berry.is_not(None))
-    own = update(BerryRow).where(BerryRow.photo_id.in_(select(PhotoRow.id).filter_by(camera=camera)))
-    session.execute(own.where(BerryRow.berry.not_in(excluded)).values(berry=None))
-    session.merge(CameraRow(camera=camera, last_berry=0))
+    session.execute(update(BerryRow).where(_of_camera(camera), BerryRow.berry.not_in(excluded)).values(berry=None))
     chains.drop(session, chains.of_camera(camera))
     chains.mark_stale(session, chains.of_camera(camera), BEGINNING)
+
+
+def _of_camera(camera: str) -> ColumnElement[bool]:
+    return BerryRow.photo_id.in_(select(PhotoRow.id).filter_by(camera=camera))
 
 
 def tracking_basis(

@@ -1,6 +1,6 @@
 """Gives stored measurements their place in a camera's series: identities, bunch index and scale.
 
-It needs no file. The work is done in memory and swapped in at the end, so readers go on with the old series meanwhile.
+It needs no file. The work is done in memory and stored at the end, so readers go on with the old series meanwhile.
 """
 
 import json
@@ -8,6 +8,8 @@ import logging
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from sqlalchemy import select
@@ -15,16 +17,17 @@ from sqlalchemy import select
 from monitor.measure.berries import OK, Measurement
 from monitor.measure.frame_checks import Cues, flag
 from monitor.record import chains
-from monitor.record.berries.numbering import Sightings, identities_of, number_berries, save_numbers, tracking_basis
+from monitor.record.berries.numbering import Label, Numbering, tracking_basis
 from monitor.record.doubts import CLOCK_WRONG
 from monitor.record.fruit.gauging import gauge_bunches
 from monitor.record.progress import Progress
 from monitor.record.snapshot import EXCLUDED, Snapshot, reading, writing
 from monitor.store.bud_tables import OF_BERRIES
 from monitor.store.database import Store
-from monitor.store.measurements import from_json, load_berries, load_measurement
-from monitor.store.record_tables import BunchRow, DoubtRow, TrackedRow
+from monitor.store.measurements import from_json, load_berries, load_measurement, save_first_numbers
+from monitor.store.record_tables import BunchRow, DoubtRow, NumberRow, TrackedRow
 from monitor.store.tables import BEGINNING, END, IN_TIME_ORDER, PhotoRow
+from monitor.store.turns import PHOTOS_A_TRANSACTION, in_turns
 from monitor.tracking.bunch import MOVED
 from monitor.tracking.camera import CameraState, Step, track_photo
 from monitor.tracking.gauge import Gauge
@@ -48,11 +51,28 @@ class _Place:
     gauges: dict[str, Gauge] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class _Tracked:
+    """One photo's rows. Its numbers are known only once all the photos have been seen."""
+
+    photo: dict[str, Any]
+    bunches: list[dict[str, Any]]
+    bunch_names: Sequence[str | None]  # these four have an entry for each outline
+    qualities: Sequence[str]
+    labels: Sequence[Label | None]
+    first_numbers: Sequence[int | None]
+
+    @property
+    def numbers(self) -> Sequence[int | None]:
+        if self.photo["quality"] == EXCLUDED:  # it is not tracked, but the grower may look a berry up in it
+            return self.first_numbers
+        return [label.number if label else None for label in self.labels]
+
+
 @dataclass
 class _Draft:
-    photos: list[dict[str, Any]] = field(default_factory=list)
-    bunches: list[dict[str, Any]] = field(default_factory=list)
-    sightings: list[Sightings] = field(default_factory=list)
+    numbering: Numbering
+    photos: list[_Tracked] = field(default_factory=list)
     checkpoints: list[tuple[datetime, str]] = field(default_factory=list)
 
 
@@ -63,25 +83,50 @@ def track_again(store: Store, camera: str, change: chains.Change, progress: Prog
         start = load(_Place, checkpoint.state) if checkpoint else _Place()
         measured = select(PhotoRow.id).filter_by(camera=camera).where(PhotoRow.model.is_not(None), OF_BERRIES)
         photo_ids = snapshot.session.scalars(measured.where(PhotoRow.time > start.time).order_by(*IN_TIME_ORDER)).all()
-        wanted = {row.berry for row in snapshot.exclusions if row.subject == camera and row.berry is not None}
-        identities, label = identities_of(snapshot.session, camera, wanted), f"Following the berries of {camera}"
-        draft = _draft(snapshot, camera, start, progress(photo_ids, label), identities)
-        numbers = number_berries(snapshot.session, camera, start.state.next_identity, draft.sightings)
-        found = {number: identity for identity, number in numbers.of_identity.items() if number in wanted}
-        if found != {number: identity for number, identity in identities.items() if identity in numbers.of_identity}:
-            draft = _draft(snapshot, camera, start, progress(photo_ids, label), found)  # now that they are known
+        description = f"Following the berries of {camera}"
+        draft = _draft(snapshot, camera, start, progress(photo_ids, description), {})
+        # Older photos may show a berry that was excluded in later ones. Only now is it known which berry that is.
+        if known := draft.numbering.excluded_too_late:
+            draft = _draft(snapshot, camera, start, progress(photo_ids, description), known)
+        draft.numbering.number_the_rest()
         exclusions, settings = snapshot.exclusions, snapshot.views(camera).settings
-    with writing(store) as snapshot:
-        session = snapshot.session
-        names = {row["bunch"] for row in draft.bunches} | set(snapshot.distinct(BunchRow.bunch, camera=camera))
-        for table, rows in ((TrackedRow, draft.photos), (BunchRow, draft.bunches)):
-            chains.replace_rows(session, table, (table.camera == camera, table.time > start.time), rows)
-        save_numbers(session, camera, start.state.next_identity, numbers, draft.sightings)
-        for name in names:
-            chains.mark_stale(session, chains.of_days(camera, name), start.time)
-        chains.save_checkpoints(session, change.chain, start.time, END, draft.checkpoints)
-        through = draft.checkpoints[-1][0] if draft.checkpoints else start.time
-        chains.finish(session, change, tracking_basis(session, camera, exclusions, settings), through)
+    times = [one.photo["time"] for one in draft.photos]
+    parts = list(pairwise([start.time, *times[PHOTOS_A_TRANSACTION::PHOTOS_A_TRANSACTION], END]))
+    for after, until in in_turns(parts):
+        with writing(store) as snapshot:
+            _save_photos(snapshot, camera, after, until, draft.photos)
+            if until == END:
+                _save_state(snapshot, camera, change, start.time, draft)
+                through = draft.checkpoints[-1][0] if draft.checkpoints else start.time
+                chains.finish(
+                    snapshot.session, change, tracking_basis(snapshot.session, camera, exclusions, settings), through
+                )
+
+
+def _save_photos(snapshot: Snapshot, camera: str, after: datetime, until: datetime, photos: Sequence[_Tracked]) -> None:
+    session, photo_rows, bunch_rows, first_shown = snapshot.session, [], [], []
+    for name in snapshot.distinct(BunchRow.bunch, camera=camera):
+        chains.mark_stale(session, chains.of_days(camera, name), after)
+    for one in photos:
+        if after < one.photo["time"] <= until:
+            numbers = one.numbers
+            outlines = list(zip(one.bunch_names, one.qualities, numbers, strict=True))
+            photo_rows.append(one.photo | {"berries": json.dumps(outlines)})
+            bunch_rows += one.bunches
+            first_shown += [
+                (number, one.photo["photo_id"], position)
+                for position, number in enumerate(numbers)
+                if number and not one.first_numbers[position]
+            ]
+    for table, rows in ((TrackedRow, photo_rows), (BunchRow, bunch_rows)):
+        chains.replace_rows(session, table, (table.camera == camera, table.time > after, table.time <= until), rows)
+    save_first_numbers(session, first_shown)
+
+
+def _save_state(snapshot: Snapshot, camera: str, change: chains.Change, after: datetime, draft: _Draft) -> None:
+    labels = [vars(label) | {"camera": camera} for label in draft.numbering.new_labels]
+    chains.replace_rows(snapshot.session, NumberRow, (NumberRow.camera == camera, NumberRow.first_seen > after), labels)
+    chains.save_checkpoints(snapshot.session, change.chain, after, END, draft.checkpoints)
 
 
 def shows_another_view(snapshot: Snapshot, before: int, after: int) -> bool:
@@ -93,36 +138,46 @@ def shows_another_view(snapshot: Snapshot, before: int, after: int) -> bool:
     return step.view_changed or _is_unrecognised(step)
 
 
-def _draft(
-    snapshot: Snapshot, camera: str, place: _Place, photo_ids: Iterable[int], excluded: dict[int, int]
-) -> _Draft:
-    """`excluded` gives the identity behind each number that an exclusion names."""
-    session, views, draft, start = snapshot.session, snapshot.views(camera), _Draft(), place
+def _draft(snapshot: Snapshot, camera: str, start: _Place, photo_ids: Iterable[int], known: dict[int, int]) -> _Draft:
+    """`known` gives some identities their numbers beforehand."""
+    session, views, place = snapshot.session, snapshot.views(camera), start
+    draft = _Draft(Numbering(snapshot, camera, start.time, start.state.remembered, known))
     doubted = set(session.scalars(select(DoubtRow.photo_id).filter_by(camera=camera)))
     unwanted = {row.photo_id for row in snapshot.exclusions if row.berry is None}
     for photo_id in photo_ids:
         photo = session.get_one(PhotoRow, photo_id)
-        berries, numbers = load_berries(session, photo_id)
+        berries, first_numbers = load_berries(session, photo_id)
         quality = EXCLUDED if photo_id in unwanted else photo.measured_quality or ""
-        measurement = Measurement(berries, quality, photo.model or "")
         reason = CLOCK_WRONG if photo_id in doubted else SAME_TIME if photo.time == place.time else quality
+        measurement = Measurement(berries, quality, photo.model or "")
+        track = partial(_step, place, photo, measurement, views.regions_at(photo.time))
+        excluded_numbers = snapshot.excluded_berries(camera, photo_id)
+        left_out = draft.numbering.identities_of(excluded_numbers)
         step = None
         if photo.cues and reason == quality:
-            left_out = {excluded[one] for one in snapshot.excluded_berries(camera, photo_id) if one in excluded}
-            step, reason = _step(place, photo, measurement, views.regions_at(photo.time), left_out), NOT_TRACKED
+            step, reason = track(left_out), NOT_TRACKED
         row: dict[str, Any] = {"photo_id": photo_id, "camera": camera, "time": photo.time}
         if step is None:
-            outlines = [(None, own, False) for own in flag(berries, berries.trusted, reason).quality.tolist()]
-            draft.photos.append(row | {"quality": reason, "unrecognised": False, "berries": json.dumps(outlines)})
+            nothing, qualities = [None] * len(berries), flag(berries, berries.trusted, reason).quality.tolist()
+            row |= {"quality": reason, "unrecognised": False}
+            draft.photos.append(_Tracked(row, [], nothing, qualities, nothing, nothing))
             continue
+        remembered = step.state.remembered
+        labels = [
+            None if identity == NO_IDENTITY else draft.numbering.label(photo.time, identity, number, remembered)
+            for identity, number in zip(step.identities.tolist(), first_numbers, strict=True)
+        ]
+        if (found := draft.numbering.identities_of(excluded_numbers)) != left_out:  # one is in its first photo
+            step, left_out = track(found) or step, found
         if place is not start and chains.week_of(photo.time) != chains.week_of(place.time):
             draft.checkpoints.append((place.time, dump(place)))
         gauges, readings = gauge_bunches(place.gauges, photo.time, step, left_out)
         place, judged = _advance(place, photo, step)
         place = replace(place, gauges=gauges)
-        draft.photos.append(row | judged)
-        draft.bunches += [row | one for one in readings]
-        draft.sightings.append(Sightings(photo_id, photo.time, step.identities, numbers))
+        bunches, names = [row | one for one in readings], [name or None for name in step.bunch_names.tolist()]
+        draft.photos.append(
+            _Tracked(row | judged, bunches, names, step.berries.quality.tolist(), labels, first_numbers)
+        )
     if place is not start:
         draft.checkpoints.append((place.time, dump(place)))
     return draft
@@ -154,15 +209,12 @@ def _advance(place: _Place, photo: PhotoRow, step: Step) -> tuple[_Place, dict[s
     since = (
         began if unrecognised else None if any(one.quality == OK for one in step.bunches) else place.unrecognised_since
     )
-    numbered = (step.identities != NO_IDENTITY) | (step.quality == EXCLUDED)
-    outlines = zip(step.bunch_names.tolist(), step.berries.quality.tolist(), numbered.tolist(), strict=True)
     return _Place(photo.time, step.state, since), {
         "quality": step.quality,
         "reference": step.scale or None,
         "mm_per_px": step.mm_per_px and step.mm_per_px * (photo.scale_mm or 1),
         "view_began": began,
         "unrecognised": unrecognised,
-        "berries": json.dumps([(bunch or None, *rest) for bunch, *rest in outlines]),
     }
 
 

@@ -1,21 +1,18 @@
 """Single berries through time: their clean sizes, and the outlines that are suspect."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import groupby
 
 import numpy as np
-from sqlalchemy import select
 
 from monitor.fruit.outlines import OUTLIER, UNNUMBERED, Floats, Outlines, outlier_pct
 from monitor.measure.berries import OK
 from monitor.record.berries.series import Row
 from monitor.record.fruit.sizes import true_pct, usable_readings
+from monitor.record.outlines import outlines_in
 from monitor.record.snapshot import EXCLUDED, Bunch, Snapshot
-from monitor.store.measurements import berries_from, outline_rows
-from monitor.store.record_tables import TrackedRow
 from monitor.store.tables import BEGINNING, END
 
 CLEAN_COLUMNS = (
@@ -23,33 +20,12 @@ CLEAN_COLUMNS = (
     *("segment", "photo"),
 )
 SUSPECT_COLUMNS = ("time", "camera", "bunch", "berry", "quality", "off_pct", "x_px", "y_px", "photo")
-_PHOTOS_A_QUERY = 500
 _CONTEXT = timedelta(days=4)  # either side of a period, so that its ends are judged like its middle
 
 
 def outlines_of(snapshot: Snapshot, bunch: Bunch, readings: Sequence[Row]) -> Outlines:
-    """What `berries_in` gives for the bunch in each of these usable readings, but quickly."""
-    rows, own = [], []
-    for first in range(0, len(readings), _PHOTOS_A_QUERY):
-        places = {row["photo_id"]: at for at, row in enumerate(readings[first : first + _PHOTOS_A_QUERY], first)}
-        texts = select(TrackedRow.photo_id, TrackedRow.berries).where(TrackedRow.photo_id.in_(places))
-        tracked = {photo_id: json.loads(text) for photo_id, text in snapshot.session.execute(texts)}
-        measured = outline_rows(snapshot.session, places)
-        for photo_id, place in places.items():
-            unwanted = snapshot.excluded_berries(bunch.camera, photo_id)
-            # Measuring again may be a step ahead of tracking.
-            both = zip(measured[photo_id], tracked[photo_id], strict=False)
-            for position, ((*numbers, measured_quality, number), (name, quality, numbered)) in enumerate(both):
-                if name == bunch.name:
-                    number = number if numbered and number else UNNUMBERED
-                    rows.append((*numbers, EXCLUDED if number in unwanted else quality))
-                    own.append((place, position, number, measured_quality == OK))
-    berries, (photo, position_in_photo, number_of, measured_ok) = (
-        berries_from(rows),
-        np.reshape(own, (-1, 4)).T.astype(int),
-    )
-    size_pct = 100 * np.log(berries.area_px2) - _column(readings, "correction_pct")[photo]
-    return Outlines(berries, photo, position_in_photo, number_of, size_pct, measured_ok.astype(bool))
+    """The bunch's, in the photos of these readings."""
+    return outlines_in(snapshot, bunch.camera, [row["photo_id"] for row in readings], bunch=bunch.name)
 
 
 def clean_sizes(snapshot: Snapshot, bunch: Bunch) -> Iterator[Row]:
