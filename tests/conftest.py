@@ -15,6 +15,7 @@ from tests.fakes.rigs import HOUR
 from tests.fakes.servers import serving
 from tests.fakes.sites import site, stories  # noqa: F401 (fixtures)
 from tests.fakes.still_rig import rig  # noqa: F401 (a fixture)
+from tests.shortcuts import command_line_of, shortcuts  # noqa: F401 (a fixture)
 
 NO_DATA = "needs the evaluation data: see docs/validation.md"
 
@@ -94,6 +95,7 @@ class Outcome:
 def cli(tmp_path, monkeypatch, capsys):
     """Runs `vinepulse --data tmp_path/data ARGUMENTS` in this process, with tmp_path as the working folder."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("typer.main.get_command", command_line_of)
     for variable in ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(variable, str(tmp_path / "home"))
 

@@ -5,7 +5,6 @@ The clock is set for each slot. The camera is simulated, and a stand-in takes th
 
 import json
 import math
-import multiprocessing.forkserver
 import os
 import shutil
 import signal
@@ -91,7 +90,6 @@ class Grower:
 def test_a_year(cli, influxdb, mosquitto, monkeypatch, time_machine):
     monkeypatch.setattr("monitor.record.berries.measuring.load_measurer", lambda _: year.measure)
     monkeypatch.setattr("monitor.capture.hardware.VineScene", lambda *_: year.Scene())
-    multiprocessing.forkserver._forkserver._stop()  # an earlier test's lacks our scene, which every shot would import
     time_machine.move_to(year.JUNE.timestamp() + 60)
     grower = Grower(cli, time_machine, influxdb, mosquitto)
 
