@@ -3,12 +3,14 @@
 import hashlib
 import logging
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime, tzinfo
+from functools import partial
 from urllib.parse import unquote
 
-from paho.mqtt.client import MQTTMessage
+from paho.mqtt.client import Client, MQTTMessage
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from drivers.mqtt_client import TIMEOUT_S, new_client, staying_connected
@@ -18,9 +20,11 @@ from monitor.errors import InputError, StoreError
 from monitor.publish.mqtt_topics import Address
 from monitor.record.water.reports import Report, take_report
 from monitor.store.database import Store
+from monitor.store.guards import REPORT_JOB
 
 log = logging.getLogger(__name__)
 
+RETRY_S = 10.0
 _MAX_PAYLOAD_BYTES = 4096
 
 
@@ -48,25 +52,87 @@ def taking_reports(
     assert config.mqtt
     broker = config.mqtt.broker()
     client = new_client(broker, session=_session_name(config, address))
-    settled = threading.Event()
+    listener = _Listener(store, client, timezone, on_news)
+    client.manual_ack_set(True)  # so that the broker keeps a report until it is stored
+    client.on_message = lambda _client, _data, message: listener.hear(message, clock.now())
+    client.on_subscribe = client.on_connect_fail = client.on_disconnect = lambda *_: listener.note_end_of_backlog()
+    subscribe = partial(client.subscribe, f"{address.root}/zones/+/watered", qos=1)
+    with staying_connected(client, broker, subscribe), listener.working():
+        listener.caught_up.wait(TIMEOUT_S)
+        yield
 
-    def on_message(_client: object, _data: object, message: MQTTMessage) -> None:
+
+class _Listener:
+    """Deals with messages in their order, on a thread of its own, since the database may keep it waiting."""
+
+    def __init__(self, store: Store, client: Client, timezone: tzinfo, on_news: Callable[[], object]) -> None:
+        self._store, self._client, self._timezone, self._on_news = store, client, timezone, on_news
+        self._waiting: deque[tuple[MQTTMessage, datetime]] = deque()  # each with the time of its arrival
+        self._has_work, self._closing = threading.Event(), threading.Event()
+        self._has_whole_backlog = False
+        self.caught_up = threading.Event()  # the broker's backlog is dealt with, or cannot be stored for now
+
+    def hear(self, message: MQTTMessage, now: datetime) -> None:
+        self._waiting.append((message, now))
+        self._has_work.set()
+
+    def note_end_of_backlog(self) -> None:
+        self._has_whole_backlog = True
+        self._has_work.set()
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        worker = threading.Thread(target=self._work, name="reports", daemon=True)
+        worker.start()
         try:
-            if message.payload and take_report(store, _report(message, timezone), clock.now()):
-                on_news()
+            yield
+        finally:
+            self._closing.set()
+            self._has_work.set()
+            worker.join(TIMEOUT_S)
+
+    def _work(self) -> None:
+        while not self._closing.is_set():
+            self._has_work.wait()
+            self._has_work.clear()
+            had_whole_backlog = self._has_whole_backlog
+            if self._waiting and self._take_all():
+                self._on_news()
+            if had_whole_backlog:
+                self.caught_up.set()
+
+    def _take_all(self) -> bool:
+        """Tries until all is stored or the rig stops, and holds requests back meanwhile. Returns if there is news."""
+        is_news, has_failed = False, False
+        with ExitStack() as stack:
+            with suppress(OSError):  # on such a disk no request can be marked as sent either
+                stack.enter_context(self._store.lock(REPORT_JOB, wait=True))
+            while self._waiting:
+                message, arrived = self._waiting[0]
+                try:
+                    is_news |= self._take(message, arrived)
+                except StoreError as error:
+                    if not has_failed:
+                        log.error("A watering cannot be entered yet. No water is requested until it is. %s", error)
+                    has_failed = True
+                    self.caught_up.set()
+                    if self._closing.wait(RETRY_S):
+                        break
+                else:
+                    self._waiting.popleft()
+                    self._client.ack(message.mid, message.qos)
+        return is_news or has_failed  # a request may have been held back
+
+    def _take(self, message: MQTTMessage, arrived: datetime) -> bool:
+        try:
+            return bool(message.payload) and take_report(self._store, _report(message, self._timezone), arrived)
         except InputError as error:
             log.warning("A report on %r was not entered. %s", message.topic, error)
-        except StoreError as error:
-            log.error("A watering was not entered; the broker will report it again after a restart. %s", error)
-            return
-        client.ack(message.mid, message.qos)
-
-    client.manual_ack_set(True)
-    client.on_message = on_message
-    client.on_subscribe = client.on_connect_fail = client.on_disconnect = lambda *_: settled.set()
-    with staying_connected(client, broker, lambda: client.subscribe(f"{address.root}/zones/+/watered", qos=1)):
-        settled.wait(TIMEOUT_S)
-        yield
+        except StoreError:
+            raise
+        except Exception:  # or one message would end the listening for the season
+            log.exception("A report on %r was not entered; please report this.", message.topic)
+        return False
 
 
 def _session_name(config: Config, address: Address) -> str:

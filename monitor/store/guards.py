@@ -17,6 +17,7 @@ FSTAB = Path("/etc/fstab")
 DAEMON_JOB = "run"
 BULK_JOB = "import"
 UPDATE_JOB = "update"
+REPORT_JOB = "report"  # held while a controller's report waits to be stored
 _HOLDERS = {DAEMON_JOB: "`vinepulse run`", BULK_JOB: "An import or reprocess"}
 _WAIT = "Stop it, or wait for it to end."
 

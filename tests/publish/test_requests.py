@@ -12,7 +12,9 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from monitor.config.settings import Config
+from monitor.daemon import reports
 from monitor.daemon.broker import connected
+from monitor.errors import StoreError
 from monitor.publish import mqtt
 from monitor.publish.delivering import deliver
 from monitor.readings import NoteKind
@@ -23,8 +25,10 @@ from monitor.record.snapshot import writing
 from monitor.record.update import Watching, update
 from monitor.record.water import requests
 from monitor.record.water.sensors import sensor_rows
+from monitor.store import database
 from monitor.store.backup import restore_backup, write_backup
 from monitor.store.database import Store
+from monitor.store.guards import REPORT_JOB
 from tests.fakes.curves import curve, store_index
 from tests.fakes.messengers import OldBroker
 from tests.fakes.receiver import retained, subscribed
@@ -290,6 +294,48 @@ def test_each_watering_enters_the_diary_once_and_nonsense_never(rig):
     rig.report(answer, timed, own)  # while the rig is off
     with rig.connected():
         assert rig.waterings(0) == [(7, None), (18, None), (5, 2.5), (None, None), (5, 2.5)]
+
+
+@pytest.fixture
+def stubborn(monkeypatch):
+    """While it is set, the database takes no report."""
+    refusing, take = threading.Event(), reports.take_report
+
+    def take_report(*arguments):
+        if refusing.is_set():
+            raise StoreError("The database is locked.")
+        return take(*arguments)
+
+    monkeypatch.setattr(reports, "take_report", take_report)
+    monkeypatch.setattr(reports, "RETRY_S", 0.05)
+    refusing.set()
+    return refusing
+
+
+def test_a_report_that_meets_a_locked_database_is_entered_without_a_restart(rig, monkeypatch, caplog):
+    monkeypatch.setattr(reports, "RETRY_S", 0.05)
+    monkeypatch.setattr(database, "BUSY_TIMEOUT_S", 0.05)
+    rig.store.engine.dispose()
+    with rig.connected():
+        with rig.store.writing() as session:
+            session.connection()  # takes the lock
+            rig.report({"minutes": 5}, {"minutes": 6})
+            wait_until(lambda: "cannot be entered yet" in caplog.text)
+        assert rig.waterings(2) == [(5, None), (6, None)]
+
+
+@pytest.mark.parametrize(("report", "count"), [({"minutes": 20}, 0), ({"minutes": 20, "time": "2026-06-02 10:00"}, 1)])
+def test_no_request_leaves_while_a_report_waits_to_be_stored(rig, stubborn, caplog, report, count):
+    rig.think(FIRST)
+    with rig.connected():
+        rig.report(report)
+        wait_until(lambda: "cannot be entered yet" in caplog.text)
+        assert rig.turn(FIRST + 0.1) == []
+    with rig.connected():  # the broker has kept it over the restart
+        assert rig.turn(FIRST + 0.2) == []
+        stubborn.clear()
+        wait_until(lambda: not rig.store.is_held(REPORT_JOB))
+        assert (len(rig.turn(FIRST + 0.3)), rig.waterings(1)) == (count, [(20, None)])
 
 
 def test_a_rig_on_cron_takes_in_what_was_reported_between_its_runs(cli, quick_models, tmp_path, mosquitto):

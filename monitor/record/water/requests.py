@@ -24,6 +24,7 @@ from monitor.record.berries.series import Row, latest_days
 from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.record.water.waterings import next_amount, notes_of, waterings_in_vain
 from monitor.store.database import Store
+from monitor.store.guards import REPORT_JOB
 from monitor.store.water_tables import RequestRow
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,8 @@ def waiting_requests(snapshot: Snapshot, now: datetime) -> list[Request]:
 def claim_request(store: Store, request: Request, now: datetime) -> bool:
     """True once at most, and only if water is still wanted. Send it then, and do not try again."""
     with writing(store) as snapshot:
+        if store.is_held(REPORT_JOB):  # it may say that the zone has been watered
+            return False
         row = next((one for one in waiting_requests(snapshot, now) if one.id == request.id), None)
         own = (_dawn_of_thirst(snapshot, one, now) for one in advice_now(snapshot, now) if one.zone == request.zone)
         if row is None or (day := next(own, None)) is None or day.date != row.date:
