@@ -42,6 +42,7 @@ from monitor.record.frames import table_frame
 from monitor.record.fruit.trials import group_days
 from monitor.record.importing import copy_photos
 from monitor.record.intake import Intake
+from monitor.record.naming import ensure_ids
 from monitor.record.progress import quietly
 from monitor.record.snapshot import Snapshot, reading
 from monitor.record.update import Looking, update
@@ -150,6 +151,7 @@ class Data:
         asked = _timezone(timezone) if timezone else None
         self._store = Store(folder, in_memory=True)
         self._close = weakref.finalize(self, self._store.close)
+        ensure_ids(self._store)
         if failures := update(self._store, datetime.now(UTC)).failures:
             raise StoreError("\n".join(failures))
         with reading(self._store) as snapshot:

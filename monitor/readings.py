@@ -72,6 +72,8 @@ class NoteKind(StrEnum):
     NEW_SEASON = "new-season"
     REPAIRED = "repaired"  # the valve or the controller, so requests for water may go on
     CALIBRATED = "calibrated"  # the grower accepts the soil threshold that the berries propose
+    NO_FLOW = "no-flow"  # a controller ran the valve, but measured no water
+    DIARY_CHECKED = "diary-checked"  # after a loss, the grower has entered what was missing
     OTHER = "other"
 
 

@@ -28,8 +28,9 @@ def rename(
     """Rename a camera, bunch, zone or vine, with its history and notes, in the data and in the configuration."""
     from monitor.config.base import LONGEST_NAME
     from monitor.config.editing import renamed_in, write_config
-    from monitor.record import diary, upkeep
+    from monitor.record import upkeep
     from monitor.record.snapshot import writing
+    from monitor.record.typed_names import one_of
     from monitor.store.camera_memory import CameraMemory
 
     rig, new = rig_of(context), new.strip()
@@ -37,7 +38,7 @@ def rename(
         raise InputError(f"Give a new name of 1 to {LONGEST_NAME} letters, on one line.")
     with _alone(rig) as store:
         with writing(store) as snapshot:
-            old = diary.one_of(upkeep.names(snapshot), old)
+            old = one_of(upkeep.names(snapshot, new), old)
             if (source := snapshot.setup.source) and not snapshot.setup.yields_to(
                 rig.config, str(rig.config_path.resolve())
             ):
@@ -76,12 +77,13 @@ def forget(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Delete a camera's photos, numbers and notes for good. Asks first."""
-    from monitor.record import diary, upkeep
+    from monitor.record import upkeep
     from monitor.record.snapshot import reading
+    from monitor.record.typed_names import one_of
 
     with _alone(rig_of(context)) as store:
         with reading(store) as snapshot:
-            camera = diary.one_of(snapshot.cameras, camera)
+            camera = one_of(snapshot.cameras, camera)
             count = upkeep.count_photos(snapshot, camera)
         if not yes:
             tell(f"This deletes the {count} stored photos of '{camera}', with their numbers and notes, for good.")

@@ -16,14 +16,16 @@ from monitor.errors import InputError
 if TYPE_CHECKING:
     from monitor.readings import NoteKind
     from monitor.store.database import Store
+    from monitor.store.subject_tables import Kind
 
-SubjectOption = Annotated[
-    str | None, typer.Option("--for", "--zone", "--bunch", "--camera", help="A zone, bunch or camera. Default: all.")
-]
+SubjectOption = Annotated[str | None, typer.Option("--for", help="A zone, bunch or camera. Default: all.")]
+ZoneOption = Annotated[str | None, typer.Option(help="As --for, where a bunch or camera has the same name.")]
+BunchOption = Annotated[str | None, typer.Option(help="As --for, where a zone or camera has the same name.")]
+CameraOption = Annotated[str | None, typer.Option(help="As --for, where a zone or bunch has the same name.")]
 UndoOption = Annotated[int | None, typer.Option(min=1, max=2**62, help="Remove the entry with this number.")]
 _KINDS = (
     "watered, thinned, sprayed, moved, scale-checked, green, veraison, picked, dormant, new-season, repaired, "
-    "calibrated or other"
+    "calibrated, diary-checked or other"
 )
 
 
@@ -37,11 +39,24 @@ def read_kind(text: str) -> NoteKind:
         raise InputError(f"'{text}' is not a kind of note. Use {_KINDS}.") from None
 
 
+def _chosen(subject: str | None, **of_kind: str | None) -> tuple[str | None, Kind | None]:
+    """The name that was given, and the kind of thing that its option asks for."""
+    from monitor.store.subject_tables import Kind
+
+    given = [(name, Kind(kind)) for kind, name in of_kind.items() if name is not None]
+    if len(given) + (subject is not None) > 1:
+        raise InputError("Give only one of --for, --zone, --bunch and --camera.")
+    return given[0] if given else (subject, None)
+
+
 def note(
     context: typer.Context,
     kind: Annotated[str | None, typer.Argument(help=f"{_KINDS}. Without it, the diary is listed.")] = None,
     text: Annotated[list[str] | None, typer.Argument(help="Your own words.")] = None,
     subject: SubjectOption = None,
+    zone: ZoneOption = None,
+    bunch: BunchOption = None,
+    camera: CameraOption = None,
     at: Annotated[str | None, typer.Option(help="When, such as '2026-07-14 18:00'. Default: now.")] = None,
     minutes: Annotated[float | None, typer.Option(help="How long a watering ran.")] = None,
     litres: Annotated[float | None, typer.Option("--litres", "--liters", help="How much it gave.")] = None,
@@ -56,13 +71,14 @@ def note(
     if not kind and (minutes, litres) != (None, None):
         raise InputError("To note a watering, write `vinepulse note watered` before its amount.")
     timezone = rig.timezone(timezone)
+    subject, meaning = _chosen(subject, zone=zone, bunch=bunch, camera=camera)
     with rig.open_store(create=bool(kind and rig.config.cameras), for_reading=not (kind or undo)) as store:
         if undo:
             diary.remove_note(store, undo)
             print(f"Removed note {undo}.")
         elif kind:
-            moment = diary.time_of_note(at, timezone, now)
-            number = diary.add_note(store, moment, subject, read_kind(kind), " ".join(text or ()), minutes, litres)
+            moment, words = diary.time_of_note(at, timezone, now), " ".join(text or ())
+            number = diary.add_note(store, moment, subject, read_kind(kind), words, minutes, litres, meaning=meaning)
             print(f"Noted, with the time in {timezone}. `vinepulse note --undo {number}` removes it.")
         else:
             print("\n".join(_describe_notes(store, timezone)) or "The diary is empty.")
@@ -73,6 +89,9 @@ def note(
 def exclude(
     context: typer.Context,
     subject: SubjectOption = None,
+    zone: ZoneOption = None,
+    bunch: BunchOption = None,
+    camera: CameraOption = None,
     berry: Annotated[int | None, typer.Option(min=0, max=2**62, help="Its number in `export berries`.")] = None,
     photo: Annotated[str | None, typer.Option(help="Its name or time in `export photos`.")] = None,
     start: Annotated[str | None, typer.Option("--from", help="Start of a bad period.")] = None,
@@ -85,6 +104,7 @@ def exclude(
     from monitor.record import diary
 
     rig = rig_of(context)
+    subject, meaning = _chosen(subject, zone=zone, bunch=bunch, camera=camera)
     timezone, asked = rig.timezone(timezone), sum((berry is not None or photo is not None, bool(start), bool(undo)))
     if bool(start) != bool(end) or asked > 1 or (reason and not asked):
         raise InputError("Give one of: --berry, --photo or the two together; both --from and --to; or --undo.")
@@ -101,7 +121,7 @@ def exclude(
                     diary.read_time(start, timezone, timedelta()),
                     diary.read_time(end, timezone, timedelta(days=1)),
                 )
-                number = diary.exclude_period(store, subject, *period, reason)
+                number = diary.exclude_period(store, subject, *period, reason, meaning)
             else:
                 rig.update(store)  # or a record that is new would know no berry
                 number = diary.exclude(store, subject, berry, photo, timezone, reason)

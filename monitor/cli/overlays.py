@@ -32,6 +32,7 @@ def overlays(
     from monitor.record.fruit.berries import suspects as suspects_of
     from monitor.record.photos import BUD_PHOTO, berries_in, measurement_of, photos_between
     from monitor.record.snapshot import reading
+    from monitor.record.typed_names import one_of
     from monitor.store.archive import folder_name
 
     rig, written, unread = rig_of(context), 0, []
@@ -45,7 +46,7 @@ def overlays(
             raise InputError(f"{folder} lies among the stored photos. Name another folder.")
         rig.update(store)
         with reading(store) as snapshot:
-            camera = camera and diary.one_of(snapshot.cameras, camera)
+            camera = camera and one_of(snapshot.cameras, camera)
             doubted = {
                 (row["photo_id"], row["position"]): row["quality"]
                 for bunch in snapshot.bunches

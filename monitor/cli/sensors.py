@@ -31,9 +31,9 @@ def import_sensors(
     """Take in a logger's readings of the air and the soil. Importing a file twice changes nothing."""
     from monitor.files.sensor_log import read_sensor_log
     from monitor.files.sensors import FileOptions
-    from monitor.record import diary
     from monitor.record.snapshot import writing
-    from monitor.record.water.sensors import store_readings
+    from monitor.record.typed_names import zone_named
+    from monitor.record.water.sensors import EVERY_ZONE, store_readings
 
     rig = rig_of(context)
     timezone = rig.timezone(timezone)
@@ -48,8 +48,9 @@ def import_sensors(
         with writing(store) as snapshot:
             count, zones = 0, []
             for name, readings in log.readings.items():
-                zones.append(diary.zone_named(snapshot, zone or name) if zone or name else "")
-                count += store_readings(snapshot, zones[-1], readings, undo=undo)
+                zone_id = zone_named(snapshot, zone or name) if zone or name else EVERY_ZONE
+                zones.append(zone_id and snapshot.subjects.name_of(zone_id))
+                count += store_readings(snapshot, zone_id, readings, undo=undo)
         for remark in log.remarks:
             tell(remark)
         rig.update(store)

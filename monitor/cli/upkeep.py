@@ -100,18 +100,18 @@ def restore(
     from monitor.store.guards import BULK_JOB, DAEMON_JOB, exclusive, require_data_disk
 
     rig, now = rig_of(context), datetime.now(UTC)
-    folder = rig.data_folder
+    folder, cameras = rig.data_folder, [camera.name for camera in rig.config.cameras]
     require_data_disk(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with exclusive(folder, DAEMON_JOB), exclusive(folder, BULK_JOB):
         aside = restore_backup(file, folder, now, replace=replace)
         print(f"Restored {file} into {folder}." + (f" What it held before is in {aside}." if aside else ""))
         with Store(folder) as store:  # first, so that settings entered since the backup find the view they are for
-            count = take_in_replaced(store, now, show_progress)
-        if count:
-            print(f"Took in {count} photos that the backup lacks.")
+            taken_in = take_in_replaced(store, now, show_progress, cameras)
+        if aside:
+            print(f"Took in {taken_in.photos} photos and {taken_in.notes} notes that the backup lacks.")
             with rig.open_store() as store:
-                _measure_all(context, store)
+                _measure_all(context, store) if taken_in.photos else rig.update(store)
 
 
 def rebuild(context: typer.Context, timezone: TimezoneOption = None) -> None:

@@ -78,10 +78,18 @@ class MqttSettings(Section):
 class Zoning(Section):
     zones: tuple[ZoneSettings, ...] = ()
 
+    @property
+    def zone_names(self) -> list[str]:
+        return [zone.name for zone in self.zones]
+
     def zone_of(self, bunch: str) -> ZoneSettings:
-        """A bunch that no zone lists is a zone of its own."""
-        listed = (zone for zone in self.zones if bunch in zone.bunches)
-        return next(listed, None) or ZoneSettings.model_construct(name=bunch, bunches=(bunch,))
+        """A bunch that no zone lists is a zone of its own. If a zone has its name, it is called "bunch NAME"."""
+        if listed := next((zone for zone in self.zones if bunch in zone.bunches), None):
+            return listed
+        name = bunch
+        while name in self.zone_names:
+            name = f"bunch {name}"
+        return ZoneSettings.model_construct(name=name, bunches=(bunch,))
 
 
 class AdviceSections(Zoning):

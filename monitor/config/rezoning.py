@@ -14,7 +14,7 @@ def heirs_of(before: View, after: View) -> dict[str, list[str]]:
     new = [region for region in after.regions if region.name not in before.bunch_names]
     if len(old) == len(new) == 1:
         return {old[0].name: [new[0].name]}
-    return {one.name: [heir.name for heir in _unmoved(one, new) or new if _overlap(one, heir)] for one in old}
+    return {one.name: [heir.name for heir in _unmoved(one, new) or new if one.overlap_px2(heir)] for one in old}
 
 
 def rezoned(zones: Sequence[ZoneSettings], heirs: Mapping[str, Sequence[str]]) -> tuple[ZoneSettings, ...]:
@@ -34,9 +34,4 @@ def rezoned(zones: Sequence[ZoneSettings], heirs: Mapping[str, Sequence[str]]) -
 
 
 def _unmoved(old: Region, new: Sequence[Region]) -> list[Region]:
-    return [one for one in new if vars(one) | {"name": old.name} == vars(old)]
-
-
-def _overlap(one: Region, other: Region) -> bool:
-    across = max(one.left_px, other.left_px) < min(one.right_px, other.right_px)
-    return across and max(one.top_px, other.top_px) < min(one.bottom_px, other.bottom_px)
+    return [one for one in new if one.edges_px == old.edges_px]

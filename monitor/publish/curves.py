@@ -135,15 +135,19 @@ class Curve:
 
 
 def load_curve(snapshot: Snapshot, bunch: Bunch, period: Period, unit: str | None = None) -> Curve:
-    names, span = snapshot.names_of(bunch), (period.start, period.end)
+    zone, span = snapshot.zone_of(bunch), (period.start, period.end)
     columns = ("time", "index_pct", "noise_pct", "segment", "quality", "photo_id", "width_mm", "mm_per_index_px")
-    alerts = [one for one in alerts_between(snapshot, *span) if one.zone in names or one.bunch == bunch.name]
+    alerts = [
+        one
+        for one in alerts_between(snapshot, *span)
+        if one.bunch == bunch.name or one.zone == zone or (one.zone == bunch.camera and not one.bunch)
+    ]
     return Curve(
         bunch,
         period,
         [Point(*(row[name] for name in columns)) for row in sized_readings(snapshot, bunch, *span)],
         [day for day in load_days(snapshot, bunch, period.first, period.last) if day.cause != Cause.BEFORE_DAWN],
-        [note for note in snapshot.notes_about(names) if period.start <= note.time < period.end],
+        [note for note in snapshot.notes_for(bunch) if period.start <= note.time < period.end],
         [alert for alert in alerts if not alert.withdrawn],
         list(_nights(period, snapshot.setup)),
         load_water(snapshot, bunch, period),

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from monitor.errors import VinepulseError
 from monitor.irrigation.zones import Alert, AlertKind
 from monitor.record.health.problems import TOPICS, UNDELIVERED
-from monitor.record.water.checks import STOPPED, UNANSWERED
+from monitor.record.water.checks import DIARY, NO_FLOW, STOPPED, UNANSWERED
 
 UNRECORDED = "unrecorded"
 NOTHING_STORED = "Nothing can be stored, so there will be no advice and no other alert. Look at the vine yourself."
@@ -26,6 +26,8 @@ _HEADLINES: dict[str, str] = {
     AlertKind.CLEARED: "working again",
     UNANSWERED: "the request for water was not answered",
     STOPPED: "watering does not help, requests have stopped",
+    NO_FLOW: "the valve ran, but no water came",
+    DIARY: "check the diary, requests for water have stopped",
     UNDELIVERED: "alerts are not arriving",
     TOPICS: "another rig has the same name",
     UNRECORDED: "nothing can be stored",

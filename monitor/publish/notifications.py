@@ -15,9 +15,18 @@ from monitor.irrigation.zones import AlertKind
 from monitor.publish.alerts import chart_of, send_waiting_alerts
 from monitor.publish.messages import DeliveryError, Message
 from monitor.publish.sinks import Round
-from monitor.record.water.checks import STOPPED, UNANSWERED
+from monitor.record.water.checks import DIARY, NO_FLOW, STOPPED, UNANSWERED
 
-_URGENT_NEWS = (AlertKind.IRRIGATE, AlertKind.REMINDER, AlertKind.VALVE, AlertKind.WET_SOIL, UNANSWERED, STOPPED)
+_URGENT_NEWS = (
+    AlertKind.IRRIGATE,
+    AlertKind.REMINDER,
+    AlertKind.VALVE,
+    AlertKind.WET_SOIL,
+    UNANSWERED,
+    STOPPED,
+    NO_FLOW,
+    DIARY,
+)
 _GOOD_NEWS = (AlertKind.RECOVERED, AlertKind.CLEARED)
 _PLAIN_NEWS = (AlertKind.RIPENING, AlertKind.REBOUND, AlertKind.QUESTION)
 

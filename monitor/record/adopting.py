@@ -1,6 +1,6 @@
 """Takes a configuration in as facts, each with the date from which it holds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -13,21 +13,34 @@ from monitor.config.settings import Config
 from monitor.errors import PhotoError
 from monitor.record import chains
 from monitor.record.berries.views import FORMATS, REGIONS, SCALE, kind_and_size
+from monitor.record.naming import ensure_ids, give_ids, relabel
+from monitor.record.redrawing import follow_boxes
 from monitor.record.setup import Setup
 from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.store.archive import printable
 from monitor.store.database import Store
 from monitor.store.measurements import load_measurement
 from monitor.store.record_tables import DoubtRow
+from monitor.store.subject_tables import Kind
 from monitor.store.tables import BEGINNING, CameraRow, PhotoRow, SetupRow, ViewSettingRow
 from monitor.values import load
 
 
-def adopt(store: Store, config: Config, now: datetime, path: Path | None = None, *, running: bool = False) -> None:
+def adopt(
+    store: Store,
+    config: Config,
+    now: datetime,
+    path: Path | None = None,
+    *,
+    running: bool = False,
+    renamed_zones: Mapping[str, str] | None = None,
+) -> None:
     """A camera that the configuration does not list keeps its regions and scale.
 
     Unless it is the one that the rig is `running` by, another rig's file can only describe imported cameras.
+    `renamed_zones` gives new names by the old, for zones whose bunches may have changed too.
     """
+    ensure_ids(store)  # by the settings that held until now
     source = printable(str(path.resolve())) if path else ""
     with reading(store) as snapshot:  # usually nothing is new, and then no writer is waited for
         setup, views = snapshot.setup, config.cameras
@@ -38,9 +51,15 @@ def adopt(store: Store, config: Config, now: datetime, path: Path | None = None,
         if not any(_news(snapshot, setup, views, now)):
             return
     with writing(store) as snapshot:
+        for view in views:
+            follow_boxes(snapshot, view, config.bunch_names)
+        for old, new in (renamed_zones or {}).items():
+            if zone_id := snapshot.subjects.id_of(Kind.ZONE, old):
+                relabel(snapshot, {zone_id: new})
         snapshot.session.add_all(list(_news(snapshot, setup, views, now)))
         for view in views:
             _size_old_sightings(snapshot, view)
+        give_ids(snapshot.afresh())
 
 
 def set_timezone(store: Store, camera: str, timezone: ZoneInfo) -> None:

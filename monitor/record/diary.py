@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from monitor.config.water import LONGEST_WATERING_MINUTES
 from monitor.errors import InputError
@@ -12,21 +12,25 @@ from monitor.readings import NoteKind
 from monitor.record.berries.alerts import watched_zone
 from monitor.record.berries.numbering import keep_number
 from monitor.record.berries.series import Row
+from monitor.record.diary_gaps import open_gaps
+from monitor.record.naming import NOTES_FOR_A_CAMERA
 from monitor.record.outlines import outlines_in
 from monitor.record.snapshot import Bunch, Snapshot, writing
+from monitor.record.typed_names import find_subject, one_of
 from monitor.record.water.waterings import proposal_for
 from monitor.sensor_quality import Quantity
 from monitor.store.advice_tables import ExclusionRow, NoteRow
 from monitor.store.database import Store
 from monitor.store.record_tables import NumberRow
+from monitor.store.subject_tables import Kind
 from monitor.store.tables import BEGINNING, END, PhotoRow
-from monitor.store.water_tables import rename_zone
 
 Note = NoteRow  # as outlets know it
 
 LONGEST_TEXT = 2000
 _MOST_LITRES = 10_000_000
 _SAME_TAP = timedelta(minutes=2)
+_PHONE_AHEAD = timedelta(minutes=5)  # of the rig's clock
 _NOON = timedelta(hours=12)
 
 
@@ -43,11 +47,15 @@ def read_time(text: str, timezone: tzinfo, bare_date_at: timedelta = _NOON) -> d
 
 
 def time_of_note(text: str | None, timezone: tzinfo, now: datetime) -> datetime:
-    """Later today counts as now: a bare date means noon, and a phone's clock may run ahead."""
-    moment = read_time(text, timezone) if text else now
-    if moment.astimezone(timezone).date() > now.astimezone(timezone).date():
-        raise InputError(f"{text} is in the future. The diary is for what has happened.")
-    return min(moment, now)
+    """A bare date means noon, or now if that is earlier on the same day."""
+    if not text:
+        return now
+    if read_time(text, timezone, bare_date_at=timedelta()) > now + _PHONE_AHEAD:
+        raise InputError(
+            f"{text} is in the future: it is {now.astimezone(timezone):%Y-%m-%d %H:%M} now. "
+            "The diary is for what has happened, so nothing was noted."
+        )
+    return min(read_time(text, timezone), now)
 
 
 def add_note(
@@ -60,17 +68,25 @@ def add_note(
     litres: float | None = None,
     *,
     once: bool = False,
+    meaning: Kind | None = None,
 ) -> int:
-    """With `once`, a note that is in the diary already, as after a double tap, is not added again."""
+    """`meaning` is the kind of `subject`, where several have its name.
+
+    With `once`, a note that is in the diary already, as after a double tap, is not added again.
+    """
     if kind != NoteKind.WATERED and (minutes, litres) != (None, None):
         raise InputError("Only a watering has minutes or litres.")
     check_amounts(minutes, litres)
     with writing(store) as snapshot:
-        row = NoteRow(time=time, subject=_subject(snapshot, subject), kind=kind, text=_words(text))
-        row.minutes, row.litres = minutes, litres
+        subject_id = find_subject(snapshot, subject, meaning or (Kind.CAMERA if kind in NOTES_FOR_A_CAMERA else None))
+        row = NoteRow(time=time, subject_id=subject_id, kind=kind, text=_words(text), minutes=minutes, litres=litres)
         if kind == NoteKind.CALIBRATED:
             _accept_threshold(snapshot, row)
-        return (once and _twin_of(snapshot, row)) or _add(snapshot, row)
+        number = (once and _twin_of(snapshot, row)) or _add(snapshot, row)
+        if kind == NoteKind.DIARY_CHECKED:
+            for gap in open_gaps(snapshot.session):
+                gap.checked_by = number
+        return number
 
 
 def check_amounts(minutes: float | None, litres: float | None) -> None:
@@ -85,18 +101,16 @@ def words_of(note: Note) -> str:
 
 
 def _accept_threshold(snapshot: Snapshot, note: NoteRow) -> None:
-    zones = [
-        zone
-        for zone, own in snapshot.zones.items()
-        if any(note.subject in (None, *snapshot.names_of(one)) for one in own)
-    ]
+    chosen = _bunches_under(snapshot, note.subject_id)
+    zones = [zone for zone, own in snapshot.zones.items() if not chosen.isdisjoint(own)]
     proposals = {zone: proposal for zone in zones if (proposal := proposal_for(snapshot, zone))}
     if not proposals:
         raise InputError("There is no threshold to accept. It takes a dry spell before veraison, with a soil probe.")
     if len(proposals) > 1:
         raise InputError(f"Each zone has its own threshold. Add --for with one of: {', '.join(proposals)}.")
-    ((note.subject, proposal),) = proposals.items()
-    soil = next((zone.soil for zone in snapshot.setup.zones if zone.name == note.subject), None)
+    ((name, proposal),) = proposals.items()
+    note.subject_id = snapshot.zone_id(name)
+    soil = next((zone.soil for zone in snapshot.setup.zones if zone.name == name), None)
     if soil and (soil.dry_kpa or soil.dry_water_pct):
         raise InputError(f"{proposal} The configuration sets this zone's threshold, so change or remove it there.")
     if proposal.threshold.quantity == Quantity.SUCTION:
@@ -109,23 +123,17 @@ def _accept_threshold(snapshot: Snapshot, note: NoteRow) -> None:
 def put_back(store: Store, removed: Note) -> None:
     """Undoes `remove_note`, also when asked twice."""
     with store.writing() as session:
-        session.merge(NoteRow(**_contents(removed), id=removed.id, time=removed.time))
+        session.merge(NoteRow(**_contents(removed), id=removed.id, time=removed.time, zoning=removed.zoning))
 
 
-def follow_rename(store: Store, old: str, new: str) -> None:
-    """Notes, exclusions and readings of a name that nothing bears any longer pass to its heir."""
-    with store.writing() as session:
-        for table in (NoteRow, ExclusionRow):
-            session.execute(update(table).filter_by(subject=old).values(subject=new))
-        rename_zone(session, old, new)
-
-
-def exclude_period(store: Store, subject: str | None, start: datetime, end: datetime, reason: str = "") -> int:
+def exclude_period(
+    store: Store, subject: str | None, start: datetime, end: datetime, reason: str = "", meaning: Kind | None = None
+) -> int:
     if end <= start:
         raise InputError("The period ends before it starts. Check --from and --to.")
     with writing(store) as snapshot:
-        row = ExclusionRow(subject=_subject(snapshot, subject), start=start, end=end, reason=_words(reason))
-        return _add(snapshot, row)
+        subject_id = find_subject(snapshot, subject, meaning)
+        return _add(snapshot, ExclusionRow(subject_id=subject_id, start=start, end=end, reason=_words(reason)))
 
 
 def exclude(
@@ -133,8 +141,8 @@ def exclude(
 ) -> int:
     """A berry, a photo, or a berry in one photo. `photo` is its name or its time, as `export photos` gives them."""
     with writing(store) as snapshot:
-        session, subject = snapshot.session, _subject(snapshot, subject)
-        cameras = {one.camera for one in _bunches(snapshot) if subject in (None, *snapshot.names_of(one))}
+        session, subject_id = snapshot.session, find_subject(snapshot, subject, Kind.CAMERA)
+        cameras = {one.camera for one in _bunches_under(snapshot, subject_id)}
         found = None if photo is None else _find_photo(snapshot, cameras, photo, timezone)
         if found:
             cameras = {found.camera}
@@ -147,21 +155,23 @@ def exclude(
         if len(cameras) > 1:
             choices = ", ".join(sorted(cameras))
             raise InputError(f"Several cameras have a berry {berry}. Add --camera with one of: {choices}.")
-        row = ExclusionRow(subject=cameras.pop(), berry=berry, photo_id=found and found.id, reason=_words(reason))
+        camera = cameras.pop()
         if berry is not None:
-            keep_number(snapshot, row.subject or "", berry)
+            keep_number(snapshot, camera, berry)
+        camera_id = snapshot.subjects.id_of(Kind.CAMERA, camera)
+        row = ExclusionRow(subject_id=camera_id, berry=berry, photo_id=found and found.id, reason=_words(reason))
         return _add(snapshot, row)
 
 
 def exclude_outline(store: Store, camera: str, berry: int, photo_id: int | None, reason: str = "") -> int:
     """A berry that the record knows, in one photo or in all. Asking twice excludes it once."""
     with writing(store) as snapshot:
-        same = (
-            row.id for row in snapshot.exclusions if (row.subject, row.berry, row.photo_id) == (camera, berry, photo_id)
-        )
-        row = ExclusionRow(subject=camera, berry=berry, photo_id=photo_id, reason=_words(reason))
+        camera_id = find_subject(snapshot, camera, Kind.CAMERA)
+        for row in snapshot.exclusions:
+            if (row.subject_id, row.berry, row.photo_id) == (camera_id, berry, photo_id):
+                return row.id
         keep_number(snapshot, camera, berry)
-        return next(same, None) or _add(snapshot, row)
+        return _add(snapshot, ExclusionRow(subject_id=camera_id, berry=berry, photo_id=photo_id, reason=_words(reason)))
 
 
 def remove_note(store: Store, number: int) -> None:
@@ -179,7 +189,7 @@ def snooze(store: Store, zone: str | None, now: datetime, until: datetime) -> li
             raise InputError("No camera is configured, so there are no reminders. Check --config.")
         zones = [one_of(zones, zone)] if zone else zones
         for name in zones:
-            watched_zone(snapshot.session, name, now).snoozed_until = until
+            watched_zone(snapshot, name, now).snoozed_until = until
     return zones
 
 
@@ -194,32 +204,10 @@ def exclusions(snapshot: Snapshot) -> Iterator[Row]:
         }
 
 
-def one_of(names: Collection[str], typed: str) -> str:
-    alike = [typed] if typed in names else [name for name in names if name.casefold() == typed.strip().casefold()]
-    if len(alike) != 1:
-        raise InputError(f"Nothing here is named '{typed}'. Choose from: {', '.join(sorted(names)) or 'nothing yet'}.")
-    return alike[0]
-
-
-def zone_named(snapshot: Snapshot, typed: str) -> str:
-    """A zone, which may have no photos yet, or the zone of a bunch or of a camera."""
-    zones = {zone.name for zone in snapshot.setup.zones}
-    name = one_of(subjects(snapshot) | zones | snapshot.setup.cameras.keys(), typed)
-    own = {snapshot.zone_of(bunch) for bunch in _bunches(snapshot) if name in snapshot.names_of(bunch)}
-    return own.pop() if len(own) == 1 and name not in zones else name
-
-
-def subjects(snapshot: Snapshot) -> set[str]:
-    return {name for bunch in _bunches(snapshot) for name in snapshot.names_of(bunch)}
-
-
-def _bunches(snapshot: Snapshot) -> set[Bunch]:
-    configured = {Bunch(camera, name) for camera in snapshot.cameras for name in snapshot.views(camera).bunch_names}
-    return {*snapshot.live_bunches, *snapshot.bunches, *configured}
-
-
-def _subject(snapshot: Snapshot, typed: str | None) -> str | None:
-    return None if typed is None else one_of(subjects(snapshot), typed)
+def _bunches_under(snapshot: Snapshot, subject_id: str | None) -> set[Bunch]:
+    configured = {bunch for camera in snapshot.fixed_cameras for bunch in snapshot.bunches_of(camera)}
+    bunches = {*snapshot.live_bunches, *snapshot.bunches, *configured}
+    return {one for one in bunches if snapshot.is_about(one, subject_id, snapshot.subjects.present_zoning_number)}
 
 
 def _find_photo(snapshot: Snapshot, cameras: Collection[str], typed: str, timezone: tzinfo) -> PhotoRow:
@@ -245,12 +233,14 @@ def _words(text: str) -> str:
 
 
 def _contents(note: Note) -> Row:
-    return {one.key: getattr(note, one.key) for one in NoteRow.__table__.columns if one.key not in ("id", "time")}
+    keys = (column.key for column in NoteRow.__table__.columns if column.key not in ("id", "time", "zoning"))
+    return {key: getattr(note, key) for key in keys}
 
 
 def _twin_of(snapshot: Snapshot, note: Note) -> int | None:
     """Not across another kind of note, so that a tap which is taken back can be made again."""
-    near = [one for one in snapshot.notes if abs(one.time - note.time) <= _SAME_TAP and one.subject == note.subject]
+    near = [one for one in snapshot.notes if abs(one.time - note.time) <= _SAME_TAP]
+    near = [one for one in near if one.subject_id == note.subject_id]
     return near[-1].id if near and _contents(near[-1]) == _contents(note) else None
 
 

@@ -2,23 +2,26 @@
 
 import re
 import sqlite3
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import func, select, update
+from sqlalchemy import delete, func, select, update
 
 from monitor.record.buds.marks import take_in_marks
+from monitor.record.carrying_over import carry_over, follow_renamed_cameras, goes_on_from_backup, replaced_data
+from monitor.record.diary_gaps import open_gaps
 from monitor.record.health.checks import INBOX
 from monitor.record.health.losses import ARCHIVE, DATABASE, compare_with_archive
 from monitor.record.health.problems import report_problems
 from monitor.record.intake import add_photo
 from monitor.record.progress import Progress
-from monitor.record.snapshot import reading
+from monitor.record.snapshot import reading, writing
 from monitor.record.upkeep import refile
+from monitor.store.advice_tables import DiaryGapRow
 from monitor.store.archive import Archive, archive_path, digest, folder_name, time_in
 from monitor.store.backup import NOT_TAKEN_IN
 from monitor.store.bud_tables import SurveyRow
@@ -42,13 +45,38 @@ def rebuild(store: Store, now: datetime, progress: Progress) -> tuple[int, int]:
             session.execute(update(PhotoRow).filter_by(path=path).values(path=None))
         empty_record(session.connection())
     report_problems(store, now, (DATABASE, ARCHIVE, INBOX), ())
-    return len(unknown) + take_in_replaced(store, now, progress), len(missing)
+    return len(unknown) + take_in_replaced(store, now, progress).photos, len(missing)
 
 
-def take_in_replaced(store: Store, now: datetime, progress: Progress) -> int:
-    """After a restore: the photos and bud marks that the backup lacks, from what it replaced. Counts the photos."""
-    count, markers = 0, sorted(store.folder.glob(f"*/{NOT_TAKEN_IN}"))
-    known: dict[str, dict[str, Any]] = {}
+class TakenIn(NamedTuple):
+    photos: int
+    notes: int
+
+
+def take_in_replaced(store: Store, now: datetime, progress: Progress, cameras: Collection[str] = ()) -> TakenIn:
+    """After a restore: all that the backup lacks, from the data that it replaced. `cameras` are those configured."""
+    markers = sorted(store.folder.glob(f"*/{NOT_TAKEN_IN}"))
+    with ExitStack() as stack:
+        readable = [one for marker in markers if (one := stack.enter_context(replaced_data(marker.parent, now)))]
+        with reading(store) as restored:
+            closes_gap = bool(readable) and all(goes_on_from_backup(restored, one) for one in readable)
+        closes_gap = closes_gap and not any(open_gaps(one.session) for one in readable)
+        for replaced in readable:
+            follow_renamed_cameras(store, replaced, cameras)
+        photo_count, note_count = _take_in_photos(store, markers, now, progress), 0
+        with writing(store) as restored:
+            for replaced in readable:
+                note_count += carry_over(restored.afresh(), replaced)
+            if closes_gap:
+                restored.session.execute(delete(DiaryGapRow))
+    for marker in markers:
+        marker.unlink()
+    return TakenIn(photo_count, note_count)
+
+
+def _take_in_photos(store: Store, markers: list[Path], now: datetime, progress: Progress) -> int:
+    """With their bud marks. Returns how many are new."""
+    count, known = 0, dict[str, dict[str, Any]]()
     for marker in markers:  # a restore that was cut short leaves a file in one folder, and its row in another
         with suppress(sqlite3.DatabaseError), open_to_read(marker.with_name(DATABASE_NAME)) as database:
             database.row_factory = sqlite3.Row
@@ -67,7 +95,6 @@ def take_in_replaced(store: Store, now: datetime, progress: Progress) -> int:
                 store.archive.put(row.path, (archive.folder / path).read_bytes())
                 with store.writing() as session:
                     session.merge(row)
-        marker.unlink()
     return count
 
 

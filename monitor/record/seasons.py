@@ -19,10 +19,11 @@ from monitor.readings import NoteKind
 from monitor.record import chains
 from monitor.record.doubts import BELIEVED
 from monitor.record.setup import Setup
-from monitor.record.snapshot import Bunch, Snapshot, reading, writing
+from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.store.advice_tables import NoteRow
 from monitor.store.bud_tables import OF_BERRIES, SurveyRow
 from monitor.store.database import Store
+from monitor.store.subject_tables import Kind
 from monitor.store.tables import PhotoRow
 
 _BY_DATES = "By the configured winter dates."
@@ -83,8 +84,8 @@ def turn_cameras(store: Store, now: datetime, camera: str | None, *, winter: boo
         if camera not in (None, *cameras):
             raise InputError(f"The rig has no camera named {camera} now. Reload the page.")
         turning = [one for one in cameras if camera in (None, one) and is_winter(snapshot, one, now) != winter]
-        subjects = [None] if turning and turning == cameras else turning
-        snapshot.session.add_all(NoteRow(time=now, subject=subject, kind=kind, text="") for subject in subjects)
+        ids = [None] if turning and turning == cameras else [snapshot.subjects.ids[Kind.CAMERA, one] for one in turning]
+        snapshot.session.add_all(NoteRow(time=now, subject_id=one, kind=kind, text="") for one in ids)
 
 
 def is_bud_season(snapshot: Snapshot, now: datetime) -> bool:
@@ -106,7 +107,7 @@ def note_winters(store: Store, dates: WinterSettings, now: datetime) -> None:
         for start, end in dates.periods(first.year - 1, now.year, snapshot.timezone()):
             if start <= now < end or (start <= now and session.scalar(new.where(_during([(start, end)])).limit(1))):
                 _note_once(snapshot, start, NoteKind.DORMANT)
-            ends = (note.time for note in snapshot.notes_about(()) if note.kind == NoteKind.NEW_SEASON)
+            ends = (note.time for note in snapshot.notes if note.kind == NoteKind.NEW_SEASON and not note.subject_id)
             is_open = end <= now and not any(end <= time <= end + LONGEST_WINTER for time in ends)
             if is_open and any(is_winter(snapshot, camera, end) for camera in cameras):
                 _note_once(snapshot, end, NoteKind.NEW_SEASON)
@@ -137,9 +138,12 @@ def sort_photos(store: Store, camera: str) -> None:
 
 def _winters(snapshot: Snapshot, camera: str) -> list[Period]:
     """A note about one of a camera's several bunches, or one of its several zones, does not turn the camera."""
-    names = [set(snapshot.names_of(Bunch(camera, bunch))) for bunch in snapshot.views(camera).bunch_names]
-    periods: list[Period] = []
-    for note in snapshot.notes_about(set.intersection(*names)):
+    bunches, periods = snapshot.bunches_of(camera), list[Period]()
+    for note in snapshot.notes:
+        if note.kind not in (NoteKind.DORMANT, NoteKind.NEW_SEASON):
+            continue
+        if not all(snapshot.is_about(bunch, note.subject_id, note.zoning) for bunch in bunches):
+            continue
         during = bool(periods) and note.time < periods[-1][1]
         if note.kind == NoteKind.DORMANT:
             periods.append((periods.pop()[0] if during else note.time, note.time + LONGEST_WINTER))
@@ -149,7 +153,7 @@ def _winters(snapshot: Snapshot, camera: str) -> list[Period]:
 
 
 def _note_once(snapshot: Snapshot, time: datetime, kind: NoteKind) -> None:
-    if not any((note.time, note.kind) == (time, kind) for note in snapshot.notes_about(())):
+    if not any((note.time, note.kind, note.subject_id) == (time, kind, None) for note in snapshot.notes):
         snapshot.session.add(NoteRow(time=time, kind=kind, text=_BY_DATES))
         del snapshot.notes
 

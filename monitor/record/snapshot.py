@@ -1,6 +1,6 @@
 """The store at one moment. Every question about the rig is asked of one of these."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,10 +14,12 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from monitor.readings import NoteKind
 from monitor.record.berries.views import Views
 from monitor.record.setup import Setup
-from monitor.store.advice_tables import ExclusionRow, NoteRow
+from monitor.record.subjects import Subjects
+from monitor.store.advice_tables import ExclusionRow, NoteRow, ZoneRow
 from monitor.store.bud_tables import SurveyRow
 from monitor.store.database import Store
 from monitor.store.record_tables import BunchRow
+from monitor.store.subject_tables import Kind
 from monitor.store.tables import CameraRow, PhotoRow, SetupRow
 
 EXCLUDED = "excluded"
@@ -40,12 +42,17 @@ class Snapshot:
     store: Store
     session: Session
     _views: dict[str, Views] = field(default_factory=dict)
+    _standing_for: dict[tuple[str, int], set[str]] = field(default_factory=dict)
     memo: dict[object, Any] = field(default_factory=dict)  # answers that many rows share
 
     @cached_property
     def setup(self) -> Setup:
         text = self.session.scalar(select(SetupRow.setup).order_by(SetupRow.id.desc()).limit(1))
         return Setup.model_validate_json(text or "{}")
+
+    @cached_property
+    def subjects(self) -> Subjects:
+        return Subjects.load(self.session)
 
     @cached_property
     def notes(self) -> Sequence[NoteRow]:
@@ -74,7 +81,7 @@ class Snapshot:
 
     @cached_property
     def live_bunches(self) -> set[Bunch]:
-        return {Bunch(camera, name) for camera in self.setup.live_cameras for name in self.views(camera).bunch_names}
+        return {bunch for camera in self.setup.live_cameras for bunch in self.bunches_of(camera)}
 
     @cached_property
     def zones(self) -> dict[str, list[Bunch]]:
@@ -88,6 +95,12 @@ class Snapshot:
     def _timezones(self) -> dict[str, ZoneInfo]:
         return {row.camera: ZoneInfo(row.timezone) for row in self.session.scalars(select(CameraRow)) if row.timezone}
 
+    def afresh(self) -> "Snapshot":
+        """For a writer that needs to see what it has changed."""
+        self.session.flush()
+        self.session.expire_all()
+        return Snapshot(self.store, self.session)
+
     def known_timezone(self, camera: str | None = None) -> ZoneInfo | None:
         """In which a camera's days begin. Without a camera, the rig's."""
         names = [camera] if camera else [*self.setup.live_cameras, *self._timezones]
@@ -99,16 +112,38 @@ class Snapshot:
     def zone_of(self, bunch: Bunch) -> str:
         return self.setup.zone_of(bunch.name).name
 
-    def names_of(self, bunch: Bunch) -> tuple[str, ...]:
-        """All that the grower may call it by."""
-        return bunch.name, bunch.camera, self.zone_of(bunch)
+    def zone_id(self, zone: str) -> str | None:
+        """Of the zone that has this name, or else of the one that had it last."""
+        subjects = self.subjects
+        if zone in self.zones and zone not in self.setup.zone_names:
+            return subjects.id_of(Kind.BUNCH, self.zones[zone][0].name)
+        bunch_id = subjects.id_of(Kind.BUNCH, zone)
+        was_a_zone = bunch_id is not None and bunch_id in subjects.zones_of(bunch_id)
+        return subjects.id_of(Kind.ZONE, zone) or (bunch_id if was_a_zone else None)
 
-    def notes_about(self, names: Collection[str]) -> list[NoteRow]:
-        return [note for note in self.notes if note.subject is None or note.subject in names]
+    def watched(self, zone: str) -> ZoneRow | None:
+        """None until the daemon has watched the zone."""
+        return self.session.get(ZoneRow, self.zone_id(zone) or "")
+
+    def is_about(self, bunch: Bunch, subject_id: str | None, zoning: int) -> bool:
+        """Whether a fact was given for this bunch: for all, for itself, its camera, or the zone it was in then."""
+        if subject_id is None or subject_id == self.subjects.id_of(Kind.CAMERA, bunch.camera):
+            return True
+        if (bunch.name, zoning) not in self._standing_for:
+            bunch_id = self.subjects.id_of(Kind.BUNCH, bunch.name)
+            self._standing_for[bunch.name, zoning] = self.subjects.standing_for(bunch_id, zoning) if bunch_id else set()
+        return subject_id in self._standing_for[bunch.name, zoning]
+
+    def notes_for(self, bunch: Bunch) -> list[NoteRow]:
+        return [note for note in self.notes if self.is_about(bunch, note.subject_id, note.zoning)]
+
+    def bunches_of(self, camera: str) -> list[Bunch]:
+        """As configured now."""
+        return [Bunch(camera, name) for name in self.views(camera).bunch_names]
 
     def excluded_periods(self, bunch: Bunch) -> list[tuple[datetime, datetime]]:
-        names = (None, *self.names_of(bunch)) if self.exclusions else ()
-        return [(row.start, row.end) for row in self.exclusions if row.start and row.end and row.subject in names]
+        periods = ((row, row.start, row.end) for row in self.exclusions if row.start and row.end)
+        return [(start, end) for row, start, end in periods if self.is_about(bunch, row.subject_id, row.zoning)]
 
     def is_excluded(self, bunch: Bunch, time: datetime) -> bool:
         return any(start <= time < end for start, end in self.excluded_periods(bunch))
@@ -122,8 +157,8 @@ class Snapshot:
         if camera not in self._views:
 
             def noted(views: Views, kind: NoteKind) -> list[datetime]:
-                names = {name for bunch in views.bunch_names for name in self.names_of(Bunch(camera, bunch))}
-                return [note.time for note in self.notes_about(names) if note.kind == kind]
+                notes = (note for name in views.bunch_names for note in self.notes_for(Bunch(camera, name)))
+                return sorted({note.time for note in notes if note.kind == kind})
 
             self._views[camera] = Views(self.session, camera, noted)
         return self._views[camera]

@@ -6,6 +6,7 @@ They need the daemon's and the import's locks. Each empties the record, so updat
 import json
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -20,36 +21,29 @@ from sqlalchemy.orm import InstrumentedAttribute
 from monitor.errors import InputError
 from monitor.files.dating import date_photos
 from monitor.measure.photo_files import TimeSource
-from monitor.record import diary
 from monitor.record.berries.views import REGIONS
 from monitor.record.buds.marks import drop_unused_marks
+from monitor.record.naming import SUBJECT_COLUMNS, give_ids, merge, relabel, rename_in_alerts
 from monitor.record.snapshot import Bunch, Snapshot, reading, writing
-from monitor.store.advice_tables import AlertRow, ExclusionRow, NoteRow, ProblemRow, ZoneRow
+from monitor.record.typed_names import one_of
+from monitor.store.advice_tables import AlertRow, ProblemRow
 from monitor.store.archive import archive_path, folder_name
 from monitor.store.bud_tables import KeepRow, SurveyRow
 from monitor.store.camera_memory import CameraMemory
 from monitor.store.database import Store
 from monitor.store.record_tables import empty_record
+from monitor.store.subject_tables import Kind
 from monitor.store.tables import BEGINNING, BerryRow, CameraRow, GapRow, PhotoRow, ReceiptRow, SetupRow, ViewSettingRow
-from monitor.store.water_tables import RequestRow, SensorRow, rename_zone
 
 _Columns = tuple[InstrumentedAttribute[Any], ...]
 _OF_A_CAMERA: _Columns = (PhotoRow.camera, GapRow.camera, ReceiptRow.camera, CameraRow.camera, ViewSettingRow.camera)
-_OF_ANY_NAME: _Columns = (
-    NoteRow.subject,
-    ExclusionRow.subject,
-    AlertRow.zone,
-    AlertRow.bunch,
-    ZoneRow.zone,
-    ProblemRow.subject,
-    SensorRow.zone,
-    RequestRow.zone,
-)
 
 
 def rename(snapshot: Snapshot, old: str, new: str) -> None:
     """Every camera, bunch, zone and vine of that name. Call `refile` once this is committed."""
-    session, on_record = snapshot.session, {name for bunch in snapshot.bunches for name in snapshot.names_of(bunch)}
+    give_ids(snapshot)
+    session = snapshot.session
+    on_record = {name for one in snapshot.bunches for name in (one.name, one.camera, snapshot.zone_of(one))}
     if {old, new} <= set(snapshot.cameras):
         _join(snapshot, old, new)
     else:
@@ -57,13 +51,13 @@ def rename(snapshot: Snapshot, old: str, new: str) -> None:
         # A bunch or zone that was renamed in the configuration first has its curve already, and only lacks its notes.
         if new in histories or (new in on_record and old in histories | on_record):
             raise InputError(f"'{new}' has a history of its own. Choose another name.")
+    _rename_subjects(snapshot, old, new)
     uploads = select(PhotoRow.camera).join(SurveyRow).filter_by(vine=old, uploaded=True).distinct()
     for camera in session.scalars(uploads).all():
         session.execute(update(PhotoRow).filter_by(camera=camera).values(camera=new + camera.removeprefix(old)))
-    for column in (*_OF_A_CAMERA[1:] * (old in snapshot.cameras), ZoneRow.zone, ProblemRow.subject, KeepRow.vine):
+    for column in (*_OF_A_CAMERA[1:] * (old in snapshot.cameras), KeepRow.vine):
         session.execute(delete(column.class_).where(column == new))  # begun under the new name
-    rename_zone(session, old, new)
-    for column in (*_OF_A_CAMERA, *_OF_ANY_NAME, SurveyRow.vine, KeepRow.vine):
+    for column in (*_OF_A_CAMERA, SurveyRow.vine, KeepRow.vine):
         session.execute(update(column.class_).where(column == old).values({column: new}))
 
     def renamed(name: str | None) -> str | None:
@@ -81,6 +75,7 @@ def rename(snapshot: Snapshot, old: str, new: str) -> None:
             }
         row.setup = json.dumps(setup)
     empty_record(session.connection())
+    give_ids(snapshot.afresh())
 
 
 def _join(snapshot: Snapshot, old: str, new: str) -> None:
@@ -94,20 +89,31 @@ def _join(snapshot: Snapshot, old: str, new: str) -> None:
     session.execute(update(BerryRow).where(later).values(berry=None))
 
 
-def names(snapshot: Snapshot) -> set[str]:
-    """That can be renamed."""
+def _rename_subjects(snapshot: Snapshot, old: str, new: str) -> None:
+    """What was begun under the new name is the same subject, unless the old one is a zone that is still in use."""
+    subjects = snapshot.subjects
+    for kind in Kind:
+        if subject_id := subjects.bearer_of(kind, old):
+            twin_id, is_listed = subjects.bearer_of(kind, new), kind == Kind.ZONE and old in snapshot.setup.zone_names
+            if twin_id and twin_id != subject_id and not is_listed:
+                merge(snapshot, twin_id, subject_id)
+            relabel(snapshot, {subject_id: new})
+    rename_in_alerts(snapshot, {old: new})
+
+
+def names(snapshot: Snapshot, new: str) -> set[str]:
+    """That can be renamed to `new`. Those that the configuration has renamed so already are among them."""
+    give_ids(snapshot)
+    subjects = snapshot.subjects
     vines = {*snapshot.distinct(SurveyRow.vine), *map(snapshot.setup.vine_of, snapshot.setup.cameras)}
-    noted = {row.subject for row in snapshot.notes if row.subject} | set(
-        filter(None, snapshot.distinct(SensorRow.zone))
-    )
-    return diary.subjects(snapshot) | vines | noted | snapshot.setup.cameras.keys()
+    return vines | {name for (_, name), one in subjects.ids.items() if subjects.name_of(one) in (name, new)}
 
 
 def retime(store: Store, camera: str, change: ZoneInfo | timedelta) -> tuple[int, int]:
     """Reads the photos' times in another time zone, or shifts them all. Returns how many moved and stayed."""
     try:
         with writing(store) as snapshot:
-            session, camera = snapshot.session, diary.one_of(snapshot.cameras, camera)
+            session, camera = snapshot.session, one_of(snapshot.cameras, camera)
             photos = session.scalars(select(PhotoRow).filter_by(camera=camera).order_by(PhotoRow.time)).all()
             times = {photo: _retimed(store, photo, change) for photo in photos}
             moves = {photo.time: time for photo, time in times.items() if time != photo.time}
@@ -132,10 +138,7 @@ def forget(store: Store, camera: str) -> None:
     """Its photos, numbers and bud marks, and whatever notes, exclusions, alerts and readings are about it alone."""
     with writing(store) as snapshot:
         session, photo_ids = snapshot.session, select(PhotoRow.id).filter_by(camera=camera)
-        own = [Bunch(camera, name) for name in snapshot.views(camera).bunch_names]
-        own += [bunch for bunch in snapshot.bunches if bunch.camera == camera]
-        others = [bunch for bunch in (*snapshot.bunches, *snapshot.live_bunches) if bunch.camera != camera]
-        own_names, other_names = ({name for one in side for name in snapshot.names_of(one)} for side in (own, others))
+        _forget_facts_about(snapshot, camera)
         digests = session.scalars(select(PhotoRow.sha256).filter_by(camera=camera)).all()
         vines = set(session.scalars(select(SurveyRow.vine).where(SurveyRow.photo_id.in_(photo_ids))))
         for table in (BerryRow, SurveyRow):
@@ -144,12 +147,31 @@ def forget(store: Store, camera: str) -> None:
         for column in _OF_A_CAMERA:
             if column is not ReceiptRow.camera:  # or a watched folder would bring its photos back
                 session.execute(delete(column.class_).where(column == camera))
-        for column in _OF_ANY_NAME:
-            session.execute(delete(column.class_).where(column.in_(own_names - other_names)))
         empty_record(session.connection())
     drop_unused_marks(store, digests)
     shutil.rmtree(store.archive.folder / folder_name(camera), ignore_errors=True)
     CameraMemory(store.folder).path_of(camera).unlink(missing_ok=True)
+
+
+def _forget_facts_about(snapshot: Snapshot, camera: str) -> None:
+    """And about those of its bunches and zones that no other camera has a share in."""
+    give_ids(snapshot)
+    subjects = snapshot.subjects
+
+    def ids_of(bunches: Iterable[Bunch]) -> set[str]:
+        bunch_ids = {subjects.ids[Kind.BUNCH, bunch.name] for bunch in bunches}
+        return bunch_ids.union(*map(subjects.zones_of, bunch_ids))
+
+    if (camera_id := subjects.id_of(Kind.CAMERA, camera)) is None:  # a view of the bud survey
+        return
+    known = {*snapshot.bunches, *snapshot.live_bunches, *snapshot.bunches_of(camera)}
+    others = {bunch for bunch in known if bunch.camera != camera}
+    own_ids = {camera_id} | ids_of(known - others) - ids_of(others)
+    own_names = set(map(subjects.name_of, own_ids)) - set(map(subjects.name_of, ids_of(others)))
+    for column in SUBJECT_COLUMNS:
+        snapshot.session.execute(delete(column.class_).where(column.in_(own_ids)))
+    for name in (AlertRow.zone, AlertRow.bunch, ProblemRow.subject):
+        snapshot.session.execute(delete(name.class_).where(name.in_(own_names)))
 
 
 def count_photos(snapshot: Snapshot, camera: str) -> int:

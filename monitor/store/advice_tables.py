@@ -4,13 +4,14 @@ import datetime as dt
 
 from sqlalchemy.orm import Mapped, mapped_column
 
+from monitor.store.subject_tables import PRESENT_ZONING, name_of
 from monitor.store.tables import Base
 
 
 class ZoneRow(Base):
     __tablename__ = "zones"
 
-    zone: Mapped[str] = mapped_column(primary_key=True)
+    zone_id: Mapped[str] = mapped_column(primary_key=True)
     watched_since: Mapped[dt.datetime]  # by the daemon; earlier alerts are reconstructed and page nobody
     told: Mapped[str]
     snoozed_until: Mapped[dt.datetime | None]
@@ -65,7 +66,9 @@ class NoteRow(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     time: Mapped[dt.datetime]
-    subject: Mapped[str | None]  # a zone, camera or bunch; None for all of them
+    subject_id: Mapped[str | None] = mapped_column()  # a zone, camera or bunch; None for all of them
+    zoning: Mapped[int] = mapped_column(default=PRESENT_ZONING)
+    subject: Mapped[str | None] = name_of(subject_id)
     kind: Mapped[str]
     text: Mapped[str]
     minutes: Mapped[float | None]
@@ -75,6 +78,16 @@ class NoteRow(Base):
     dry_water_pct: Mapped[float | None]
 
 
+class DiaryGapRow(Base):
+    """A loss or a restore after which notes may be missing."""
+
+    __tablename__ = "diary_gaps"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    time: Mapped[dt.datetime]
+    checked_by: Mapped[int | None]  # the grower's note that the diary is whole again; removing it opens the gap again
+
+
 class ExclusionRow(Base):
     """A period, or of the camera `subject` a berry, a photo, or a berry in one photo. Removing the row undoes it."""
 
@@ -82,7 +95,9 @@ class ExclusionRow(Base):
     __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    subject: Mapped[str | None]
+    subject_id: Mapped[str | None] = mapped_column()
+    zoning: Mapped[int] = mapped_column(default=PRESENT_ZONING)
+    subject: Mapped[str | None] = name_of(subject_id)
     berry: Mapped[int | None]
     start: Mapped[dt.datetime | None]
     end: Mapped[dt.datetime | None]

@@ -12,6 +12,7 @@ from pathlib import Path
 from monitor.config.winter import BUDS_FOLDER
 from monitor.errors import InputError, StoreError
 from monitor.files.writing import flush_to_disk, replacing
+from monitor.store.advice_tables import DiaryGapRow
 from monitor.store.archive import Archive
 from monitor.store.camera_memory import CAMERAS_FOLDER
 from monitor.store.database import DATABASE_NAME, DamagedError, Store, check_database, copy_database
@@ -72,7 +73,7 @@ def restore_backup(source: Path, folder: Path, now: datetime, *, replace: bool) 
     unpacked = folder / _RESTORING
     shutil.rmtree(unpacked, ignore_errors=True)
     try:
-        _unpack(source, unpacked)
+        _unpack(source, unpacked, now)
         aside = None
         if existing:
             aside = Path(tempfile.mkdtemp(prefix=f"replaced-{now:%Y%m%d}-", dir=folder))
@@ -88,7 +89,7 @@ def restore_backup(source: Path, folder: Path, now: datetime, *, replace: bool) 
     return aside
 
 
-def _unpack(source: Path, folder: Path) -> None:
+def _unpack(source: Path, folder: Path, now: datetime) -> None:
     try:
         with zipfile.ZipFile(source) as backup:
             if DATABASE_NAME not in backup.namelist():
@@ -106,4 +107,5 @@ def _unpack(source: Path, folder: Path) -> None:
         raise InputError(f"The database in {source} is damaged. Nothing was changed.") from error
     with Store(folder) as store, store.writing() as session:  # refuses a backup from a newer version
         doubt_days(session)  # InfluxDB has moved on since
+        session.add(DiaryGapRow(time=now))  # and so has the diary, unless the newer notes are found
     retire_photo_ids(folder / DATABASE_NAME)

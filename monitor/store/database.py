@@ -103,6 +103,7 @@ class Store:
         with explaining_failures(self.database_path), self.engine.connect() as connection:
             connection.execution_options(begin="BEGIN IMMEDIATE")
             with Session(connection, expire_on_commit=False) as session, session.begin():
+                session.connection()  # queues now: at its first query the caller may hold a lock that a writer needs
                 yield session
 
     def prepare(self) -> None:

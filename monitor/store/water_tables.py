@@ -2,9 +2,10 @@
 
 import datetime as dt
 
-from sqlalchemy import Index, text, update
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy import Index, text
+from sqlalchemy.orm import Mapped, mapped_column
 
+from monitor.store.subject_tables import PRESENT_ZONING, name_of
 from monitor.store.tables import Base
 
 EVERY_ZONE = ""
@@ -15,10 +16,10 @@ class SensorRow(Base):
 
     __tablename__ = "sensors"
     __table_args__ = (
-        Index("ix_sensors_soil", "zone", sqlite_where=text("soil_kpa IS NOT NULL OR soil_water_pct IS NOT NULL")),
+        Index("ix_sensors_soil", "zone_id", sqlite_where=text("soil_kpa IS NOT NULL OR soil_water_pct IS NOT NULL")),
     )
 
-    zone: Mapped[str] = mapped_column(primary_key=True)  # or a bunch, a camera or `EVERY_ZONE`
+    zone_id: Mapped[str] = mapped_column(primary_key=True)  # or that of a bunch or camera, or `EVERY_ZONE`
     time: Mapped[dt.datetime] = mapped_column(primary_key=True)
     temperature_c: Mapped[float | None]
     humidity_pct: Mapped[float | None]
@@ -31,7 +32,9 @@ class RequestRow(Base):
 
     __tablename__ = "requests"
 
-    zone: Mapped[str] = mapped_column(primary_key=True)
+    zone_id: Mapped[str] = mapped_column(primary_key=True)
+    zoning: Mapped[int] = mapped_column(default=PRESENT_ZONING)
+    zone: Mapped[str] = name_of(zone_id)
     date: Mapped[dt.date] = mapped_column(primary_key=True)
     id: Mapped[str]
     dawn: Mapped[dt.datetime]
@@ -39,11 +42,5 @@ class RequestRow(Base):
     issued: Mapped[dt.datetime]
     expires: Mapped[dt.datetime]
     sent: Mapped[dt.datetime | None]
+    sent_to: Mapped[str | None]  # the zone's name at that time, which is in the topic
     answered: Mapped[dt.datetime | None]
-
-
-def rename_zone(session: Session, old: str, new: str) -> None:
-    """Where both names have a row of one moment, the old name's is kept."""
-    for table in (SensorRow, RequestRow):
-        renaming = update(table).prefix_with("OR REPLACE").filter_by(zone=old).values(zone=new)
-        session.execute(renaming.execution_options(synchronize_session=False))

@@ -11,6 +11,8 @@ from werkzeug import Response
 from monitor.errors import InputError
 from monitor.readings import NoteKind
 from monitor.record import diary
+from monitor.record.naming import NOTES_FOR_A_CAMERA
+from monitor.store.subject_tables import Kind
 from monitor.web.site import keeping_what_was_typed, page
 
 blueprint = Blueprint("diary", __name__)
@@ -32,6 +34,7 @@ _KINDS = {
     NoteKind.NEW_SEASON: "A new season begins",
     NoteKind.REPAIRED: "Repaired the valve or the controller",
     NoteKind.CALIBRATED: "Accept the soil threshold that the berries propose",
+    NoteKind.DIARY_CHECKED: "The diary is complete",
     NoteKind.OTHER: "Something else",
 }
 
@@ -39,7 +42,8 @@ _KINDS = {
 @blueprint.get("/diary")
 def index() -> str:
     with page().reading() as snapshot:
-        subjects = dict.fromkeys([*snapshot.zones, *(bunch.name for own in snapshot.zones.values() for bunch in own)])
+        listed = [bunch.name for zone in snapshot.setup.zone_names for bunch in snapshot.zones.get(zone, ())]
+        subjects = [*snapshot.zones, *(f"bunch {name}" if name in snapshot.zones else name for name in listed)]
         count = len(snapshot.notes)
         number = max(min(request.args.get("page", 1, int), math.ceil(count / NOTES_SHOWN)), 1)
         skipped = (number - 1) * NOTES_SHOWN
@@ -64,10 +68,9 @@ def add() -> Response:
         raise InputError("Choose what happened from the list.")
     waited = timedelta(seconds=min(max(request.form.get("waited_s", 0, int), 0), _LONGEST_WAIT_S))
     moment = diary.time_of_note(request.form.get("at"), page().timezone, page().clock.now() - waited)
-    subject = request.form.get("subject") or None
-    number = diary.add_note(
-        page().store, moment, subject, NoteKind(kind), text, _amount("minutes"), _amount("litres"), once=True
-    )
+    subject, amounts = request.form.get("subject") or None, (_amount("minutes"), _amount("litres"))
+    meaning = Kind.BUNCH if "of_bunch" in request.form else None if kind in NOTES_FOR_A_CAMERA else Kind.ZONE
+    number = diary.add_note(page().store, moment, subject, NoteKind(kind), text, *amounts, once=True, meaning=meaning)
     return _advise_again(f"Noted in the diary: {kind}.", url_for(".remove", number=number))
 
 

@@ -13,7 +13,6 @@ from monitor.config.loading import load_config
 from monitor.config.secret_files import drop_secret, keep_secret
 from monitor.config.settings import Config
 from monitor.errors import InputError
-from monitor.record import diary
 from monitor.record.adopting import adopt
 from monitor.store.archive import digest
 from monitor.web.site import page
@@ -28,7 +27,7 @@ class Saving:
     """One change. `config` is what the file says now, whoever wrote it."""
 
     def __init__(self) -> None:
-        self.config, self.renamed = on_file(), dict[str, str]()
+        self.config, self.renamed_zones = on_file(), dict[str, str]()
         self._kept: list[str] = []
 
     def secret(self, purpose: str, text: str) -> str:
@@ -44,10 +43,7 @@ class Saving:
         for reference in {*self._kept, *(secret.get_secret_value() for secret in secrets_in(self.config))} - used:
             drop_secret(rig.store.folder, reference)
         if config != self.config:
-            borne = {one.name for one in (*config.cameras, *config.zones)} | set(config.bunch_names)
-            for old in self.renamed.keys() - borne:
-                diary.follow_rename(rig.store, old, self.renamed[old])
-            adopt(rig.store, config, rig.clock.now(), rig.config_path)
+            adopt(rig.store, config, rig.clock.now(), rig.config_path, renamed_zones=self.renamed_zones)
             rig.follow(config)
             equip(current_app.jinja_env, rig.timezone, url_for)
 

@@ -11,7 +11,6 @@ from werkzeug import Response
 
 from monitor.config.cameras import View
 from monitor.config.editing import save_marks
-from monitor.config.rezoning import heirs_of
 from monitor.errors import InputError, PhotoError
 from monitor.measure.frame_checks import inspect_photo
 from monitor.measure.photos import decode_photo
@@ -94,7 +93,6 @@ def marks() -> ResponseReturnValue:
                 return {"error": f"{CHANGED_ELSEWHERE} Discard your changes to see theirs.", "version": version}, 409
             _require_a_likely_ball(before, drawn)
             save_marks(page().config_path, drawn, page().store.folder / SPARE_CONFIG)
-            change.renamed = {old: heirs[0] for old, heirs in heirs_of(before, drawn).items() if len(heirs) == 1}
     flash("The marks are saved. They hold for every photo since the camera last moved; a new ball counts from now on.")
     for verdict in _findings(drawn).get("verdicts", ())[:1]:
         if verdict.name and verdict.worst.tone == POOR:

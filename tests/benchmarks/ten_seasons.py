@@ -91,7 +91,7 @@ def store_a_year(store, season, now):
             measurement, cues = finding(season, time)
             save_measurement(session, photo, measurement, dump(cues))
         air = [{"time": time, "temperature_c": 16 if is_night(time.hour) else 26, "humidity_pct": 60} for time in hours]
-        session.execute(insert(SensorRow).values(zone=""), air)
+        session.execute(insert(SensorRow).values(zone_id=""), air)
     assert update(store, now).failures == []
 
 

@@ -7,6 +7,7 @@ from monitor.config.settings import Config
 from monitor.errors import ConfigError
 from monitor.readings import NoteKind, Readings
 from monitor.record import diary
+from monitor.record.adopting import adopt
 from monitor.record.exports import TABLES
 from monitor.record.health.problems import problems_now
 from monitor.record.water.checks import water_problems
@@ -168,6 +169,7 @@ def test_a_faulty_probe_is_a_problem_of_the_rig(store, soil, words):
 
 
 def test_the_silence_while_the_rig_was_off_pages_nobody(store):
+    adopt(store, live(soil={"dry_kpa": 20}), START)
     store_sensors(store, "south", soil_kpa=daily([8]))
     advise(store, live(soil={"dry_kpa": 20}), now := store_index(store, without(SIZES[:49], 1, 2)))
     assert [one.alarming for one in ask(store, lambda one: list(water_problems(one, now)))] == [False]

@@ -4,6 +4,7 @@ import numpy as np
 
 from monitor.readings import HOUR_S, Readings
 from monitor.record.snapshot import writing
+from monitor.record.typed_names import zone_named
 from monitor.record.water.sensors import store_readings
 from monitor.sensor_quality import Quantity
 from tests.fakes.curves import START_S
@@ -18,4 +19,5 @@ def daily(values, ripple=0.05):
 
 def store_sensors(store, zone, **readings):
     with writing(store) as snapshot:
-        return store_readings(snapshot, zone, {Quantity(name): one for name, one in readings.items() if len(one)})
+        zone_id = zone and zone_named(snapshot, zone)
+        return store_readings(snapshot, zone_id, {Quantity(name): one for name, one in readings.items() if len(one)})

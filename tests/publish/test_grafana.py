@@ -17,8 +17,10 @@ from monitor.publish.grafana.dashboards import dashboards
 from monitor.publish.influx_schema import LEVELS
 from monitor.readings import Readings
 from monitor.record.health.problems import report_problem
+from monitor.record.subjects import Subjects
 from monitor.store.database import Store
 from monitor.store.record_tables import TrackedRow, VineCountRow
+from monitor.store.subject_tables import Kind
 from monitor.store.tables import GapRow
 from monitor.store.water_tables import SensorRow
 from tests.fakes import fruit
@@ -87,8 +89,9 @@ def test_every_query_gives_sensible_rows_on_the_demo(cli, quick_demo, tmp_path, 
         with store.writing() as session:
             session.execute(update(TrackedRow).values(mm_per_px=0.5))
             session.add(GapRow(camera=summer.CAMERA, time=START + 14 * DAY, reason="The camera is unplugged."))
-            session.add(SensorRow(zone="", time=START, temperature_c=25, humidity_pct=60))
-            session.add(SensorRow(zone=summer.CAMERA, time=START, soil_water_pct=31, soil_kpa=12))
+            session.add(SensorRow(zone_id="", time=START, temperature_c=25, humidity_pct=60))
+            zone_id = Subjects.load(session).id_of(Kind.BUNCH, summer.CAMERA)
+            session.add(SensorRow(zone_id=zone_id, time=START, soil_water_pct=31, soil_kpa=12))
             for vine, counted in (("north", 2), ("south", 1)):
                 views = {"views": 2, "counted_views": counted, "complete": counted == 2}
                 session.add(VineCountRow(vine=vine, time=START, buds=4 * counted, note="", **views))

@@ -227,7 +227,7 @@ def test_a_rejected_point_is_set_aside_and_reported_and_can_be_sent_later(store,
     influxdb.write(f'climate temperature_c="warm" {int(START.timestamp())}000000000')
     store_index(store, SIZES[:48])
     with store.writing() as session:
-        session.add(SensorRow(zone="", time=START + HOUR, temperature_c=20, humidity_pct=60))
+        session.add(SensorRow(zone_id="", time=START + HOUR, temperature_c=20, humidity_pct=60))
     (said,) = deliver(store, config, NOW, ZONE)
     assert "rejected 1 points" in said and "field type conflict" in said
     store_index(store, SIZES[48:50])

@@ -21,6 +21,8 @@ from monitor.readings import NoteKind
 from monitor.record import diary, upkeep
 from monitor.record.adopting import adopt
 from monitor.record.health.checks import check_rig
+from monitor.record.progress import quietly
+from monitor.record.recovery import take_in_replaced
 from monitor.record.snapshot import writing
 from monitor.record.update import Watching, update
 from monitor.record.water import requests
@@ -153,6 +155,7 @@ def test_a_restored_backup_does_not_repeat_the_days_request(rig, tmp_path):
     rig.store.close()
     restore_backup(tmp_path / "before.zip", rig.store.folder, START, replace=True)
     with Store(rig.store.folder) as rig.store:
+        take_in_replaced(rig.store, START, quietly)
         assert rig.turn(FIRST + 0.5) == [] and len(ask(rig.store, lambda one: list(requests.request_rows(one)))) == 1
 
 

@@ -1,3 +1,5 @@
+import shutil
+
 import cv2
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from monitor.measure.scale_marker import marker_pattern
 from tests.fakes import discs
 from tests.fakes.rigs import HOUR, START, write_config
+from tests.fakes.two_vines import TwoVines
 
 FRAME_PX, BUNCH_AREA_PX, CELL_PX = (480, 190), 290, 12
 
@@ -33,3 +36,19 @@ def lapse(cli, tmp_path, monkeypatch):
 
 def _measure(rgb):
     return discs.measure(rgb[:, :BUNCH_AREA_PX])
+
+
+@pytest.fixture(scope="session")
+def two_vines_begun(tmp_path_factory):
+    vines = TwoVines(tmp_path_factory.mktemp("two-vines"))
+    vines.begin()
+    vines.store.close()
+    return vines.store.folder
+
+
+@pytest.fixture
+def vines(two_vines_begun, tmp_path):
+    shutil.copytree(two_vines_begun, tmp_path / "data")
+    vines = TwoVines(tmp_path)
+    yield vines
+    vines.store.close()

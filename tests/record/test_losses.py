@@ -200,7 +200,8 @@ def test_asking_about_a_lock_never_passes_for_holding_it(tmp_path):
 @pytest.mark.parametrize("since", [("rename", CAMERA, "new"), ("retime", "--camera", CAMERA, "--hours", "1")])
 def test_a_restore_doubles_no_photo_that_has_had_another_name_or_time_since(hour, cli, since):
     assert cli("backup", "saved.zip").code == cli(*since).code == cli("restore", "saved.zip", "--replace").code == 0
-    assert index(cli) == whole(3)
+    configured = "new" if "rename" in since else CAMERA  # or the camera would go on without its history
+    assert index(cli) == [(configured, *reading) for _, *reading in whole(3)]
 
 
 @pytest.mark.parametrize("name", ["replaced-0", "replaced-z"])  # the random name sorts before or after the next one

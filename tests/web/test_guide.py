@@ -82,6 +82,18 @@ def test_cameras_and_a_lamp_are_added_once_and_removed_with_their_secrets(rig):
     assert rig.secrets() == [] and rig.page.config == saved
 
 
+def test_a_camera_that_is_added_again_has_its_boxes_its_ball_and_its_notes(rig):
+    marks = {"bunches": [{"name": "west", "region": [0, 0, 100, 120]}], "reference": {"ball_mm": 20}}
+    assert rig.send("cameras", name="far", source="folder") is None
+    assert rig.client.post("/setup/marks", json={"name": "far"} | marks).status_code == 200
+    rig.client.post("/diary", data={"kind": "picked", "subject": "west"})
+    before = rig.saved()
+    assert rig.send("cameras/remove", name="far") is None and rig.saved().bunch_names == ["row-3"]
+    assert rig.send("cameras", name="far", source="folder") is None and rig.saved() == before
+    with rig.page.reading() as snapshot:
+        assert [note.kind for note in snapshot.notes_for(*snapshot.bunches_of("far"))] == ["picked"]
+
+
 def test_a_snapshot_address_is_kept_as_a_secret_and_never_reaches_the_stream_library(rig):
     assert "begins with http" in rig.send("cameras", name="far", source="snapshot", snapshot_url="file:///a.png")
     assert rig.send("cameras", name="far", source="snapshot", snapshot_url="http://a:w#rd@127.0.0.1:1/s.jpg") is None

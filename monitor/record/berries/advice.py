@@ -16,7 +16,6 @@ from monitor.record.berries.series import latest_days, readings_of
 from monitor.record.seasons import is_winter
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.probe import by_probe
-from monitor.store.advice_tables import ZoneRow
 from monitor.store.record_tables import ChainRow
 from monitor.store.tables import BEGINNING
 
@@ -35,7 +34,7 @@ def advice_now(snapshot: Snapshot, now: datetime) -> list[ZoneAdvice]:
     advices = []
     for zone, bunches in snapshot.zones.items():
         advice = advise_zone(zone, [_bunch_advice(snapshot, bunch, now) for bunch in bunches])
-        row = snapshot.session.get(ZoneRow, zone)
+        row = snapshot.watched(zone)
         snoozed_until = row.snoozed_until if row and row.snoozed_until and row.snoozed_until > now else None
         advices.append(replace(advice, live=bunches[0] in snapshot.live_bunches, snoozed_until=snoozed_until))
     return advices
@@ -54,7 +53,7 @@ def _bunch_advice(snapshot: Snapshot, bunch: Bunch, now: datetime) -> BunchAdvic
     advice = BunchAdvice(bunch.name, State.UNKNOWN, "No dawn has been photographed yet.", Cause.BEFORE_DAWN)
     advice = BunchAdvice.of(bunch.name, day) if day else advice
     # A note counts at once, even if the camera was switched off before it was written.
-    notes = snapshot.notes_about(snapshot.names_of(bunch))
+    notes = snapshot.notes_for(bunch)
     season = [one for one in notes if one.kind in _SEASON_NOTES and one.time >= (advice.as_of or now - _RESTS_AT_MOST)]
     if season and season[-1].kind != NoteKind.NEW_SEASON:
         return BunchAdvice(bunch.name, State.UNKNOWN, f"Noted as {season[-1].kind}.", Cause.RESTING)
@@ -131,7 +130,7 @@ def _is_gone(snapshot: Snapshot, bunch: Bunch, seen: datetime | None) -> bool:
 def _blindness(
     snapshot: Snapshot, bunch: Bunch, now: datetime, seen: datetime | None, new_season: datetime | None
 ) -> str:
-    watched, timezone = snapshot.session.get(ZoneRow, snapshot.zone_of(bunch)), snapshot.timezone(bunch.camera)
+    watched, timezone = snapshot.watched(snapshot.zone_of(bunch)), snapshot.timezone(bunch.camera)
     # The wait starts with the daemon, so that old imported photos raise nothing at its first run.
     since = max(seen or BEGINNING, watched.watched_since if watched else now, new_season or BEGINNING)
     if now - since <= snapshot.setup.blind_after:

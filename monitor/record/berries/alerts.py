@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
 from monitor.irrigation.days import Day
 from monitor.irrigation.verdict import Cause
@@ -34,16 +33,17 @@ class StoredAlert(Alert):
     withdrawn: bool = False  # the days no longer bear it out, as after a note was removed
 
 
-def watched_zone(session: Session, name: str, now: datetime) -> ZoneRow:
-    return session.get(ZoneRow, name) or session.merge(ZoneRow(zone=name, watched_since=now, told=dump(AlertHistory())))
+def watched_zone(snapshot: Snapshot, zone: str, now: datetime) -> ZoneRow:
+    new = ZoneRow(zone_id=snapshot.zone_id(zone), watched_since=now, told=dump(AlertHistory()))
+    return snapshot.watched(zone) or snapshot.session.merge(new)
 
 
 def begin_watching(store: Store, now: datetime) -> None:
     """Call before the days are read, or today's alert would be both reconstructed and raised."""
     with writing(store) as snapshot:
         for zone in set(map(snapshot.zone_of, snapshot.live_bunches)):
-            if (row := snapshot.session.get(ZoneRow, zone)) is None or row.watched_since > now + _DAY:  # a wild clock
-                watched_zone(snapshot.session, zone, now).watched_since = now
+            if (row := snapshot.watched(zone)) is None or row.watched_since > now + _DAY:  # a wild clock
+                watched_zone(snapshot, zone, now).watched_since = now
                 reconstruct_alerts(snapshot, zone)
 
 
@@ -52,7 +52,7 @@ def raise_live_alerts(store: Store, now: datetime) -> list[Alert]:
     with writing(store) as snapshot:
         for advice in advice_now(snapshot, now):
             if advice.live:
-                row = watched_zone(snapshot.session, advice.zone, now)
+                row = watched_zone(snapshot, advice.zone, now)
                 sent, news = raise_alerts(load(AlertHistory, row.told), advice, now, snoozed=bool(advice.snoozed_until))
                 row.told = dump(sent)
                 alerts += news
@@ -64,7 +64,7 @@ def raise_live_alerts(store: Store, now: datetime) -> list[Alert]:
 
 def reconstruct_alerts(snapshot: Snapshot, zone: str) -> None:
     session, bunches = snapshot.session, snapshot.zones.get(zone, [])
-    since = watched.watched_since if (watched := session.get(ZoneRow, zone)) else END
+    since = watched.watched_since if (watched := snapshot.watched(zone)) else END
     live = not snapshot.live_bunches.isdisjoint(bunches)
     last_raised = session.scalar(select(func.max(AlertRow.time)).filter_by(zone=zone)) or BEGINNING
     dates: defaultdict[date, list[BunchAdvice]] = defaultdict(list)

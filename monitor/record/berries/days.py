@@ -14,7 +14,6 @@ from monitor.record.berries.alerts import reconstruct_alerts
 from monitor.record.berries.series import control_of, day_settings, load_series, readings_of, season_starts
 from monitor.record.snapshot import Bunch, Snapshot, reading, writing
 from monitor.record.water.sensors import probe_of, soil_source, threshold_of
-from monitor.store.advice_tables import ZoneRow
 from monitor.store.database import Store
 from monitor.store.record_tables import DayRow, PastAlertRow
 from monitor.store.tables import BEGINNING, END
@@ -23,7 +22,15 @@ from monitor.values import dump
 _LOOK_BACK = timedelta(days=4)  # a new photo or note may still change the days just before it
 _NOTES_REACH = timedelta(seconds=RIPE_AT_MOST_S)  # so long after a note it may begin a season
 # These say nothing of the season, so they do not reach on.
-_OF_THE_MOMENT = NoteKind.WATERED, NoteKind.SPRAYED, NoteKind.THINNED, NoteKind.REPAIRED, NoteKind.OTHER
+_OF_THE_MOMENT = (
+    NoteKind.WATERED,
+    NoteKind.SPRAYED,
+    NoteKind.THINNED,
+    NoteKind.REPAIRED,
+    NoteKind.OTHER,
+    NoteKind.NO_FLOW,
+    NoteKind.DIARY_CHECKED,
+)
 
 
 def bunches_to_read(snapshot: Snapshot) -> list[Bunch]:
@@ -97,7 +104,7 @@ def _basis(snapshot: Snapshot, bunch: Bunch) -> chains.Basis:
     zone = snapshot.zones[snapshot.zone_of(bunch)], snapshot.zone_of(bunch), bunch in snapshot.live_bunches
     basis = {f"{day_settings(snapshot, bunch)} in {zone} beside {control_of(snapshot, bunch)}": chains.ALWAYS}
     basis[f"soil of {soil_source(snapshot, bunch)} dry at {threshold_of(snapshot, bunch)!r}"] = chains.ALWAYS
-    for note in snapshot.notes_about(snapshot.names_of(bunch)):
+    for note in snapshot.notes_for(bunch):
         reach = timedelta() if note.kind in _OF_THE_MOMENT else _NOTES_REACH
         basis[f"{note.id} {note.kind} at {note.time}"] = note.time, note.time + reach
     return basis | {f"without {start} to {end}": (start, end) for start, end in snapshot.excluded_periods(bunch)}
@@ -105,7 +112,7 @@ def _basis(snapshot: Snapshot, bunch: Bunch) -> chains.Basis:
 
 def _is_watched_by(snapshot: Snapshot, bunch: Bunch, time: datetime) -> bool:
     """Then the alerts of later days are raised as they happen, and the reconstructed ones stay as they are."""
-    watched = snapshot.session.get(ZoneRow, snapshot.zone_of(bunch))
+    watched = snapshot.watched(snapshot.zone_of(bunch))
     return watched is not None and watched.watched_since < time and bunch in snapshot.live_bunches
 
 

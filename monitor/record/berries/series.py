@@ -95,7 +95,7 @@ def latest_days(snapshot: Snapshot, bunch: Bunch, count: int) -> Iterator[Day]:
 
 
 def _notes(snapshot: Snapshot, bunch: Bunch) -> tuple[Note, ...]:
-    notes = snapshot.notes_about(snapshot.names_of(bunch))
+    notes = snapshot.notes_for(bunch)
     return tuple(Note(note.time.timestamp(), NoteKind(note.kind)) for note in notes)
 
 

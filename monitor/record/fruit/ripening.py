@@ -54,7 +54,7 @@ def colour_dates(days: Sequence[BunchDay]) -> dict[int, Crossing]:
 
 def veraison_of(snapshot: Snapshot, season: Season, days: Sequence[BunchDay]) -> date | None:
     """As noted in the diary, which serves white grapes too; else when half of the berries had coloured."""
-    for note in reversed(snapshot.notes_about(snapshot.names_of(season.bunch))):
+    for note in reversed(snapshot.notes_for(season.bunch)):
         if note.kind == NoteKind.VERAISON and season.start <= note.time < season.end + _NOTE_SLACK:
             return note.time.astimezone(snapshot.timezone(season.bunch.camera)).date()
     half = colour_dates(days).get(50)
@@ -79,7 +79,7 @@ def berry_colour_dates(snapshot: Snapshot, bunch: Bunch, days: Sequence[BunchDay
 
 def damaged_berries(snapshot: Snapshot, bunch: Bunch, days: Sequence[BunchDay]) -> Iterator[DamagedBerry]:
     """In time order. Berries that went when the grower thinned or picked are left out."""
-    noted = [note.time for note in snapshot.notes_about(snapshot.names_of(bunch)) if note.kind in _BY_THE_GROWER]
+    noted = [note.time for note in snapshot.notes_for(bunch) if note.kind in _BY_THE_GROWER]
     for _, segment in groupby(zip(*_sample(days), strict=True), lambda one: one[0]["segment"]):
         readings, dates = zip(*segment, strict=True)
         outlines = outlines_of(snapshot, bunch, readings)

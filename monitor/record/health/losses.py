@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from monitor.record.diary_gaps import note_gap
 from monitor.record.health.problems import Problem, report_problem, report_problems
 from monitor.record.snapshot import reading
 from monitor.store.database import REMEDY_FOR_LOSS, DamagedError, Store, check_database
@@ -69,6 +70,8 @@ def compare_with_archive(store: Store) -> tuple[list[str], list[str]]:
 
 def _after_loss(store: Store, aside: Path | None, now: datetime) -> Store:
     retire_photo_ids(store.database_path)
+    with store.writing() as session:
+        note_gap(session, now)
     what = f"was damaged, and is put aside as {aside}. What could be read of it is kept" if aside else "was missing"
     reason = f"The database {what}. Photos are still taken, but history may be lacking. {REMEDY_FOR_LOSS}"
     report_problem(store, now, DATABASE, DATABASE, reason)

@@ -11,22 +11,28 @@ from monitor.irrigation.waterings import IN_VAIN_AT_MOST
 from monitor.irrigation.zones import ADVICE_LASTS, ZoneAdvice
 from monitor.readings import NoteKind, Readings
 from monitor.record.berries.advice import advice_now
+from monitor.record.diary_gaps import open_gaps
 from monitor.record.health.problem import Problem
 from monitor.record.snapshot import Snapshot
-from monitor.record.water.requests import requests_of, watered_zones
+from monitor.record.water.requests import is_wetted, requests_of, watered_zones
 from monitor.record.water.sensors import EVERY_ZONE, as_read, sensor_zones, soil_source, threshold_of
 from monitor.record.water.waterings import notes_of, waterings_in_vain
 from monitor.sensor_quality import AIR, OK, SOIL, STUCK, Quantity, fresh_until_s, qualities
 from monitor.store.tables import BEGINNING, PhotoRow, SetupRow
 
-WATER_KINDS = AIR_SENSOR, SOIL_PROBE, UNANSWERED, STOPPED = "air-sensor", "soil-probe", "unanswered", "stopped"
+AIR_SENSOR, SOIL_PROBE = "air-sensor", "soil-probe"
+UNANSWERED, STOPPED, NO_FLOW, DIARY = "unanswered", "stopped", "no-flow", "diary"
+WATER_KINDS = AIR_SENSOR, SOIL_PROBE, UNANSWERED, STOPPED, NO_FLOW, DIARY
 _LOOKED_AT = timedelta(days=5)  # of readings
 _TIME_TO_ANSWER = timedelta(minutes=30)
+_SETTLING = NoteKind.WATERED, NoteKind.REPAIRED, NoteKind.NEW_SEASON  # each ends the problems before it
 _HOUR = timedelta(hours=1)
 
 
 def water_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
     setup = snapshot.setup
+    yield from _of_flow(snapshot)
+    yield from _of_diary(snapshot)
     if not (
         setup.has_climate
         or sensor_zones(snapshot)
@@ -41,6 +47,31 @@ def water_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
             yield from _of_controller(snapshot, advice, now)
 
 
+def _of_flow(snapshot: Snapshot) -> Iterator[Problem]:
+    if not any(note.kind == NoteKind.NO_FLOW for note in snapshot.notes):
+        return
+    for zone in snapshot.zones:
+        notes = [note for kind in (NoteKind.NO_FLOW, *_SETTLING) for note in notes_of(snapshot, zone, kind)]
+        last = max(notes, key=lambda note: (note.time, note.id), default=None)
+        if last and last.kind == NoteKind.NO_FLOW:
+            reason = (
+                f"The valve of {zone} ran on {last.time.astimezone(snapshot.timezone()):%Y-%m-%d at %H:%M}, but no "
+                "water was measured. The valve, the supply or the meter has failed, so no more is requested that day. "
+                "Feel the soil, water by hand if it is dry, and note the watering or the repair in the diary."
+            )
+            yield Problem(NO_FLOW, zone, reason)
+
+
+def _of_diary(snapshot: Snapshot) -> Iterator[Problem]:
+    if watered_zones(snapshot) and (gaps := open_gaps(snapshot.session)):
+        reason = (
+            f"Notes may be missing, since the database was restored or damaged on {gaps[0].time:%Y-%m-%d}. No water is "
+            "requested, as it could go to a watered or picked vine. Enter any watering or picking that the diary "
+            "lacks. Then choose “The diary is complete” there, or run `vinepulse note diary-checked`."
+        )
+        yield Problem(DIARY, snapshot.setup.site.name, reason)
+
+
 def _is_current(advice: ZoneAdvice, now: datetime) -> bool:
     return advice.live or (advice.measured is not None and now - advice.measured < ADVICE_LASTS)
 
@@ -52,7 +83,8 @@ def _sensors(snapshot: Snapshot, advices: list[ZoneAdvice]) -> dict[tuple[str, s
         bunch = snapshot.zones[advice.zone][0]
         zone, threshold = snapshot.setup.zone_of(bunch.name), threshold_of(snapshot, bunch)
         found[AIR_SENSOR, EVERY_ZONE] = AIR, snapshot.setup.has_climate
-        found[AIR_SENSOR, zone.name] = AIR, zone.climate is not None
+        if zone_id := snapshot.zone_id(zone.name):
+            found[AIR_SENSOR, zone_id] = AIR, zone.climate is not None
         measured = zone.soil.quantity if zone.soil and zone.soil.topic else threshold and threshold.quantity
         if measured:
             found[SOIL_PROBE, soil_source(snapshot, bunch)] = (Quantity(measured),), True
@@ -64,7 +96,7 @@ def _of_sensor(
     snapshot: Snapshot, kind: str, source: str, quantities: tuple[Quantity, ...], relied_on: bool, now: datetime
 ) -> Iterator[Problem]:
     read = as_read(snapshot, source, now - _LOOKED_AT, now + timedelta(seconds=1))
-    subject = source or snapshot.setup.site.name
+    subject = snapshot.subjects.name_of(source) if source else snapshot.setup.site.name
     for quantity in quantities:
         if (relied_on or len(read[quantity])) and (fault := _fault(snapshot, quantity, read[quantity], now)):
             reason = (
@@ -98,13 +130,13 @@ def _of_controller(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Ite
             "Water it by hand. Requests go on after a rebound, or after `vinepulse note repaired`."
         )
         yield Problem(STOPPED, zone, reason)
-    settling = (NoteKind.WATERED, NoteKind.REPAIRED, NoteKind.NEW_SEASON)
-    settled = max((note.time for kind in settling for note in notes_of(snapshot, zone, kind)), default=BEGINNING)
+    settled = max((note.time for kind in _SETTLING for note in notes_of(snapshot, zone, kind)), default=BEGINNING)
     for request in requests_of(snapshot, zone):
         if request.answered or settled >= request.dawn:
             return
         overdue = request.expires + timedelta(minutes=request.minutes) + _TIME_TO_ANSWER < now
-        if overdue if request.sent else request.expires < now and advice.state == State.IRRIGATE:
+        missed = request.expires < now and advice.state == State.IRRIGATE
+        if overdue if request.sent else missed and not is_wetted(snapshot, zone, request.dawn, now):
             what = "was not answered" if request.sent else "expired before it could be sent"
             reason = f"The request of {request.date} to water {zone} {what}. Check the controller and the broker."
             yield Problem(UNANSWERED, zone, f"{reason} Water by hand, and note that in the diary.")

@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import select
 
+from monitor.errors import InputError
 from monitor.readings import NoteKind
 from monitor.record.diary import check_amounts
-from monitor.record.snapshot import writing
-from monitor.record.water.waterings import notes_of
+from monitor.record.snapshot import Snapshot, writing
 from monitor.store.advice_tables import NoteRow
 from monitor.store.database import Store
 from monitor.store.water_tables import RequestRow
@@ -29,14 +29,19 @@ class Report:
 
 
 def take_report(store: Store, report: Report, now: datetime) -> bool:
-    """Returns whether it is news. One of no water at all is none, and leaves its request unanswered."""
-    if report.minutes == 0 or (report.litres == 0 and report.minutes is None):
+    """Returns whether it is news. One of no minutes is none, and leaves its request unanswered."""
+    if report.minutes == 0:
         return False
     check_amounts(report.minutes, report.litres or None)
+    kind = NoteKind.NO_FLOW if report.litres == 0 else NoteKind.WATERED
     with writing(store) as snapshot:
-        if report.zone not in snapshot.zones:  # another rig's
-            return False
-        request = snapshot.session.scalar(select(RequestRow).filter_by(zone=report.zone, id=report.id))
+        # A controller may still use the name that the zone had before.
+        asked = select(RequestRow).filter_by(id=report.id)
+        request = snapshot.session.scalar(
+            asked.where((RequestRow.sent_to == report.zone) | (RequestRow.zone_id == snapshot.zone_id(report.zone)))
+        )
+        if (zone_id := request.zone_id if request else snapshot.zone_id(report.zone)) is None:
+            raise InputError(f"This rig has no zone named {report.zone}.")
         if (request and request.answered) or (report.retained and not (request or report.time)):
             return False
         time = min(report.time or now, now)
@@ -44,12 +49,20 @@ def take_report(store: Store, report: Report, now: datetime) -> bool:
             request.answered = now
             time = min(time, report.time or request.expires + timedelta(minutes=report.minutes or 0))
         key = report.id or (report.time.isoformat() if report.time else "")
-        if any(_is_the_same(report, key, time, note) for note in notes_of(snapshot, report.zone, NoteKind.WATERED)):
+        earlier = (note for note in snapshot.notes if (note.subject_id, note.kind) == (zone_id, kind))
+        if any(_is_the_same(report, key, time, note) for note in earlier):
             return False
         text = f"for request {request.id}" if request else "reported over MQTT"
-        amounts = {"minutes": report.minutes, "litres": report.litres or None, "report": key}
-        snapshot.session.add(NoteRow(time=time, subject=report.zone, kind=NoteKind.WATERED, text=text, **amounts))
+        note = NoteRow(time=time, subject_id=zone_id, zoning=_zoning(snapshot, zone_id, request), kind=kind, text=text)
+        note.minutes, note.litres, note.report = report.minutes, report.litres or None, key
+        snapshot.session.add(note)
     return True
+
+
+def _zoning(snapshot: Snapshot, zone_id: str, request: RequestRow | None) -> int:
+    """The water went to the bunches that the zone held when it was requested, or else when it was last in use."""
+    in_use = (number for number, zones in snapshot.subjects.zonings.items() if zone_id in zones.values())
+    return request.zoning if request else max(in_use, default=0)
 
 
 def _is_the_same(report: Report, key: str, time: datetime, note: NoteRow) -> bool:

@@ -15,13 +15,16 @@ from monitor.config.water import WateringSettings
 from monitor.files.writing import flush_to_disk
 from monitor.irrigation.cycle import PREDAWN_S
 from monitor.irrigation.days import Day
+from monitor.irrigation.soil import Level
 from monitor.irrigation.verdict import State
 from monitor.irrigation.waterings import IN_VAIN_AT_MOST
 from monitor.irrigation.zones import SAME_DAWN, ZoneAdvice
 from monitor.readings import NoteKind
 from monitor.record.berries.advice import advice_now
 from monitor.record.berries.series import Row, latest_days
+from monitor.record.diary_gaps import open_gaps
 from monitor.record.snapshot import Snapshot, reading, writing
+from monitor.record.water.sensors import probe_of
 from monitor.record.water.waterings import next_amount, notes_of, waterings_in_vain
 from monitor.store.database import Store
 from monitor.store.guards import REPORT_JOB
@@ -67,7 +70,7 @@ def claim_request(store: Store, request: Request, now: datetime) -> bool:
         own = (_dawn_of_thirst(snapshot, one, now) for one in advice_now(snapshot, now) if one.zone == request.zone)
         if row is None or (day := next(own, None)) is None or day.date != row.date:
             return False
-        row.sent = now
+        row.sent, row.sent_to = now, row.zone
         # A restored or rebuilt database does not know of today's request, but this file does.
         (folder := store.folder / SENT_FOLDER).mkdir(exist_ok=True)
         try:
@@ -82,9 +85,17 @@ def claim_request(store: Store, request: Request, now: datetime) -> bool:
 
 def requests_of(snapshot: Snapshot, zone: str) -> Iterator[Request]:
     """Newest first."""
-    return iter(
-        snapshot.session.scalars(select(RequestRow).filter_by(zone=zone).order_by(RequestRow.date.desc())).all()
-    )
+    own = select(RequestRow).filter_by(zone_id=snapshot.zone_id(zone))
+    return iter(snapshot.session.scalars(own.order_by(RequestRow.date.desc())).all())
+
+
+def is_wetted(snapshot: Snapshot, zone: str, dawn: datetime, now: datetime) -> bool:
+    """Whether the probe says that water has come since that dawn, although none is noted."""
+    probe = probe_of(snapshot, snapshot.zones[zone][0], dawn - timedelta(days=1), now + timedelta(seconds=1))
+    for level in probe.levels(now.timestamp())[:1]:
+        earlier = probe.readings[level.quantity].between(dawn.timestamp() - PREDAWN_S, now.timestamp()).values
+        return any(Level(level.quantity, value).drier_by(level.value) < -1 for value in earlier)
+    return False
 
 
 def request_rows(snapshot: Snapshot) -> Iterator[Row]:
@@ -105,15 +116,23 @@ def _dawn_of_thirst(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Da
         return None
     midnight = datetime.combine(day.date, time(), snapshot.timezone(bunch.camera))
     since = min(midnight, day.dawn - timedelta(seconds=PREDAWN_S))
-    if any(note.time >= since for note in notes_of(snapshot, zone, NoteKind.WATERED)):
+    tried = (note for kind in (NoteKind.WATERED, NoteKind.NO_FLOW) for note in notes_of(snapshot, zone, kind))
+    if any(note.time >= since for note in tried) or is_wetted(snapshot, zone, day.dawn, now):
+        return None
+    if open_gaps(snapshot.session):
         return None
     return day if len(waterings_in_vain(snapshot, zone, now)) < IN_VAIN_AT_MOST else None
 
 
 def _has_request(snapshot: Snapshot, zone: str, day: Day) -> bool:
-    """Another bunch or another time zone may give the same dawn another date."""
+    """For this zone, or sent to its valve or to that of a bunch in it, as before the zones were changed."""
+    # Another bunch or another time zone may give the same dawn another date.
     same = (RequestRow.date == day.date) | RequestRow.dawn.between(day.dawn - SAME_DAWN, day.dawn + SAME_DAWN)
-    return snapshot.session.scalar(select(RequestRow.id).filter_by(zone=zone).where(same).limit(1)) is not None
+    for request in snapshot.session.scalars(select(RequestRow).where(same)):
+        has_bunch = any(snapshot.is_about(one, request.zone_id, request.zoning) for one in snapshot.zones[zone])
+        if request.zone_id == snapshot.zone_id(zone) or request.sent_to == zone or (request.sent and has_bunch):
+            return True
+    return False
 
 
 def _request(snapshot: Snapshot, advice: ZoneAdvice, day: Day, now: datetime) -> RequestRow:
@@ -122,7 +141,7 @@ def _request(snapshot: Snapshot, advice: ZoneAdvice, day: Day, now: datetime) ->
     expires = min(now + timedelta(minutes=watered_zones(snapshot)[zone].expires_after_minutes), advice.valid_until)
     digest = hashlib.sha256(f"{snapshot.setup.site.name}\n{zone}".encode()).hexdigest()[:8]
     return RequestRow(
-        zone=zone,
+        zone_id=snapshot.zone_id(zone),
         date=day.date,
         id=f"{day.date}-{digest}",
         dawn=day.dawn,

@@ -10,12 +10,14 @@ from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.dialects.sqlite import insert
 
 from monitor import sensor_quality
+from monitor.errors import InputError
 from monitor.irrigation.soil import Level, Probe
 from monitor.readings import NoteKind, Readings, vapour_pressure_deficit_kpa
 from monitor.record import chains
-from monitor.record.snapshot import Bunch, Snapshot
+from monitor.record.snapshot import Bunch, Snapshot, writing
 from monitor.sensor_quality import AIR, JUDGED_BY_S, OK, SOIL, Quantity, believed, preferring
 from monitor.store.database import Store
+from monitor.store.subject_tables import Kind
 from monitor.store.tables import BEGINNING, END
 from monitor.store.water_tables import EVERY_ZONE as EVERY_ZONE
 from monitor.store.water_tables import SensorRow
@@ -25,38 +27,42 @@ _JUDGED_BY = timedelta(seconds=JUDGED_BY_S)
 
 
 def record_reading(store: Store, zone: str, time: datetime, values: Mapping[str, float]) -> None:
-    """Of a live sensor. The next photo has the open days read again."""
-    with store.writing() as session:
-        session.merge(SensorRow(zone=zone, time=time.replace(microsecond=0), **values))
+    """Of a live sensor, whose zone may have been renamed since the daemon started."""
+    with writing(store) as snapshot:
+        if (zone_id := zone and snapshot.zone_id(zone)) is None:
+            raise InputError(f"The stored settings have no zone named {zone}.")
+        snapshot.session.merge(SensorRow(zone_id=zone_id, time=time.replace(microsecond=0), **values))
 
 
-def store_readings(snapshot: Snapshot, zone: str, readings: Mapping[Quantity, Readings], *, undo: bool = False) -> int:
+def store_readings(
+    snapshot: Snapshot, zone_id: str, readings: Mapping[Quantity, Readings], *, undo: bool = False
+) -> int:
     """Writes only what differs, and returns how many readings that is. With `undo` it takes these readings out."""
     session, count = snapshot.session, 0
     for quantity, new in readings.items():
         start, end = _time(new.times_s[0]), _time(new.times_s[-1] + 1)
-        stored = as_read(snapshot, zone, start, end)[quantity]
+        stored = as_read(snapshot, zone_id, start, end)[quantity]
         known = dict(zip(stored.times_s, stored.values, strict=True))
         rows = [
-            {"zone": zone, "time": _time(time_s), quantity.value: None if undo else float(value)}
+            {"zone_id": zone_id, "time": _time(time_s), quantity.value: None if undo else float(value)}
             for time_s, value in zip(new.times_s, new.values, strict=True)
             if (known.get(time_s) == value) == undo
         ]
         if rows:
             adding = insert(SensorRow)
-            replacing = adding.on_conflict_do_update(["zone", "time"], set_={quantity: adding.excluded[quantity]})
+            replacing = adding.on_conflict_do_update(["zone_id", "time"], set_={quantity: adding.excluded[quantity]})
             session.connection().execute(replacing, rows)
             for bunch in snapshot.bunches:
                 chains.mark_stale(session, chains.of_days(bunch.camera, bunch.name), start)
         count += len(rows)
     if undo:
-        session.execute(delete(SensorRow).filter_by(zone=zone, **dict.fromkeys(map(str, Quantity))))
+        session.execute(delete(SensorRow).filter_by(zone_id=zone_id, **dict.fromkeys(map(str, Quantity))))
     return count
 
 
-def as_read(snapshot: Snapshot, zone: str, start: datetime, end: datetime) -> dict[Quantity, Readings]:
+def as_read(snapshot: Snapshot, zone_id: str, start: datetime, end: datetime) -> dict[Quantity, Readings]:
     columns = select(SensorRow.time, *(getattr(SensorRow, quantity) for quantity in Quantity))
-    rows = snapshot.session.execute(columns.where(*_within(zone, start, end)).order_by(SensorRow.time))
+    rows = snapshot.session.execute(columns.where(*_within(zone_id, start, end)).order_by(SensorRow.time))
     table = np.array([(time.timestamp(), *values) for time, *values in rows], float).reshape(-1, 1 + len(Quantity))
     return {
         quantity: Readings(table[:, 0], values)[np.isfinite(values)]
@@ -64,14 +70,14 @@ def as_read(snapshot: Snapshot, zone: str, start: datetime, end: datetime) -> di
     }
 
 
-def believed_readings(snapshot: Snapshot, zone: str, start: datetime, end: datetime) -> dict[Quantity, Readings]:
-    read = as_read(snapshot, zone, start - _JUDGED_BY, end)
+def believed_readings(snapshot: Snapshot, zone_id: str, start: datetime, end: datetime) -> dict[Quantity, Readings]:
+    read = as_read(snapshot, zone_id, start - _JUDGED_BY, end)
     return {quantity: believed(quantity, one).between(start.timestamp(), np.inf) for quantity, one in read.items()}
 
 
 def air_of(snapshot: Snapshot, bunch: Bunch, start: datetime, end: datetime = END) -> tuple[Readings, Readings]:
     """Humidity and VPD. The house's sensor stands in while the zone's own gives nothing."""
-    sources = [believed_readings(snapshot, zone, start - _JUDGED_BY, end) for zone in _sources(snapshot, bunch)]
+    sources = [believed_readings(snapshot, zone_id, start - _JUDGED_BY, end) for zone_id in _sources(snapshot, bunch)]
     humidity = reduce(preferring, (one[Quantity.HUMIDITY] for one in sources))
     vpd = reduce(preferring, (sensor_quality.vpd_kpa(*(one[quantity] for quantity in AIR)) for one in sources))
     return humidity.between(start.timestamp(), np.inf), vpd.between(start.timestamp(), np.inf)
@@ -84,20 +90,23 @@ def probe_of(snapshot: Snapshot, bunch: Bunch, start: datetime, end: datetime = 
 
 def soil_source(snapshot: Snapshot, bunch: Bunch) -> str:
     """A threshold fits one probe, so no other ever stands in for a zone's own."""
-    zone = snapshot.setup.zone_of(bunch.name)
-    if zone.soil and zone.soil.topic:
-        return zone.name
-    return next((name for name in _sources(snapshot, bunch)[:-1] if has_soil(snapshot, name)), EVERY_ZONE)
+    soil, sources = snapshot.setup.zone_of(bunch.name).soil, _sources(snapshot, bunch)
+    if soil and soil.topic:
+        return sources[0]
+    return next((one for one in sources[:-1] if has_soil(snapshot, one)), EVERY_ZONE)
 
 
-def has_soil(snapshot: Snapshot, zone: str) -> bool:
+def has_soil(snapshot: Snapshot, zone_id: str) -> bool:
     soil = SensorRow.soil_kpa.is_not(None) | SensorRow.soil_water_pct.is_not(None)
-    return snapshot.session.scalar(select(SensorRow.time).filter_by(zone=zone).where(soil).limit(1)) is not None
+    return snapshot.session.scalar(select(SensorRow.time).filter_by(zone_id=zone_id).where(soil).limit(1)) is not None
 
 
 def threshold_of(snapshot: Snapshot, bunch: Bunch) -> Level | None:
-    """The configuration's, or else the last that the grower accepted."""
-    accepted = [note for note in snapshot.notes_about(snapshot.names_of(bunch)) if note.kind == NoteKind.CALIBRATED]
+    """The configuration's, or else the last that the grower accepted. One stays with the probe that it was for."""
+    sources = _sources(snapshot, bunch)
+    accepted = [note for note in snapshot.notes if note.kind == NoteKind.CALIBRATED and note.subject_id in sources]
+    if accepted and (probe := soil_source(snapshot, bunch)) != EVERY_ZONE:
+        accepted = [note for note in accepted if note.subject_id in (sources[0], probe)]
     for given in (snapshot.setup.zone_of(bunch.name).soil, *reversed(accepted)):
         if given and given.dry_kpa:
             return Level(Quantity.SUCTION, abs(given.dry_kpa))
@@ -107,26 +116,26 @@ def threshold_of(snapshot: Snapshot, bunch: Bunch) -> Level | None:
 
 
 def sensor_zones(snapshot: Snapshot) -> list[str]:
-    """The names under which readings are stored."""
-    return list(snapshot.distinct(SensorRow.zone))
+    """The ids under which readings are stored."""
+    return sorted(snapshot.distinct(SensorRow.zone_id), key=lambda one: one and snapshot.subjects.name_of(one))
 
 
 def sensor_rows(snapshot: Snapshot) -> Iterator[Row]:
     """Every reading as it was read. `quality` names those of a row that are not believed."""
-    for zone in sensor_zones(snapshot):
-        read, faults = as_read(snapshot, zone, BEGINNING, END), dict[float, list[str]]()
+    for zone_id in sensor_zones(snapshot):
+        read, faults = as_read(snapshot, zone_id, BEGINNING, END), dict[float, list[str]]()
         for quantity, readings in read.items():
             qualities = sensor_quality.qualities(quantity, readings)
             for time_s, quality in zip(readings.times_s[qualities != OK], qualities[qualities != OK], strict=True):
                 faults.setdefault(time_s, []).append(f"{quantity} {quality}")
-        for row in _rows(snapshot, zone, BEGINNING, END):
+        for row in _rows(snapshot, zone_id, BEGINNING, END):
             yield row | {"quality": ", ".join(faults.get(row["time"].timestamp(), [OK]))}
 
 
 def possible_rows(snapshot: Snapshot, start: datetime, end: datetime) -> Iterator[Row]:
     """Without the readings that are impossible. Unlike stuck ones, those are known by themselves."""
-    for zone in sensor_zones(snapshot):
-        for row in _rows(snapshot, zone, start, end):
+    for zone_id in sensor_zones(snapshot):
+        for row in _rows(snapshot, zone_id, start, end):
             kept = {
                 one: row[one] for one in Quantity if row[one] is not None and sensor_quality.is_possible(one, row[one])
             }
@@ -139,21 +148,27 @@ def climate(snapshot: Snapshot, start: datetime = BEGINNING, end: datetime = END
     return (row for row in _rows(snapshot, EVERY_ZONE, start, end) if row["vpd_kpa"] is not None)
 
 
-def _rows(snapshot: Snapshot, zone: str, start: datetime, end: datetime) -> Iterator[Row]:
-    own = select(SensorRow.__table__).where(*_within(zone, start, end)).order_by(SensorRow.time)
+def _rows(snapshot: Snapshot, zone_id: str, start: datetime, end: datetime) -> Iterator[Row]:
+    zone = zone_id and snapshot.subjects.name_of(zone_id)
+    own = select(SensorRow.__table__).where(*_within(zone_id, start, end)).order_by(SensorRow.time)
     for row in snapshot.session.execute(own).mappings():
         known = all(row[one] is not None and sensor_quality.is_possible(one, row[one]) for one in AIR)
         vpd = vapour_pressure_deficit_kpa(row["temperature_c"], np.minimum(row["humidity_pct"], 100)) if known else None
-        yield {**row, "vpd_kpa": None if vpd is None else float(vpd)}
+        yield {**row, "zone": zone, "vpd_kpa": None if vpd is None else float(vpd)}
 
 
-def _within(zone: str, start: datetime, end: datetime) -> tuple[ColumnElement[bool], ...]:
-    return SensorRow.zone == zone, SensorRow.time >= start, SensorRow.time < end
+def _within(zone_id: str, start: datetime, end: datetime) -> tuple[ColumnElement[bool], ...]:
+    return SensorRow.zone_id == zone_id, SensorRow.time >= start, SensorRow.time < end
 
 
 def _sources(snapshot: Snapshot, bunch: Bunch) -> list[str]:
-    """A bunch that was a zone of its own keeps its readings when it joins another."""
-    return list(dict.fromkeys([snapshot.zone_of(bunch), bunch.name, bunch.camera, EVERY_ZONE]))
+    """The ids whose readings may serve it, the best first. It keeps those of its zones that are no more."""
+    subjects = snapshot.subjects
+    bunch_id, in_use = subjects.id_of(Kind.BUNCH, bunch.name), subjects.present_zoning.values()
+    former = [one for one in reversed(subjects.zones_of(bunch_id or "")) if one not in in_use]
+    parents = subjects.by_id[bunch_id].drawn_from if bunch_id else []
+    own = subjects.present_zoning.get(bunch_id or ""), *former, *parents, subjects.id_of(Kind.CAMERA, bunch.camera)
+    return [*filter(None, own), EVERY_ZONE]
 
 
 def _time(seconds: float) -> datetime:

@@ -23,8 +23,14 @@ _PROPOSED_FROM = timedelta(days=300)  # before the last day on record: one seaso
 
 
 def notes_of(snapshot: Snapshot, zone: str, kind: NoteKind) -> list[NoteRow]:
-    names = {name for bunch in snapshot.zones.get(zone, []) for name in snapshot.names_of(bunch)}
-    return [note for note in snapshot.notes_about(names) if note.kind == kind]
+    """Those that were given for the zone, or for any bunch that it holds now."""
+    zone_id, bunches = snapshot.zone_id(zone), snapshot.zones.get(zone, [])
+
+    def is_for_zone(note: NoteRow) -> bool:
+        for_a_bunch = (snapshot.is_about(bunch, note.subject_id, note.zoning) for bunch in bunches)
+        return note.subject_id in (None, zone_id) or any(for_a_bunch)
+
+    return [note for note in snapshot.notes if note.kind == kind and is_for_zone(note)]
 
 
 def zone_days(snapshot: Snapshot, zone: str, first: date = date.min, last: date = date.max) -> list[Day]:

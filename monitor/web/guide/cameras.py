@@ -15,6 +15,7 @@ from monitor.config.editing import Edits
 from monitor.config.rezoning import rezoned
 from monitor.config.settings import Config
 from monitor.errors import InputError
+from monitor.record.redrawing import with_last_marks
 from monitor.store.archive import folder_name
 from monitor.web.guide import typed
 from monitor.web.guide.stepping import blueprint, done, show
@@ -36,6 +37,8 @@ def cameras() -> str:
 @keeping_what_was_typed(cameras)
 def add_camera() -> Response:
     name, keys = typed.name("name", "the camera a name"), _camera_keys()
+    with page().reading() as snapshot:
+        marks = with_last_marks(snapshot, name).model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
     with saving() as change:
         known = change.config.cameras
         if twin := next((camera for camera in known if _has(camera, keys)), None):
@@ -48,8 +51,8 @@ def add_camera() -> Response:
         else:
             if "url" in keys:
                 keys["url"] = change.secret("stream", keys["url"])
-            change.write({("cameras", len(known)): {"name": name} | keys})
-    return done(f"The camera {name} is added.", ".cameras")
+            change.write({("cameras", len(known)): {"name": name} | keys | marks})
+    return done(f"The camera {name} is added{', with the marks that it had' if marks else ''}.", ".cameras")
 
 
 def _camera_keys() -> dict[str, str]:
@@ -87,7 +90,7 @@ def remove_camera() -> Response:
                 zones = rezoned(config.zones, dict.fromkeys(camera.bunch_names, ()))
                 edits: Edits = {("zones", at, "bunches"): list(zone.bunches) for at, zone in enumerate(zones)}
                 change.write(edits | _without_idle_lamps(config, {camera.name: None}) | {("cameras", place): None})
-    return done("The camera is removed. Its photos and numbers are kept.", ".cameras")
+    return done("The camera is removed. Its photos, numbers, notes and marks are kept under its name.", ".cameras")
 
 
 @blueprint.get("/lamps")

@@ -70,7 +70,7 @@ def save_zone() -> Response:
         if not any(_keys_of(zone) == keys for zone in known):
             if typed.text("was"):
                 require_unchanged(before)
-                change.renamed[typed.text("was")] = name
+                change.renamed_zones[typed.text("was")] = name
             change.write({("zones", place, key): value for key, value in keys.items()})
     return done(f"The zone {name} is saved.", ".zones")
 

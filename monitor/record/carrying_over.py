@@ -1,0 +1,156 @@
+"""After a restore, takes in what was said and sensed since the backup, from the database that it replaced."""
+
+import shutil
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from sqlalchemy import Table, func, insert, select
+
+from monitor.errors import InputError, StoreError
+from monitor.record import upkeep
+from monitor.record.diary_gaps import note_gap
+from monitor.record.naming import add_subject, add_zoning, give_ids
+from monitor.record.snapshot import Snapshot, writing
+from monitor.store.advice_tables import ExclusionRow, NoteRow, ZoneRow
+from monitor.store.bud_tables import KeepRow
+from monitor.store.database import DATABASE_NAME, DamagedError, Store, check_database
+from monitor.store.record_tables import empty_record
+from monitor.store.salvage import start_afresh
+from monitor.store.subject_tables import Kind
+from monitor.store.tables import Base, BerryRow, PhotoRow
+from monitor.store.water_tables import EVERY_ZONE, RequestRow, SensorRow
+
+Row = dict[str, Any]
+
+
+@contextmanager
+def replaced_data(folder: Path, now: datetime) -> Iterator[Snapshot | None]:
+    """All that can be read of the database in a folder that was put aside. That database stays as it is."""
+    with ExitStack() as stack:
+        copy, snapshot = Path(stack.enter_context(TemporaryDirectory(dir=folder, prefix=".copy-"))), None
+        for name in (DATABASE_NAME, f"{DATABASE_NAME}-wal"):
+            with suppress(FileNotFoundError):
+                shutil.copyfile(folder / name, copy / name)
+        with suppress(StoreError):  # there is none, or a newer version wrote it
+            is_whole = _mend(copy, now)
+            snapshot = stack.enter_context(writing(stack.enter_context(Store(copy))))
+            give_ids(snapshot)
+            if not is_whole:
+                note_gap(snapshot.session, now)
+        yield snapshot
+
+
+def follow_renamed_cameras(store: Store, replaced: Snapshot, configured: Collection[str]) -> None:
+    """Gives the backup's cameras the names that they are `configured` under now. Call before taking in newer photos."""
+    for camera in replaced.setup.cameras.keys() & configured:
+        with suppress(InputError), writing(store) as restored:  # the name has a history of its own in the backup
+            give_ids(restored)
+            before = restored.subjects.by_id.get(replaced.subjects.ids[Kind.CAMERA, camera])
+            if before and before.name != camera:
+                upkeep.rename(restored, before.name, camera)
+    upkeep.refile(store)
+
+
+def goes_on_from_backup(restored: Snapshot, replaced: Snapshot) -> bool:
+    """Ask before newer photos are taken in. A rig that was set up afresh knows nothing of the days in between."""
+    last = restored.session.scalar(select(PhotoRow.sha256).order_by(PhotoRow.id.desc()).limit(1))
+    return replaced.session.scalar(select(PhotoRow.id).filter_by(sha256=last).limit(1)) is not None
+
+
+def carry_over(restored: Snapshot, replaced: Snapshot) -> int:
+    """Adds what the backup lacks, and takes nothing from it. Returns the number of notes. Safe to repeat."""
+    give_ids(restored)
+    ids = _matched_subjects(restored, replaced)
+    zonings = _matched_zonings(restored, replaced, ids)
+
+    def rows_of(table: type[Base]) -> Iterator[Row]:
+        for row in _rows(replaced, table):
+            yield (
+                row
+                | {key: ids.get(row[key], row[key]) for key in row.keys() & {"subject_id", "zone_id"}}
+                | ({"zoning": zonings.get(row["zoning"], 0)} if "zoning" in row else {})
+            )
+
+    note_count = _add_missing(restored, NoteRow, rows_of(NoteRow))
+    _add_missing(restored, ExclusionRow, _exclusions_that_hold(restored, replaced, rows_of(ExclusionRow)))
+    _add_missing(restored, KeepRow, rows_of(KeepRow))
+    for table in (SensorRow, RequestRow, ZoneRow):  # of two rows with one key, the newer knows more
+        if rows := list(rows_of(table)):
+            restored.session.connection().execute(insert(table).prefix_with("OR REPLACE"), rows)
+    give_ids(restored)
+    empty_record(restored.session.connection())
+    return note_count
+
+
+def _mend(folder: Path, now: datetime) -> bool:
+    """Returns whether the folder's database was whole."""
+    try:
+        check_database(folder / DATABASE_NAME)
+    except DamagedError:
+        start_afresh(folder, now)
+        return False
+    return True
+
+
+def _matched_subjects(restored: Snapshot, replaced: Snapshot) -> dict[str, str]:
+    """The id in the restored data, for each one in the replaced."""
+    ids, known = {EVERY_ZONE: EVERY_ZONE}, restored.subjects
+    same_names = {one: known.id_of(Kind(row.kind), row.name) for one, row in replaced.subjects.by_id.items()}
+    ids |= {one: one for one in replaced.subjects.by_id if one in known.by_id}
+    for one, row in replaced.subjects.by_id.items():
+        if one not in ids:
+            namesake = None if same_names[one] in ids else same_names[one]
+            parents = [ids[parent] for parent in row.drawn_from if parent in ids]
+            ids[one] = namesake or add_subject(restored, Kind(row.kind), row.name, parents)
+    return ids
+
+
+def _matched_zonings(restored: Snapshot, replaced: Snapshot, ids: dict[str, str]) -> dict[int, int]:
+    numbers = {}
+    for number, zones in replaced.subjects.zonings.items():
+        zones = {ids[bunch_id]: ids[zone_id] for bunch_id, zone_id in zones.items()}
+        same = (one for one, known in restored.subjects.zonings.items() if known == zones)
+        numbers[number] = next(same, None) or add_zoning(restored, zones)
+    return numbers
+
+
+def _exclusions_that_hold(restored: Snapshot, replaced: Snapshot, rows: Iterator[Row]) -> Iterator[Row]:
+    """A berry that first showed after the backup may get another number, so its exclusion would hit another."""
+    for row in rows:
+        camera = restored.subjects.name_of(row["subject_id"]) if row["subject_id"] else None
+        numbers = select(func.max(BerryRow.berry)).join(PhotoRow).filter_by(camera=camera)
+        if row["photo_id"]:
+            sha256 = replaced.session.scalar(select(PhotoRow.sha256).filter_by(id=row["photo_id"]))
+            row["photo_id"] = restored.session.scalar(select(PhotoRow.id).filter_by(camera=camera, sha256=sha256))
+            if row["photo_id"] is None:
+                continue
+        if row["berry"] is None or row["berry"] <= (restored.session.scalar(numbers) or 0):
+            yield row
+
+
+def _add_missing(restored: Snapshot, table: type[NoteRow | ExclusionRow | KeepRow], rows: Iterator[Row]) -> int:
+    """Rows are alike if they say the same. A new one keeps its number, by which it is undone, unless that is taken."""
+
+    def contents(row: Row) -> tuple[object, ...]:
+        return tuple(value for key, value in row.items() if key not in ("id", "zoning"))
+
+    session, added = restored.session, 0
+    unmatched = Counter(map(contents, _rows(restored, table)))
+    for row in rows:
+        unmatched[contents(row)] -= 1
+        if unmatched[contents(row)] < 0:
+            free_from = (session.scalar(select(func.max(table.id))) or 0) + 1
+            session.execute(insert(table).values(row | {"id": max(row["id"], free_from)}))
+            added += 1
+    return added
+
+
+def _rows(snapshot: Snapshot, table: type[Base]) -> list[Row]:
+    columns = table.__table__
+    assert isinstance(columns, Table)
+    return list(map(dict, snapshot.session.execute(select(columns).order_by(*columns.primary_key)).mappings()))
