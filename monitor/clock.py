@@ -22,6 +22,9 @@ class Clock(Protocol):
     def is_set(self) -> bool | None:
         """Whether the time is known to be right; None where that cannot be asked."""
 
+    def uptime_s(self) -> float:
+        """Since the machine started. Setting the time does not move it."""
+
 
 @dataclass(frozen=True)
 class SystemClock:
@@ -37,6 +40,9 @@ class SystemClock:
             return True
         # With neither network nor battery, a Pi carries on from the time at which it lost power.
         return False if self.timesync_folder.exists() and not self._battery_clock_agrees() else None
+
+    def uptime_s(self) -> float:
+        return time.monotonic()
 
     def _battery_clock_agrees(self) -> bool:
         try:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 def status(context: typer.Context) -> None:
     """Show the advice for each zone, each camera's last photo, and any problems."""
     load_record()
+    from monitor.record.health.problems import disk_problems
     from monitor.record.snapshot import reading
     from monitor.record.update import update
     from monitor.store.guards import UPDATE_JOB, is_held
@@ -24,6 +25,8 @@ def status(context: typer.Context) -> None:
     rig = rig_of(context)
     if not rig.has_store():
         print(f"No photos are stored in {rig.data_folder} yet. Start with `vinepulse run` or `vinepulse import`.")
+        if problems := disk_problems(rig.data_folder):
+            print("", "Problems", *(f"  {problem}" for problem in problems), sep="\n")
         return
     with rig.open_store(for_reading=True) as store:
         if not is_held(store.folder, UPDATE_JOB):

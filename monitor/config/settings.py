@@ -29,6 +29,10 @@ class Config(AdviceSections):
     lamps: tuple[LampSettings, ...] = ()
 
     @property
+    def live_zone_names(self) -> list[str]:
+        return sorted({self.zone_of(bunch).name for camera in self.live_cameras for bunch in camera.bunch_names})
+
+    @property
     def live_cameras(self) -> list[LiveCamera]:
         return [camera for camera in self.cameras if isinstance(camera, LiveCamera)]
 

@@ -43,6 +43,6 @@ class Storage(Section):
     budget_gb: float | None = Field(default=None, gt=0)
     """Above this size, old photos are [thinned](data.md#disk-space)."""
     reserve_gb: float = Field(default=1, ge=0)
-    """Below this much free space, old photos are thinned."""
+    """Below this much free space, old photos are thinned if that makes up for it."""
     keep_all_days: int = Field(default=7, ge=1, le=36_500)
     """Photos this recent are never thinned."""

@@ -16,7 +16,9 @@ from monitor.errors import StoreError
 from monitor.record.berries.measuring import MeasurerLoader, Meter
 from monitor.record.health.losses import open_whatever_the_damage
 from monitor.record.intake import Intake
+from monitor.store.database import why_nothing_can_be_stored
 from monitor.store.guards import DAEMON_JOB, BusyError, exclusive, require_data_disk
+from monitor.store.room import UnwritableError, blaming_the_disk
 
 
 @contextmanager
@@ -30,12 +32,16 @@ def assembled(
     stand_ins: Mapping[str, Camera] | None = None,
     config_path: Path | None = None,
 ) -> Iterator[Cycle]:
-    """Lamps are switched off before anything that may fail, unless another daemon is using them."""
+    """Lamps are switched off before anything that may fail, unless another daemon is using them.
+
+    Raises `UnwritableError` if the disk is full or read-only.
+    """
     with ExitStack() as stack:
         try:
             require_data_disk(data_folder)
-            data_folder.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(exclusive(data_folder, DAEMON_JOB))
+            with blaming_the_disk(data_folder):
+                data_folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(exclusive(data_folder, DAEMON_JOB))
         except BusyError:
             raise
         except (StoreError, OSError):
@@ -43,8 +49,11 @@ def assembled(
                 raise
         hardware = stack.enter_context(ExitStack())
         relays = hardware.enter_context(resting_relays(config))
-        intake = Intake(stack.enter_context(open_whatever_the_damage(data_folder, clock.now())), timezone)
-        intake.inbox.discard_unfinished()
+        if cause := why_nothing_can_be_stored(data_folder):
+            raise UnwritableError(cause)
+        with blaming_the_disk(data_folder):
+            intake = Intake(stack.enter_context(open_whatever_the_damage(data_folder, clock.now())), timezone)
+            intake.inbox.discard_unfinished()
         stations = build_stations(config, relays, intake, clock, stopping, stand_ins or {})
         cycle = Cycle(
             stations, intake, config, config_path, Meter(load_measurer(config.weights)), clock, hardware=hardware

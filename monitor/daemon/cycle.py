@@ -6,20 +6,23 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from pathlib import Path
 
 from monitor.capture.station import Station
 from monitor.clock import Clock
 from monitor.config.settings import Config
 from monitor.errors import StoreError
-from monitor.publish.delivering import deliver, send_unrecorded
+from monitor.publish.delivering import deliver
+from monitor.publish.unrecorded import UnrecordedNews
 from monitor.record.adopting import adopt, set_timezone
 from monitor.record.berries.measuring import Meter
 from monitor.record.health.losses import audit_archive, replace_if_damaged
+from monitor.record.health.problems import report_recording_again
 from monitor.record.intake import Intake
 from monitor.record.progress import Progress, quietly
-from monitor.record.update import Looking, Watching, update
+from monitor.record.update import Looking, Outcome, Watching, update
+from monitor.store.database import why_nothing_can_be_stored
+from monitor.store.room import why_full
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +39,8 @@ class Cycle:
     clock: Clock
     progress: Progress = quietly
     hardware: ExitStack = field(default_factory=ExitStack)  # holds the relays
+    unrecorded_news: UnrecordedNews = field(default_factory=UnrecordedNews)
     _audit_due: float = 0.0  # on the monotonic clock
-    _told_of_unrecorded: datetime | None = None
 
     def shoot(self, *, even_if_taken: bool = False) -> dict[str, str]:
         """Every station at once. Returns the cause for each camera that gave no photo."""
@@ -56,8 +59,25 @@ class Cycle:
 
     def catch_up(self, *, take_in: bool = True) -> list[str]:
         """Deals with whatever the cameras have left on disk, in this run or an earlier one. Returns what failed."""
-        store, relays = self.intake.store, [relay for station in self.stations for relay in station.relays]
+        store = self.intake.store
         self.intake.require_disk()
+        try:
+            outcome = self._update(take_in)  # also on a full disk, where it may thin photos
+        except (StoreError, OSError):
+            if not why_nothing_can_be_stored(store.folder):
+                raise
+            outcome = Outcome()
+        failures, now = outcome.failures + outcome.bad_photos, self.clock.now()
+        if cause := why_nothing_can_be_stored(store.folder) or outcome.unrecorded:
+            local = now.astimezone(self.intake.timezone)
+            return [*failures, cause, *self.unrecorded_news.send(self.config, store.folder, local, cause)]
+        if self.unrecorded_news.told_at and not why_full(store.folder):  # not with each byte that comes free
+            report_recording_again(store, now, self.config.site.name)
+            self.unrecorded_news.forget()
+        return failures + deliver(store, self.config, now, self.intake.timezone)
+
+    def _update(self, take_in: bool) -> Outcome:
+        store, relays = self.intake.store, [relay for station in self.stations for relay in station.relays]
         if store.is_replaced or time.monotonic() >= self._audit_due:
             self._audit()
         looking = Looking(self.config, self.meter, [camera.name for camera in self.config.live_cameras])
@@ -65,20 +85,10 @@ class Cycle:
         outcome = update(store, self.clock.now(), looking, watching, self.progress)
         if outcome.damaged:
             self._audit()
-        elif outcome.unrecorded:
-            self._tell_daily(outcome.unrecorded)
+            outcome.unrecorded = None  # the new database has an alert of its own
         for remark in outcome.remarks:
             log.info("%s", remark)
-        can_alert = not outcome.unrecorded
-        undelivered = deliver(store, self.config, self.clock.now(), self.intake.timezone, can_alert=can_alert)
-        return outcome.failures + outcome.bad_photos + undelivered
-
-    def _tell_daily(self, cause: str) -> None:
-        now, told = self.clock.now(), self._told_of_unrecorded
-        if told is None or abs(now - told) >= timedelta(days=1):
-            failures = send_unrecorded(self.config, self.intake.store.folder, now, cause)
-            if len(failures) < len(self.config.alerts.notify) + bool(self.config.mqtt):  # somebody knows
-                self._told_of_unrecorded = now
+        return outcome
 
     def _audit(self) -> None:
         self._audit_due = time.monotonic() + AUDIT_EVERY_S

@@ -40,8 +40,9 @@ from monitor.record.snapshot import reading
 from monitor.record.update import FAILED_STEP
 from monitor.store.archive import folder_name
 from monitor.store.camera_memory import CameraMemory
-from monitor.store.database import DATABASE_NAME, ROOM_FOR_DATABASE_BYTES, Store, check_database, refuse_loss
+from monitor.store.database import DATABASE_NAME, Store, check_database, refuse_loss
 from monitor.store.guards import DAEMON_JOB, BusyError, exclusive, require_data_disk
+from monitor.store.room import ROOM_FOR_DATABASE_BYTES
 
 _PHOTO_REMEDIES = {
     "dark": "Check that the lamp lights, or lengthen the exposure.",

@@ -45,6 +45,9 @@ class FastClock:
     def is_set(self) -> bool:
         return True
 
+    def uptime_s(self) -> float:
+        return self.time.timestamp()
+
 
 def run_demo(folder: Path, load_measurer: MeasurerLoader, progress: Progress, seed: int) -> None:
     slots = [SEASON.start + CONFIG.schedule.interval * n for n in range(timedelta(DAYS) // CONFIG.schedule.interval)]

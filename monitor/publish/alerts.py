@@ -1,46 +1,89 @@
-"""Hands a service the alerts behind its stored cursor, so that an outage delays alerts and loses none."""
+"""Hands a recipient its pending alerts. An outage delays them and loses none, and a refused one holds up no other."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from monitor.errors import ConfigError
 from monitor.irrigation.zones import Alert, AlertKind
 from monitor.publish.curves import load_curve
 from monitor.publish.deadline import within_deadline
-from monitor.publish.messages import DeliveryError, Message, OutageError, compose
+from monitor.publish.messages import DeliveryError, Message, compose
 from monitor.publish.periods import Period
-from monitor.publish.sinks import Round
+from monitor.publish.sinks import Round, explain_failure
 from monitor.record.berries.advice import advice_now
 from monitor.record.berries.alerts import StoredAlert
-from monitor.record.deliveries import note_taken, waiting_alerts
+from monitor.record.deliveries import Pending, note_failure, note_taken, note_try, pending_alerts
 from monitor.record.health.problems import UNDELIVERED
 from monitor.record.snapshot import reading
+
+log = logging.getLogger(__name__)
 
 _CHART_DAYS = 12
 
 
-def send_waiting_alerts(round_: Round, name: str, cursor: str, send: Callable[[Message], None]) -> None:
-    """The sink called `name` is not told of its own failures: they would arrive when they are over."""
+def send_waiting_alerts(
+    round_: Round, name: str, cursor: str, send: Callable[[Message], None], *, back_off: bool = False
+) -> None:
+    """Raises `DeliveryError` while any alert is left. A new alert is tried at once, even with `back_off`."""
     store, now = round_.store, round_.now.astimezone(round_.timezone)
-    if not (alerts := waiting_alerts(store, name, cursor, now)):
+    pending = []
+    for one in pending_alerts(store, name, cursor, now):
+        if one.alert.zone == name and one.alert.kind in (UNDELIVERED, AlertKind.CLEARED):
+            note_taken(store, cursor, one.alert)  # news of its own failure would arrive when that is over
+        else:
+            pending.append(one)
+    if not pending:
         return
+    if back_off and not any(one.is_due for one in pending):
+        raise DeliveryError(pending[0].cause)
     with reading(store) as snapshot:
         states = {advice.zone: advice.state for advice in advice_now(snapshot, now)}
+    taken: list[StoredAlert] = []
+    failed: dict[StoredAlert, str] = {}
 
     def hand_over(alert: StoredAlert) -> None:
-        if not (alert.zone == name and alert.kind in (UNDELIVERED, AlertKind.CLEARED)):
-            send(compose(alert, round_.config.site.name, now, states.get(alert.zone) if alert.bunch else None))
+        send(compose(alert, round_.config.site.name, now, states.get(alert.zone) if alert.bunch else None))
         note_taken(store, cursor, alert)  # also after the deadline, or a slow service would get it again and again
 
-    try:
-        for alert in alerts:
-            within_deadline(cursor, partial(hand_over, alert))
-    except OutageError as error:  # an alert cannot wait for it to pass
-        raise DeliveryError(str(error)) from None
+    def attempt(alerts: Iterable[Pending]) -> None:
+        for alert in (one.alert for one in alerts if one.alert not in taken and one.alert not in failed):
+            note_try(store, cursor, alert)
+            try:
+                within_deadline(cursor, partial(hand_over, alert))
+                taken.append(alert)
+            except ConfigError:  # a missing secret, which `publish` may lack and the daemon have
+                raise
+            except Exception as error:
+                failed[alert] = explain_failure(name, error)
+
+    attempt(pending[:1])
+    if failed:  # either the service is down, or it refuses this one alert
+        attempt(_trials(pending[1:]))
+    if taken:
+        attempt(pending)
+    if failed:
+        cause = next(iter(failed.values()))
+        note_failure(store, cursor, now, cause, refused=failed if taken else ())
+        raise DeliveryError(cause)  # not an `OutageError`, since an alert cannot wait for one to pass
+
+
+def _trials(pending: Sequence[Pending]) -> list[Pending]:
+    """The new alerts, or else the one that was tried least, so that each gets its turn."""
+    return [one for one in pending if not one.cause] or sorted(pending, key=lambda one: one.tries)[:1]
 
 
 def chart_of(round_: Round, alert: Alert) -> bytes | None:
-    """A PNG of the days that led to it."""
+    """A PNG of the days that led to it. An alert goes out without one that cannot be drawn."""
+    try:
+        return _draw_chart(round_, alert)
+    except Exception:
+        log.exception("The chart for an alert could not be drawn.")
+        return None
+
+
+def _draw_chart(round_: Round, alert: Alert) -> bytes | None:
     from monitor.charts.png import chart_png  # seldom needed
 
     period = Period.ending(alert.time.astimezone(round_.timezone).date(), _CHART_DAYS, round_.timezone)

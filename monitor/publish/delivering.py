@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from monitor.config.settings import Config
-from monitor.errors import VinepulseError
 from monitor.irrigation.zones import Alert
 from monitor.publish.deadline import within_deadline
 from monitor.publish.heartbeat import Heartbeat
 from monitor.publish.influx_feed import InfluxSink
-from monitor.publish.messages import NOTHING_STORED, UNRECORDED, DeliveryError, Message, title_of
+from monitor.publish.messages import DeliveryError, Message, title_of
 from monitor.publish.mqtt import MqttSink
 from monitor.publish.notifications import notifiers
 from monitor.publish.sinks import Round, Sink, feed, lines_of
+from monitor.record.deliveries import end_outage
 from monitor.record.health.problems import report_problem, service_problems
 from monitor.record.snapshot import reading
 from monitor.store.database import Store
@@ -31,16 +30,15 @@ def sinks_of(config: Config) -> Iterator[Sink]:
         yield InfluxSink(config.influxdb, config.site.name)
 
 
-def deliver(
-    store: Store, config: Config, now: datetime, timezone: ZoneInfo, *, by_hand: bool = False, can_alert: bool = True
-) -> list[str]:
+def deliver(store: Store, config: Config, now: datetime, timezone: ZoneInfo, *, by_hand: bool = False) -> list[str]:
     """Returns what could not be delivered, and why."""
-    round_, sinks = Round(store, config, now, timezone, by_hand, can_alert), list(sinks_of(config))
+    round_, sinks = Round(store, config, now, timezone, by_hand), list(sinks_of(config))
     carriers = [sink for sink in sinks if sink.carries_alerts]
     with store.lock("publish", wait=True):  # or `publish` and the daemon could both send an alert
         for kind, name in (before := _problems(store)):
             if name not in (sink.name for sink in sinks):  # no longer configured
                 report_problem(store, now, kind, name, None)
+                end_outage(store, name)
         left = feed(carriers, round_)
         if _problems(store) != before:  # that is an alert for the services that work
             left |= feed([sink for sink in carriers if not left[sink.name]], round_)
@@ -53,24 +51,8 @@ def _problems(store: Store) -> set[tuple[str, str]]:
 
 
 def send_test(config: Config, now: datetime) -> list[str]:
-    return _send_at_once(config, Alert(now, config.site.name, "test", "Alerts from this rig will reach you here."))
-
-
-def send_unrecorded(config: Config, folder: Path, now: datetime, cause: str) -> list[str]:
-    """The one alert that cannot wait in the database. Returns where it failed, and why."""
-    alert = Alert(now, config.site.name, UNRECORDED, f"{NOTHING_STORED} {cause}")
-    failures = _send_at_once(config, alert)
-    if config.mqtt:
-        broker = MqttSink(config.mqtt, config.site.name)
-        try:
-            broker.send_unrecorded(config, folder, now, Message(alert, title_of(alert), alert.reason))
-        except VinepulseError as error:  # also a password that is not set
-            failures.append(f"{broker.name}: {error}")
-    return failures
-
-
-def _send_at_once(config: Config, alert: Alert) -> list[str]:
     """Returns where it failed, and why."""
+    alert = Alert(now, config.site.name, "test", "Alerts from this rig will reach you here.")
     message, failures = Message(alert, title_of(alert), alert.reason), []
     for notifier in notifiers(config.alerts.notify):
         try:

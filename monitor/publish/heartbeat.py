@@ -28,7 +28,7 @@ class Heartbeat:
 
     def deliver(self, round_: Round) -> list[str]:
         with reading(round_.store) as snapshot:
-            if undelivered_alerts(snapshot) or not round_.can_alert:
+            if undelivered_alerts(snapshot):
                 return [HELD_BACK]
         self.check(round_.now)
         return []

@@ -5,17 +5,20 @@ in the point's `withdrawn` field.
 """
 
 import hashlib
-import shutil
 import time
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from pathlib import Path
 
 from monitor.clock import EARLIEST_BELIEVABLE
 from monitor.config.influx import InfluxSettings
+from monitor.config.settings import Config
+from monitor.irrigation.verdict import State
+from monitor.irrigation.zones import Alert
 from monitor.publish.influx_points import StoredDay, bounds_of, level_of
-from monitor.publish.influx_schema import HISTORY, Fields, Origin, Sample, line_of
+from monitor.publish.influx_schema import HISTORY, LEVELS, Fields, Origin, Sample, line_of
 from monitor.publish.influx_server import Server, connect
 from monitor.publish.messages import OutageError
 from monitor.publish.sinks import Round
@@ -23,8 +26,9 @@ from monitor.record.berries.advice import advice_now
 from monitor.record.health.problems import REJECTION, problems_now, report_problem
 from monitor.record.snapshot import reading
 from monitor.store import influx_cursor as cursor
-from monitor.store.identity import signing_in
+from monitor.store.identity import recall, signing_in
 from monitor.store.influx_cursor import Holding, Key
+from monitor.store.room import free_bytes
 
 DAEMON_TURN_S = 300  # then new photos and alerts get theirs
 _SIGNS_LOOKED_BACK = timedelta(days=1)  # before the last delivery, since a twin's clock may be behind
@@ -41,6 +45,17 @@ class InfluxSink:
         with connect(self.settings) as server:
             server.prove(line_of(*Origin(self.site, "doctor").sample("delivery", now, {})))
         return "took a test point"
+
+    def send_unrecorded(self, config: Config, folder: Path, alert: Alert) -> None:
+        """Says that nothing can be stored, and withdraws each zone's advice. It writes nothing on the rig."""
+        now = alert.time
+        origin = Origin(self.site, cursor.last_rig_in(folder) or recall(folder, now).id)
+        health = {"problems": 1, "summary": alert.reason, "disk_free_gb": free_bytes(folder) / 1e9}
+        advice = {"state": State.UNKNOWN, "level": LEVELS.index(State.UNKNOWN), "reason": alert.reason}
+        samples = [origin.sample("advice", now, advice | {"zone": zone}) for zone in config.live_zone_names]
+        with connect(self.settings) as server:
+            server.prove(line_of(*origin.sample("health", now, health)))
+            server.write({key: line_of(key, fields) for key, fields in samples})
 
     def deliver(self, round_: Round) -> list[str]:
         store, now, settings = round_.store, round_.now, self.settings
@@ -100,7 +115,7 @@ def _present(round_: Round, origin: Origin) -> Iterator[Sample]:
         problems += [f"I cannot see the berries of {one.bunch}." for one in advice.bunches if one.blind]
     if not round_.by_hand:
         health = {"problems": len(problems), "summary": " ".join(problems) or "None known."}
-        yield origin.sample("health", now, health | {"disk_free_gb": shutil.disk_usage(round_.store.folder).free / 1e9})
+        yield origin.sample("health", now, health | {"disk_free_gb": free_bytes(round_.store.folder) / 1e9})
 
 
 def _send_day(round_: Round, server: Server, origin: Origin, day: date, revision: int) -> list[str]:

@@ -5,11 +5,9 @@ from datetime import datetime, timedelta
 
 from monitor.errors import VinepulseError
 from monitor.irrigation.zones import Alert, AlertKind
-from monitor.record.health.problems import TOPICS, UNDELIVERED
+from monitor.record.health.problems import TOPICS, UNDELIVERED, UNRECORDED
 from monitor.record.water.checks import DIARY, NO_FLOW, STOPPED, UNANSWERED
 
-UNRECORDED = "unrecorded"
-NOTHING_STORED = "Nothing can be stored, so there will be no advice and no other alert. Look at the vine yourself."
 _LATE = timedelta(hours=1)
 _HEADLINES: dict[str, str] = {
     AlertKind.WATCH: "keep an eye on the vine",

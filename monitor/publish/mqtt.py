@@ -25,12 +25,12 @@ from monitor.irrigation.zones import ZoneAdvice
 from monitor.publish.alerts import send_waiting_alerts
 from monitor.publish.deadline import within_deadline
 from monitor.publish.home_assistant import NUMBERS, Json, rig_entities, zone_entities
-from monitor.publish.messages import NOTHING_STORED, Message, OutageError
+from monitor.publish.messages import Message, OutageError
 from monitor.publish.mqtt_connection import NO_ANSWER, Connection
 from monitor.publish.mqtt_topics import BrokerSign, Claim, memory_of, reason_for_moving, root_topic
 from monitor.publish.sinks import Round
 from monitor.record.berries.advice import advice_now
-from monitor.record.health.problems import TOPICS, problems_now, report_problem
+from monitor.record.health.problems import NOTHING_STORED, TOPICS, problems_now, report_problem
 from monitor.record.snapshot import reading
 from monitor.record.water.requests import Request, claim_request, waiting_requests
 from monitor.record.water.summary import numbers_of
@@ -83,7 +83,7 @@ class MqttSink:
 
         Like any state this expires, so repeat it each round. Give the `message` only when it is due as an alert.
         """
-        zones = sorted({config.zone_of(bunch).name for camera in config.live_cameras for bunch in camera.bunch_names})
+        zones = config.live_zone_names
         reason = message.alert.reason if message else NOTHING_STORED
         advices = [ZoneAdvice(zone, State.UNKNOWN, reason, as_of=None, bunches=()) for zone in zones]
         renewed_within = _MISSED_CYCLES * config.schedule.interval
@@ -124,9 +124,6 @@ class MqttSink:
         within_deadline(_CURSOR, lambda: self._connected(self.site, take))
 
     def deliver(self, round_: Round) -> list[str]:
-        if not round_.can_alert:  # what the database still holds would pass for current
-            self.send_unrecorded(round_.config, round_.store.folder, round_.now.astimezone(round_.timezone))
-            return []
         with reading(round_.store) as snapshot:
             advices = advice_now(snapshot, round_.now)
             numbers = {advice.zone: numbers_of(snapshot, advice, round_.now) for advice in advices}

@@ -3,18 +3,24 @@
 import hashlib
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
+from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, NotifyType
 
 from monitor.config.base import Secret
 from monitor.irrigation.zones import AlertKind
 from monitor.publish.alerts import chart_of, send_waiting_alerts
 from monitor.publish.messages import DeliveryError, Message
+from monitor.publish.recipients import Recipient, recipients_of
 from monitor.publish.sinks import Round
+from monitor.record.deliveries import inherit_cursor
 from monitor.record.water.checks import DIARY, NO_FLOW, STOPPED, UNANSWERED
 
 _URGENT_NEWS = (
@@ -36,54 +42,108 @@ logging.getLogger("apprise").disabled = True
 
 @dataclass(frozen=True)
 class Notifier:
+    """One recipient of one URL."""
+
     name: str  # for the grower
-    cursor: str  # it survives a corrected password or a reordered list
-    usual: Apprise
-    urgent: Apprise
+    cursor: str  # it survives a corrected password, a reordered list, and a change to the URL's other recipients
+    url_cursor: str  # version 0.2 kept one for the whole URL
+    usual: NotifyBase | None  # None if Apprise does not understand the URL
+    urgent: NotifyBase | None
+    hint: str = ""  # tells it from the URL's other recipients
     carries_alerts = True
 
     def check(self, now: datetime) -> str:
-        if not len(self.usual):
+        if self.usual is None:
             raise DeliveryError("Apprise does not understand this URL. Check it in `alerts.notify`.")
         return ""
 
     def deliver(self, round_: Round) -> list[str]:
-        send_waiting_alerts(round_, self.name, self.cursor, lambda one: self.send(one, chart_of(round_, one.alert)))
+        def send(message: Message) -> None:
+            self.send(message, chart_of(round_, message.alert))
+
+        inherit_cursor(round_.store, self.cursor, self.url_cursor)
+        send_waiting_alerts(round_, self.name, self.cursor, send, back_off=not round_.by_hand)
         self.check(round_.now)  # even if nothing waits
         return []
 
     def send(self, message: Message, chart_png: bytes | None = None) -> None:
         self.check(message.alert.time)
         kind = message.alert.kind
-        apprise = self.urgent if kind in _URGENT_NEWS else self.usual
+        service = self.urgent if kind in _URGENT_NEWS else self.usual
+        assert service is not None
         tone = (
             NotifyType.SUCCESS if kind in _GOOD_NEWS else NotifyType.INFO if kind in _PLAIN_NEWS else NotifyType.WARNING
         )
-        if chart_png:
-            with TemporaryDirectory() as folder:
-                (chart := Path(folder, "berries.png")).write_bytes(chart_png)
-                if apprise.notify(message.body, message.title, tone, NotifyFormat.TEXT, attach=str(chart)):
-                    return
-        # A server that refuses pictures must still get the words.
-        if not apprise.notify(message.body, message.title, tone, NotifyFormat.TEXT):
-            raise DeliveryError(
-                "The service is unreachable or refused the message. Check the network, and the address and password "
-                "in `alerts.notify`."
-            )
+        with _as_file(chart_png) as chart:
+            apprise = _apprise(_with_a_retry_in_words(service) if chart else service)
+            if not apprise.notify(message.body, message.title, tone, NotifyFormat.TEXT, attach=chart):
+                recipient = f" for {self.hint}" if self.hint else ""
+                raise DeliveryError(
+                    f"The service is unreachable or refused the message{recipient}. Check the network, and the "
+                    "address and password in `alerts.notify`."
+                )
 
 
 def notifiers(urls: Sequence[Secret]) -> Iterator[Notifier]:
-    seen: list[str] = []
+    urls_seen: list[str] = []
+    recipients_seen: list[str] = []
     for number, url in enumerate(dict.fromkeys(url.reveal() for url in urls), 1):
         usual = _apprise(url)
-        masked = " ".join(usual.urls(privacy=True)).split("?")[0]
-        key = hashlib.sha256(f"{masked} {seen.count(masked)}".encode()).hexdigest()[:16]
-        seen.append(masked)
-        services = ", ".join(str(service.service_name) for service in usual) or "unknown"
-        yield Notifier(f"Notification {number} ({services})", f"notify {key}", usual, _with_high_priority(url, usual))
+        name = f"Notification {number} ({', '.join(str(service.service_name) for service in usual) or 'unknown'})"
+        url_cursor = f"notify {_key(_masked(usual), urls_seen)}"
+        if not (recipients := _recipients(usual)):
+            yield Notifier(name, url_cursor, url_cursor, None, None)
+        urgent = _recipients(_with_high_priority(url, usual))
+        for place, (one, urgently) in enumerate(zip(recipients, urgent, strict=True), 1):
+            cursor = f"recipient {_key(f'{_masked(_apprise(one.service))} {one.target}', recipients_seen)}"
+            own_name, hint = (f"{name}, recipient {place}", one.hint) if len(recipients) > 1 else (name, "")
+            yield Notifier(own_name, cursor, url_cursor, one.service, urgently.service, hint)
 
 
-def _apprise(url: str) -> Apprise:
+def _recipients(apprise: Apprise) -> list[Recipient]:
+    return [recipient for service in apprise for recipient in recipients_of(service)]
+
+
+def _masked(apprise: Apprise) -> str:
+    return " ".join(apprise.urls(privacy=True)).split("?")[0]
+
+
+def _key(masked: str, seen: list[str]) -> str:
+    """Two addresses may differ only in what is masked, so those that look alike are counted."""
+    earlier = seen.count(masked)
+    seen.append(masked)
+    return hashlib.sha256(f"{masked} {earlier}".encode()).hexdigest()[:16]
+
+
+@contextmanager
+def _as_file(chart_png: bytes | None) -> Iterator[str | None]:
+    """Yields None if the disk has no room for it, since the words matter more."""
+    with ExitStack() as stack:
+        path = None
+        with suppress(OSError):
+            if chart_png:
+                chart = Path(stack.enter_context(TemporaryDirectory()), "berries.png")
+                chart.write_bytes(chart_png)
+                path = str(chart)
+        yield path
+
+
+def _with_a_retry_in_words(service: NotifyBase) -> NotifyBase:
+    """A server that refuses pictures must still get the words, but not twice.
+
+    Slack and Discord post the words before the picture. Only Apprise's own retry knows that they have arrived.
+    """
+    retrying, attempts = copy(service), count()
+
+    def notify(**arguments: Any) -> bool:
+        return type(service).notify(retrying, **(arguments | {"attach": None} if next(attempts) else arguments))
+
+    retrying.retry = max(service.retry, 1)
+    retrying.notify = notify  # type: ignore[method-assign]
+    return retrying
+
+
+def _apprise(url: str | NotifyBase) -> Apprise:
     # Its own deadline runs in a pool's thread, which would keep the program from ending.
     return Apprise(url, asset=AppriseAsset(service_timeout=0))
 

@@ -33,7 +33,6 @@ class Round:
     now: datetime
     timezone: ZoneInfo
     by_hand: bool = False  # it takes as long as it needs, and does not show that the rig is alive
-    can_alert: bool = True  # not while the database takes no writes
     began_s: float = field(default_factory=time.monotonic)
 
     @property
@@ -83,11 +82,16 @@ def _feed_one(round_: Round, sink: Sink) -> list[str]:
     return remarks
 
 
+def explain_failure(name: str, error: Exception) -> str:
+    """A library's own words may quote a secret, so they are left out."""
+    if isinstance(error, VinepulseError):
+        return str(error)
+    log.error("Feeding %s failed:\n%s", name, "".join(traceback.format_tb(error.__traceback__)))
+    return f"Vinepulse failed with {type(error).__name__}. Please report this, with the log."
+
+
 def _note_failure(round_: Round, sink: Sink, error: Exception) -> str:
-    cause = str(error)
-    if not isinstance(error, VinepulseError):  # a library's own words may quote a secret
-        log.error("Feeding %s failed:\n%s", sink.name, "".join(traceback.format_tb(error.__traceback__)))
-        cause = f"Vinepulse failed with {type(error).__name__}. Please report this, with the log."
+    cause = explain_failure(sink.name, error)
     if round_.by_hand and isinstance(error, ConfigError):  # this shell lacks a secret that the daemon may have
         return cause
     since = note_outage(round_.store, sink.name, round_.now)

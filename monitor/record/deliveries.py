@@ -1,32 +1,98 @@
-"""Which alerts each outside service has yet to take, and since when it has been failing."""
+"""Which alerts each recipient has yet to take, when to try again, and since when a service has been failing.
 
+An alert that a recipient's cursor has passed is pending until the recipient takes it, so a later one need not wait.
+"""
+
+import logging
+from collections.abc import Collection
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, update
 
 from monitor.record.berries.alerts import StoredAlert, raised_alerts
 from monitor.record.snapshot import writing
-from monitor.store.advice_tables import AlertRow, CursorRow, OutageRow
+from monitor.store.advice_tables import AlertRow, CursorRow, OutageRow, PendingAlertRow
 from monitor.store.database import Store
 
+log = logging.getLogger(__name__)
+
 NEW_SERVICE_GETS = timedelta(days=1)  # not the whole season's alerts
+LONGEST_WAIT = timedelta(hours=1)  # between two tries
+REFUSALS_BEFORE_GIVING_UP = 3
 
 
-def waiting_alerts(store: Store, service: str, cursor: str, now: datetime) -> list[StoredAlert]:
-    """A corrected address gives a service a new cursor, which reaches back over its outage."""
+class Pending(NamedTuple):
+    alert: StoredAlert
+    tries: int
+    is_due: bool
+    cause: str  # of the last failure; empty if there was none
+
+
+def inherit_cursor(store: Store, cursor: str, former: str) -> None:
+    with store.writing() as session:
+        if session.get(CursorRow, cursor) is None and (row := session.get(CursorRow, former)):
+            session.add(CursorRow(service=cursor, position=row.position))
+
+
+def pending_alerts(store: Store, service: str, cursor: str, now: datetime) -> list[Pending]:
+    """Oldest first. A corrected address gives a service a new cursor, which reaches back over its outage."""
     with writing(store) as snapshot:
         session = snapshot.session
-        if (row := session.get(CursorRow, cursor)) is None:
+        if (passed := session.get(CursorRow, cursor)) is None:
             start = outage.since if (outage := session.get(OutageRow, service)) else now
             old = select(func.max(AlertRow.id)).where(AlertRow.time < start - NEW_SERVICE_GETS)
-            row = session.merge(CursorRow(service=cursor, position=session.scalar(old) or 0))
-        return [alert for alert in raised_alerts(snapshot, row.position) if not alert.withdrawn]
+            passed = session.merge(CursorRow(service=cursor, position=session.scalar(old) or 0))
+        for alert_id in session.scalars(select(AlertRow.id).where(AlertRow.id > passed.position)).all():
+            session.add(PendingAlertRow(cursor=cursor, alert_id=alert_id, since=now))
+            passed.position = max(passed.position, alert_id)
+        own = select(PendingAlertRow).filter_by(cursor=cursor).order_by(PendingAlertRow.alert_id)
+        if not (rows := session.scalars(own).all()):
+            return []
+        alerts = {alert.id: alert for alert in raised_alerts(snapshot, rows[0].alert_id - 1) if not alert.withdrawn}
+        pending = []
+        for row in rows:
+            if alert := alerts.get(row.alert_id):
+                pending.append(Pending(alert, row.tries, is_retry_due(row.since, row.failed_at, now), row.cause))
+            else:
+                session.delete(row)
+        return pending
+
+
+def is_retry_due(since: datetime, failed_at: datetime | None, now: datetime) -> bool:
+    """The wait is as long as the alert had waited at the last failure, so it doubles."""
+    if failed_at is None or now < failed_at:  # the clock was set back
+        return True
+    return now - failed_at >= min(failed_at - since, LONGEST_WAIT)
+
+
+def note_try(store: Store, cursor: str, alert: StoredAlert) -> None:
+    """Call before sending. It fails if the database takes no writes, and the alert would then be sent each round."""
+    with store.writing() as session:
+        own = update(PendingAlertRow).filter_by(cursor=cursor, alert_id=alert.id)
+        session.execute(own.values(tries=PendingAlertRow.tries + 1))
 
 
 def note_taken(store: Store, cursor: str, alert: StoredAlert) -> None:
     with store.writing() as session:
-        row = session.get_one(CursorRow, cursor)
-        row.position = max(row.position, alert.id or 0)
+        session.execute(delete(PendingAlertRow).filter_by(cursor=cursor, alert_id=alert.id))
+
+
+def note_failure(store: Store, cursor: str, now: datetime, cause: str, refused: Collection[StoredAlert]) -> None:
+    """All of the recipient's alerts wait. The `refused` ones failed although it took another, and may be given up."""
+    with store.writing() as session:
+        for row in session.scalars(select(PendingAlertRow).filter_by(cursor=cursor)):
+            row.failed_at, row.cause = now, cause
+            row.refusals += row.alert_id in (alert.id for alert in refused)
+            if row.refusals >= REFUSALS_BEFORE_GIVING_UP:
+                log.warning("Alert %d is given up for a recipient that refuses it and takes others.", row.alert_id)
+                session.delete(row)
+
+
+def end_waits(store: Store) -> None:
+    """For when the grower may have put something right."""
+    with store.writing() as session:
+        session.execute(update(PendingAlertRow).values(failed_at=None))
 
 
 def note_outage(store: Store, service: str, now: datetime) -> datetime:

@@ -1,7 +1,6 @@
 """Puts a camera's shots on disk, and later enters them in the database."""
 
 import logging
-import shutil
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -17,8 +16,9 @@ from monitor.files.dating import date_photos
 from monitor.measure.photos import require_whole
 from monitor.record import chains
 from monitor.store.archive import Archive, printable
-from monitor.store.database import ROOM_FOR_DATABASE_BYTES, Store
+from monitor.store.database import Store
 from monitor.store.inbox import Captured, Inbox, Missed, NewPhoto
+from monitor.store.room import why_full
 from monitor.store.tables import ClockState, GapRow, PhotoRow, ReceiptRow
 
 log = logging.getLogger(__name__)
@@ -46,8 +46,8 @@ class Intake:
 
     def require_room(self) -> None:
         self.require_disk()
-        if shutil.disk_usage(self.store.folder).free < ROOM_FOR_DATABASE_BYTES:
-            raise StoreError(f"The disk that holds {self.store.folder} is full. Free some space.")
+        if cause := why_full(self.store.folder):
+            raise StoreError(cause)
 
     def keep(self, camera: str, shot: Shot, conditions: Conditions, clock_set: bool | None) -> None:
         """Writes files only."""

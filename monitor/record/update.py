@@ -168,7 +168,7 @@ class _Update:
         from monitor.record.health.disk import make_room
 
         with self._step("Making room on the disk"):
-            make_room(self.store, config, watching.clock.now())
+            make_room(self.store, config, watching.clock)
         with self._step("Checking the rig"):
             check_rig(self.store, config, watching.clock, watching.relays())
 

@@ -40,6 +40,20 @@ class CursorRow(Base):
     position: Mapped[int]
 
 
+class PendingAlertRow(Base):
+    """An alert that a cursor has passed, and that its recipient has not taken yet."""
+
+    __tablename__ = "pending_alerts"
+
+    cursor: Mapped[str] = mapped_column(primary_key=True)
+    alert_id: Mapped[int] = mapped_column(primary_key=True)
+    since: Mapped[dt.datetime]
+    tries: Mapped[int] = mapped_column(default=0)
+    refusals: Mapped[int] = mapped_column(default=0)  # rounds in which it failed while another alert was taken
+    failed_at: Mapped[dt.datetime | None]
+    cause: Mapped[str] = mapped_column(default="")
+
+
 class OutageRow(Base):
     """An outside service that failed the last time it was fed."""
 
@@ -58,6 +72,8 @@ class ProblemRow(Base):
     subject: Mapped[str] = mapped_column(primary_key=True)
     reason: Mapped[str]
     since: Mapped[dt.datetime]
+    lasted_s: Mapped[float | None]  # by the machine's uptime, for a problem whose age must not depend on the clock
+    uptime_s: Mapped[float | None]  # when `lasted_s` was brought up to date
 
 
 class NoteRow(Base):

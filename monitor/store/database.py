@@ -1,13 +1,13 @@
 """Opens a data folder's SQLite database, and keeps its schema current."""
 
 import logging
+import math
 import os
 import secrets
-import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Self
 
@@ -20,18 +20,20 @@ from monitor.files.writing import replacing
 from monitor.store import guards
 from monitor.store.archive import Archive
 from monitor.store.record_tables import empty_record, is_current
+from monitor.store.room import ROOM_FOR_DATABASE_BYTES, UnwritableError, blaming_the_disk, free_bytes, why_unwritable
 
 log = logging.getLogger(__name__)
 
 DATABASE_NAME = "vinepulse.sqlite"
 BUSY_TIMEOUT_S = 60
-ROOM_FOR_DATABASE_BYTES = 50_000_000
 REMEDY_FOR_LOSS = "Run `vinepulse restore --replace` with a backup, or `vinepulse rebuild` to start from the photos."
 _SAFETY_COPY = "before-upgrade-from-{}.sqlite"
 _FILE_START = b"SQLite format 3\0"
 _migrating = threading.Lock()  # Alembic keeps its connection in a global
 _REVISIONS = sorted(file.name[:4] for file in Path(__file__).with_name("migrations").glob("versions/0*.py"))
+_ASK_REVISION = "SELECT version_num FROM alembic_version"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_DISK_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 _REMEDIES = {
     sqlite3.SQLITE_BUSY: "Another program is writing to it. Try again in a few minutes.",
     sqlite3.SQLITE_FULL: "Free some space on its disk, and on the one that holds /var/tmp.",
@@ -51,7 +53,8 @@ class Store:
     def __init__(self, folder: Path, *, for_reading: bool = False, in_memory: bool = False) -> None:
         self.folder, self.database_path, self.archive = folder, folder / DATABASE_NAME, Archive(folder)
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            with blaming_the_disk(folder):
+                folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise StoreError(f"The data folder {folder} cannot be made: {error.strerror}.") from error
         refuse_loss(folder)
@@ -125,6 +128,8 @@ class Store:
 
         if (revision := _revision(connection)) not in (None, _REVISIONS[-1]) and not self._copy:
             _remove_unfinished_copies(self.folder)
+            if cause := _why_no_room_to_upgrade(self.database_path):
+                raise UnwritableError(cause)
             save_copy(self.database_path, self.folder / _SAFETY_COPY.format(revision))
         alembic = config.Config(attributes={"connection": connection})
         alembic.set_main_option("script_location", "monitor.store:migrations")
@@ -158,7 +163,8 @@ def explaining_failures(database_path: Path) -> Iterator[None]:
         if code in _DAMAGE:
             raise DamagedError(f"The database {database_path} is damaged: {cause}. {REMEDY_FOR_LOSS}") from error
         remedy = _REMEDIES.get(code, "Check that its disk is neither full nor read-only, and run `vinepulse doctor`.")
-        raise StoreError(f"The database {database_path} cannot be used: {cause}. {remedy}") from error
+        failure = UnwritableError if code in _DISK_FAULTS else StoreError
+        raise failure(f"The database {database_path} cannot be used: {cause}. {remedy}") from error
 
 
 def open_to_read(database_path: Path) -> closing[sqlite3.Connection]:
@@ -184,7 +190,7 @@ def copy_database(source: Path, destination_uri: str) -> None:
 
 def save_copy(source: Path, destination: Path) -> None:
     """The copy gets its name only once it is whole."""
-    with replacing(destination) as partial:
+    with blaming_the_disk(destination.parent), replacing(destination) as partial:
         _remove_database(partial)  # SQLite does not write over what a killed try has left
         copy_database(source, partial.absolute().as_uri())
 
@@ -216,16 +222,49 @@ def check_database(database_path: Path) -> None:
         raise DamagedError(f"The database {database_path} is damaged: {finding.splitlines()[-1]}. {REMEDY_FOR_LOSS}")
 
 
+def why_nothing_can_be_stored(folder: Path) -> str | None:
+    """It needs no database, and changes none."""
+    path = folder / DATABASE_NAME
+    if cause := why_unwritable(folder):
+        return cause
+    if not path.exists():
+        return None
+    if not os.access(path, os.W_OK) and os.access(folder, os.W_OK):
+        return f"This user may not write to {path}. Check its owner and permissions."
+    cause = _why_no_room_to_upgrade(path)
+    return cause if cause and read_value(folder, _ASK_REVISION) in _REVISIONS[:-1] else None
+
+
+def read_value(folder: Path, query: str) -> str | None:
+    """From a database that cannot be opened as a store. None if it cannot be read either."""
+    with suppress(sqlite3.DatabaseError), open_to_read(folder / DATABASE_NAME) as connection:
+        for (value,) in connection.execute(query):
+            return str(value)
+    return None
+
+
+def _why_no_room_to_upgrade(path: Path) -> str | None:
+    if free_bytes(path.parent) >= (needed_bytes := _room_to_upgrade_bytes(path)):
+        return None
+    return (
+        f"The disk that holds {path.parent} is too full to upgrade the database, which needs "
+        f"{math.ceil(needed_bytes / 1e6)} MB. Free some space."
+    )
+
+
+def _room_to_upgrade_bytes(path: Path) -> int:
+    return 2 * path.stat().st_size  # for the safety copy, and for the changes
+
+
 def _has_room_to_write(path: Path) -> bool:
-    room_bytes = ROOM_FOR_DATABASE_BYTES + 2 * path.stat().st_size  # an upgrade makes a copy
-    writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
-    return writable and shutil.disk_usage(path.parent).free > room_bytes
+    writable = os.access(path, os.W_OK) and not why_unwritable(path.parent) and os.access(path.parent, os.W_OK)
+    return writable and free_bytes(path.parent) > ROOM_FOR_DATABASE_BYTES + _room_to_upgrade_bytes(path)
 
 
 def _revision(connection: Connection) -> str | None:
     run = connection.exec_driver_sql
     versioned = run("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").scalar()
-    return run("SELECT version_num FROM alembic_version").scalar() if versioned else None
+    return run(_ASK_REVISION).scalar() if versioned else None
 
 
 def _begin(connection: Connection) -> None:

@@ -3,12 +3,13 @@
 import json
 import zlib
 from datetime import date, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from monitor.store.database import Store
+from monitor.store.database import Store, read_value
 from monitor.store.influx_tables import ChangeRow, InfluxDayRow, InfluxLinkRow
 
 Tags = tuple[tuple[str, str], ...]  # sorted
@@ -29,6 +30,11 @@ def name_rig(store: Store, rig: str) -> None:
     """Unless it has a name."""
     with store.writing() as session:
         session.add(session.get(InfluxLinkRow, 1) or InfluxLinkRow(id=1, rig=rig, destination="", context=""))
+
+
+def last_rig_in(folder: Path) -> str | None:
+    """For when the store cannot be opened."""
+    return read_value(folder, "SELECT rig FROM influx_link")
 
 
 def open_link(store: Store, destination: str, context: str, *, retry_rejected: bool) -> None:

@@ -4,15 +4,17 @@ import logging
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from http import HTTPStatus
 from typing import Any
 
+from flask import Flask
 from waitress import wasyncore
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
 from waitress.task import ErrorTask
 
+from monitor.config.web import WebSettings
 from monitor.errors import ConfigError, VinepulseError
 from monitor.record.health.problems import report_problem
 from monitor.web.site import TOO_LARGE, Page
@@ -41,12 +43,16 @@ class _Channel(HTTPChannel):
     error_task_class = _Refusal
 
 
-@contextmanager
-def listening(page: Page) -> Iterator[str]:
+def listening(page: Page) -> AbstractContextManager[str]:
     """Yields the page's address."""
     from monitor.web.app import create_app  # here, so that loading it neither delays nor stops the daemon's first photo
 
-    app, host, port = create_app(page), page.config.web.host, page.config.web.port
+    return serving(create_app(page), page.config.web)
+
+
+@contextmanager
+def serving(app: Flask, settings: WebSettings) -> Iterator[str]:
+    host, port = settings.host, settings.port
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:  # a name that cannot be encoded is a TypeError

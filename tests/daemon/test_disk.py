@@ -1,4 +1,5 @@
 import errno
+import os
 import resource
 import shutil
 from datetime import timedelta
@@ -7,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from monitor.record.health.disk import DISK_WARNING
+from monitor.record.health.disk import DISK_FULL, DISK_WARNING
 from monitor.store.inbox import Inbox
 from tests.fakes.receiver import Receiver
 from tests.fakes.rigs import HOUR, START, exported, stored_photos, write_config, write_time_lapse
@@ -51,24 +52,67 @@ def test_a_budget_warns_then_thins_the_oldest_day_and_keeps_every_number(two_old
     assert files_in(tmp_path / "originals") == originals
 
 
+def lack_bytes(monkeypatch, store, lacking):
+    """Of the default reserve. Photos that come and go change it, as on a real disk."""
+
+    def used():
+        return sum(path.stat().st_size for path in store.archive.folder.rglob("*.png"))
+
+    size = used() + 1e9 - lacking
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=size - used()))
+
+
+def photo_bytes(store):
+    return max(photo.file.stat().st_size for photo in stored_photos(store))
+
+
 def test_without_a_budget_nothing_goes_until_the_disk_is_nearly_full(two_old_days, rig, store, monkeypatch):
     running = rig(a=["photo"], sections={"storage": {}, "site": {"latitude": 52, "longitude": 0}})
     set_free_bytes(monkeypatch, 1.5e9)
     running.run(LATER, LATER + 48 * HOUR)
     assert len(kept_hours(store)) == 24
-    set_free_bytes(monkeypatch, 0.9e9)
+    lack_bytes(monkeypatch, store, 12 * photo_bytes(store))
     running.run(LATER + 49 * HOUR)
     assert kept_hours(store) == [3, 15, 27, 39]
-    assert "cannot free enough" in running.problems()["disk full"]
+    assert DISK_FULL not in running.problems()
 
 
-def test_even_an_emergency_warns_first_and_spares_the_last_week(two_old_days, rig, store, monkeypatch):
-    running = rig(a=["photo"], sections={"storage": {}})
-    set_free_bytes(monkeypatch, 0.1e9)
-    running.run(START + timedelta(days=8.5))
+@pytest.mark.parametrize("cause", ["another program", "a second name for each file", "the budget"])
+def test_nothing_is_deleted_for_a_shortage_that_thinning_cannot_end(two_old_days, rig, store, monkeypatch, cause):
+    running = rig(a=["photo"], sections={"storage": {"budget_gb": 1e-9 if cause == "the budget" else None}})
+    if cause == "a second name for each file":
+        shutil.copytree(store.archive.folder, store.folder.parent / "snapshot", copy_function=os.link)
+    lack_bytes(monkeypatch, store, {"another program": 610e6, "the budget": -5e9}.get(cause, 1))
+    running.run(LATER)
+    assert "cannot free enough" in running.problems()[DISK_FULL]
+    running.run(LATER + HOUR, LATER + 100 * HOUR)
     assert len(kept_hours(store)) == 24
-    running.run()
+
+
+def test_thinning_spares_the_last_week(two_old_days, rig, store, monkeypatch):
+    running = rig(a=["photo"], sections={"storage": {}})
+    lack_bytes(monkeypatch, store, 1)
+    running.run(START + timedelta(days=6), START + timedelta(days=7.5))
+    assert len(kept_hours(store)) == 24
+    running.run(START + timedelta(days=8.5))
     assert kept_hours(store) == [5, 15, *range(25, 48, 2)]
+
+
+@pytest.mark.parametrize("step_days", [0, 2, -2, 400])
+@pytest.mark.parametrize("reboots", [False, True])
+def test_the_grower_has_a_day_whatever_the_clock_does(two_old_days, rig, store, monkeypatch, step_days, reboots):
+    running = rig(a=["photo"], sections={"storage": {}})
+    clock = running.clock
+    lack_bytes(monkeypatch, store, 1)
+    running.run(LATER, LATER + 12 * HOUR)
+    clock.step(timedelta(days=step_days))
+    if reboots:
+        clock.booted = clock.time
+        running = rig(a=["photo"], sections={"storage": {}}, clock=clock)
+    running.run(clock.time + 11 * HOUR)
+    assert len(kept_hours(store)) == 24
+    running.run(clock.time + HOUR)
+    assert len(kept_hours(store)) == 14
 
 
 def test_a_full_disk_stops_the_photos_only_while_it_is_full(rig, store, monkeypatch):
@@ -104,6 +148,7 @@ def test_a_disk_that_takes_no_writes_is_reported_daily_and_stops_the_heartbeat(r
         assert {one["title"] for one in receiver.messages("/hook")} == {"vinepulse: nothing can be stored"}
         running.run(START + 38 * HOUR)
         assert receiver.taken[-1][0] == "/beat" and running.problems() == {}
+        assert receiver.messages("/hook")[-1]["title"] == "vinepulse: working again"
 
 
 def test_nothing_is_written_where_the_data_disk_was(rig, store):

@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -37,6 +38,9 @@ class MovableClock:
 
     def is_set(self):
         return True
+
+    def uptime_s(self):
+        return time.monotonic()
 
     def set(self, hour, minute, second=0):
         self.offset = datetime(2026, 6, 1, hour, minute, second, tzinfo=UTC) - datetime.now(UTC)

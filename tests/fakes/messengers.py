@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import defaultdict
 from email import message_from_bytes, policy
 
 import requests
@@ -48,12 +49,12 @@ class Ntfy(Server):
 
 
 class MailServer(Controller):
-    """Asks for a password, and keeps what it takes in `mails`."""
+    """Asks for a password, and keeps what it takes in `mails`. It refuses the addresses in `unknown`."""
 
     def __init__(self):
         login = {"authenticator": self._let_in, "auth_required": True, "auth_require_tls": False}
         super().__init__(self, "127.0.0.1", free_port(), server_hostname="localhost", ready_timeout=60, **login)
-        self.mails = []
+        self.mails, self.unknown, self.refusals, self.inboxes = [], set(), 0, defaultdict(list)
 
     def __enter__(self):
         self.start()
@@ -62,14 +63,23 @@ class MailServer(Controller):
     def __exit__(self, *_):
         self.stop()
 
-    def notify_url(self, password=PASSWORD):
-        return f"mailto://{USER}:{password}@127.0.0.1:{self.port}?from=rig@example.org&to=grower@example.org"
+    def notify_url(self, password=PASSWORD, to="grower@example.org"):
+        return f"mailto://{USER}:{password}@127.0.0.1:{self.port}?from=rig@example.org&to={to}"
 
     def _let_in(self, _server, _session, _envelope, _mechanism, login):
         return AuthResult(success=login == (USER.encode(), PASSWORD.encode()), handled=False)
 
+    async def handle_RCPT(self, _server, _session, envelope, address, _options):
+        if address in self.unknown:
+            self.refusals += 1
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
     async def handle_DATA(self, _server, _session, envelope):
         self.mails.append(message_from_bytes(envelope.content, policy=policy.default))
+        for address in envelope.rcpt_tos:
+            self.inboxes[address].append(self.mails[-1]["Subject"])
         return "250 OK"
 
 

@@ -23,13 +23,20 @@ HOUR = timedelta(hours=1)
 
 class SetClock:
     def __init__(self, time=START, synchronised=True):
-        self.time, self.synchronised = time, synchronised
+        self.time, self.synchronised, self.booted = time, synchronised, time
 
     def now(self):
         return self.time
 
     def is_set(self):
         return self.synchronised
+
+    def uptime_s(self):
+        return (self.time - self.booted).total_seconds()
+
+    def step(self, by):
+        """Sets the clock while no time passes."""
+        self.time, self.booted = self.time + by, self.booted + by
 
 
 def write_config(folder, **sections):

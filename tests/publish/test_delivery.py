@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -18,7 +19,8 @@ from monitor.daemon.broker import connected
 from monitor.daemon.doctor import check_services
 from monitor.irrigation.zones import ADVICE_LASTS
 from monitor.publish import deadline
-from monitor.publish.delivering import deliver, send_unrecorded
+from monitor.publish.delivering import deliver
+from monitor.publish.unrecorded import UnrecordedNews
 from monitor.readings import NoteKind
 from monitor.record.diary import add_note
 from monitor.record.health.problems import open_problems, report_problem
@@ -339,20 +341,21 @@ def test_mqtt_hears_that_nothing_can_be_stored_and_the_stored_advice_stays_withd
     config = rig(mqtt=broker_of(mosquitto))
     now = advise_to(store, config)
     deliver(store, config, now, ZONE)
+    tell = partial(UnrecordedNews().send, config, store.folder, now, "The disk is full.")
     with subscribed(mosquitto.port) as (_, messages):
-        assert send_unrecorded(config, store.folder, now, "The disk is full.") == []
+        assert tell() == []
         wait_until(lambda: messages[-1].topic == "vinepulse/house/alerts")
     alert = json.loads(messages[-1].payload)
     assert (alert["kind"], alert["reason"].endswith("The disk is full.")) == ("unrecorded", True)
     assert retained(mosquitto.port)[STATE] == "unknown"
 
-    deliver(store, config, now, ZONE, can_alert=False)
+    assert tell() == []
     topics = retained(mosquitto.port)
     assert topics[STATE] == "unknown"
     assert set(json.loads(topics[STATE.replace("state", "numbers")]).values()) == {None}
     assert json.loads(topics["vinepulse/house/problems"])["problems"][0].startswith("Nothing can be stored")
     mosquitto.stop()
-    assert "cannot be reached" in send_unrecorded(config, store.folder, now, "The disk is full.")[0]
+    assert "cannot be reached" in tell()[0]
 
 
 def test_the_broker_drops_advice_that_has_run_out(store, mosquitto):

@@ -13,7 +13,8 @@ from sqlalchemy import update
 
 from monitor.config.settings import Config
 from monitor.daemon import broker as daemon
-from monitor.publish.delivering import deliver, send_unrecorded
+from monitor.publish.delivering import deliver
+from monitor.publish.unrecorded import UnrecordedNews
 from monitor.readings import NoteKind
 from monitor.record.diary import add_note
 from monitor.record.health.problems import report_problem
@@ -326,10 +327,10 @@ def test_nonsense_among_the_signs_and_a_broker_that_forbids_them_stop_no_rig(far
 def test_a_rig_that_can_store_nothing_leaves_the_elders_advice_alone(farm, has_run):
     elder, younger = farm.rig("a", THIRSTY), farm.rig("b")
     assert not elder.deliver() and (not has_run or younger.deliver())
-    assert send_unrecorded(younger.config, younger.folder, farm.clock.time, "Full.") == []
+    assert UnrecordedNews().send(younger.config, younger.folder, farm.clock.time, "Full.") == []
     states = farm.states()
     assert (states.pop(state_of(ROOT)), list(states.values())) == ("irrigate", ["unknown"])
-    assert send_unrecorded(elder.config, elder.folder, farm.clock.time, "Full.") == []
+    assert UnrecordedNews().send(elder.config, elder.folder, farm.clock.time, "Full.") == []
     assert farm.states()[state_of(ROOT)] == "unknown"
 
 

@@ -141,7 +141,7 @@ def test_a_mail_password_arrives_as_it_was_typed(rig):
         "to": "b@c.example",
     }
     assert [rig.send("alerts", service="mail", **mail) for _ in range(2)] == [None, None]
-    ((service,),) = (notifier.usual for notifier in notifiers(rig.saved().alerts.notify))
+    (service,) = (notifier.usual for notifier in notifiers(rig.saved().alerts.notify))
     assert (service.user, service.password, service.port) == (mail["sender"], mail["password"], 465)
     assert (service.smtp_host, service.secure_mode, service.targets[0][1]) == ("smtp.vines.example", "ssl", mail["to"])
     page = rig.client.get("/setup/alerts").text

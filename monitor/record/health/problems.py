@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice
+from pathlib import Path
 
 from sqlalchemy import select
 
@@ -17,7 +18,8 @@ from monitor.record.seasons import is_winter
 from monitor.record.snapshot import Snapshot
 from monitor.record.water.checks import WATER_KINDS, water_problems
 from monitor.store.advice_tables import AlertRow, ProblemRow
-from monitor.store.database import Store
+from monitor.store.database import Store, why_nothing_can_be_stored
+from monitor.store.room import why_full
 from monitor.store.tables import BEGINNING
 
 log = logging.getLogger(__name__)
@@ -27,12 +29,21 @@ CAMERA_KINDS = CAMERA, SCALE = "camera", "scale"  # found afresh for each who as
 # The subject is an outside service. It fails to take alerts, or fails to take anything else, or rejects some points,
 # or another rig has this one's topics there.
 SERVICE_KINDS = UNDELIVERED, DELIVERY, REJECTION, TOPICS = "undelivered", "delivery", "rejection", "topics"
+UNRECORDED = "unrecorded"
+NOTHING_STORED = "Nothing can be stored, so there will be no advice and no other alert. Look at the vine yourself."
 
 
 def problems_now(snapshot: Snapshot, now: datetime) -> list[str]:
     stored = [row.reason for row in open_problems(snapshot) if row.kind not in (*CAMERA_KINDS, *WATER_KINDS)]
     found = [*camera_problems(snapshot, now), *water_problems(snapshot, now)]
-    return list(dict.fromkeys([*stored, *(problem.reason for problem in found)]))
+    return list(dict.fromkeys([*disk_problems(snapshot.store.folder), *stored, *(one.reason for one in found)]))
+
+
+def disk_problems(folder: Path) -> list[str]:
+    """Found afresh for each who asks, since they may keep themselves from being stored."""
+    if cause := why_nothing_can_be_stored(folder):
+        return [f"{NOTHING_STORED} {cause}"]
+    return [f"No photos can be kept. {cause}"] if (cause := why_full(folder)) else []
 
 
 def open_problems(snapshot: Snapshot) -> list[ProblemRow]:
@@ -111,3 +122,11 @@ def report_problem(store: Store, now: datetime, kind: str, subject: str, reason:
             session.add(ProblemRow(kind=kind, subject=subject, reason=reason, since=now))
             session.add(AlertRow(time=now, zone=subject, kind=kind, reason=reason))
             log.warning("%s", reason)
+
+
+def report_recording_again(store: Store, now: datetime, site: str) -> None:
+    """The beginning of this problem could not be stored, so only its end is."""
+    reason = "Photos and numbers are stored again."
+    with store.writing() as session:
+        session.add(AlertRow(time=now, zone=site, kind=AlertKind.CLEARED, reason=reason))
+    log.info("%s", reason)

@@ -1,10 +1,14 @@
 """Frees disk space by thinning old days to two photos. Only the archive's own copies go; every number stays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import date, datetime, tzinfo
+from functools import partial
 from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from sqlalchemy import exists, select, update
+from sqlalchemy import Row, exists, select, update
 
 from monitor.measure.berries import OK
 from monitor.store.bud_tables import SurveyRow
@@ -12,16 +16,21 @@ from monitor.store.database import Store
 from monitor.store.tables import PhotoRow
 
 _QUALITY = PhotoRow.measured_quality.label("quality")
+_Photo = Row[int, str, datetime, Any, int, str | None]
 
 
-def thin_photos(
-    store: Store,
-    excess_bytes: float,
-    before: datetime,
-    timezone: tzinfo,
-    moments_to_keep: Callable[[date], list[datetime]],
-) -> float:
-    """Thins whole days, oldest first, until `excess_bytes` are freed. Returns the excess that remains."""
+class SpareDay(NamedTuple):
+    """The photos of one day that thinning would delete."""
+
+    files: dict[int, Path]  # by the photo's id
+    budget_bytes: int
+    disk_bytes: int  # which the data folder's disk would gain
+
+
+def spare_days(
+    store: Store, before: datetime, timezone: tzinfo, moments_to_keep: Callable[[date], list[datetime]]
+) -> Iterator[SpareDay]:
+    """Whole days, oldest first."""
     columns = (PhotoRow.id, PhotoRow.camera, PhotoRow.time, PhotoRow.path, PhotoRow.size_bytes, _QUALITY)
     # A photo without numbers is the only record of its hour, and may yet be measured or counted.
     counted = exists().where(SurveyRow.photo_id == PhotoRow.id, SurveyRow.model != "", ~SurveyRow.uploaded)
@@ -29,32 +38,45 @@ def thin_photos(
     measured = select(*columns).where(PhotoRow.path.is_not(None), has_numbers, PhotoRow.time < before)
     with store.reading() as session:
         photos = session.execute(measured.order_by(PhotoRow.time)).all()
+    disk = store.folder.stat().st_dev
     for day, group in groupby(photos, lambda photo: photo.time.astimezone(timezone).date()):
-        if excess_bytes <= 0 or day == before.astimezone(timezone).date():
+        if day == before.astimezone(timezone).date():
             break
         days_photos = list(group)
-        cameras = {photo.camera for photo in days_photos}
-        if len(days_photos) <= 2:
-            continue
-        keep = set()
-        for camera in cameras:
-            candidates = [photo for photo in days_photos if photo.camera == camera]
-            for moment in moments_to_keep(day)[: len(candidates)]:
-                best = min(
-                    candidates, key=lambda photo: abs((photo.time - moment).total_seconds()) + _penalty_s(photo.quality)
-                )
-                candidates.remove(best)
-                keep.add(best.id)
-        spare = [photo for photo in days_photos if photo.id not in keep]
-        if spare:
-            for photo in spare:  # files first: a full disk cannot take the database's write
-                (store.archive.folder / photo.path).unlink(missing_ok=True)
-            with store.writing() as session:
-                session.execute(update(PhotoRow), [{"id": photo.id, "path": None} for photo in spare])
-            excess_bytes -= sum(photo.size_bytes for photo in spare)
-    return excess_bytes
+        if len(days_photos) > 2 and (spare := _all_but_the_nearest(days_photos, moments_to_keep(day))):
+            files = {photo.id: store.archive.folder / photo.path for photo in spare}
+            disk_bytes = sum(_bytes_gained(file, disk) for file in files.values())
+            yield SpareDay(files, sum(photo.size_bytes for photo in spare), disk_bytes)
 
 
-def _penalty_s(quality: str | None) -> float:
+def thin(store: Store, day: SpareDay) -> None:
+    for file in day.files.values():  # files first: a full disk cannot take the database's write
+        file.unlink(missing_ok=True)
+    with store.writing() as session:
+        session.execute(update(PhotoRow), [{"id": photo_id, "path": None} for photo_id in day.files])
+
+
+def _all_but_the_nearest(photos: Sequence[_Photo], moments: Sequence[datetime]) -> list[_Photo]:
+    """Each camera keeps one photo for each moment."""
+    spare = []
+    for camera in {photo.camera for photo in photos}:
+        own = [photo for photo in photos if photo.camera == camera]
+        for moment in moments[: len(own)]:
+            own.remove(min(own, key=partial(_distance_s, moment)))
+        spare += own
+    return spare
+
+
+def _bytes_gained(file: Path, disk: int) -> int:
+    """Nothing if the file lies on another disk, or has a second name, as some backup programs give it."""
+    with suppress(OSError):
+        status = file.lstat()
+        if status.st_dev == disk and status.st_nlink == 1:
+            return status.st_size
+    return 0
+
+
+def _distance_s(moment: datetime, photo: _Photo) -> float:
     """A good photo up to three hours off beats a flagged one on the hour."""
-    return 0 if quality == OK else 3 * 3600
+    penalty_s = 0 if photo.quality == OK else 3 * 3600
+    return float(abs((photo.time - moment).total_seconds()) + penalty_s)

@@ -29,7 +29,7 @@ def alerts() -> str:
 @keeping_what_was_typed(alerts)
 def add_address() -> Response:
     address = typed.alert_address(_address())
-    if not all(len(notifier.usual) == 1 for notifier in notifiers([Secret(address)])):
+    if not all(notifier.usual is not None for notifier in notifiers([Secret(address)])):
         raise InputError("That address is not complete. Check each part of it.")
     with saving() as change:
         known = change.config.alerts.notify
@@ -85,5 +85,6 @@ def _key_of(secret: Secret) -> str:
 
 def _service_of(secret: Secret) -> str:
     with suppress(ConfigError):
-        return ", ".join(str(service.service_name) for service in next(notifiers([secret])).usual) or "Unknown service"
+        service = next(notifiers([secret])).usual
+        return "Unknown service" if service is None else str(service.service_name)
     return "An address whose secret is missing"
