@@ -1,5 +1,6 @@
 """Cameras, and what to look for in their photos."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -44,6 +45,8 @@ class ScaleSettings(Section):
     """The side of the printed marker's black square."""
     mm_per_px: float | None = Field(default=None, gt=0)
     """A fixed scale."""
+    since: datetime | None = None
+    """When this ball or marker [took another's place](data.md#a-new-ball-or-marker), such as `2026-07-14 09:30`."""
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -51,7 +54,16 @@ class ScaleSettings(Section):
             raise ValueError("give exactly one of `ball_mm`, `marker_mm` and `mm_per_px`")
         if self.ball_at and not self.ball_mm:
             raise ValueError("`ball_at` needs `ball_mm`")
+        if self.since and self.mm_per_px:
+            raise ValueError("`since` needs `ball_mm` or `marker_mm`")
+        if self.since and not 2000 <= self.since.year < 2100:
+            raise ValueError("`since` is a date and time, such as 2026-07-14 09:30")
         return self
+
+    @property
+    def size_mm(self) -> float | None:
+        """Of the ball or marker."""
+        return self.ball_mm or self.marker_mm
 
     def build(self) -> Scale:
         if self.ball_mm:

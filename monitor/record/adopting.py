@@ -80,14 +80,24 @@ def _news(
                 after = snapshot.session.scalar(own.where(PhotoRow.id.not_in(select(DoubtRow.photo_id))))
                 is_first = not (known or (kind == SCALE and _has_millimetres(snapshot, view.name)))
                 for_all = after is None or (is_first and view.name not in setup.live_cameras)
+                replaced_at = _replaced_at(snapshot, setup, view) if kind == SCALE else None
+                starts = replaced_at or (BEGINNING if for_all else None)
                 yield ViewSettingRow(
                     camera=view.name,
                     kind=kind,
                     value=FORMATS[kind].dump_json(value, exclude_none=True).decode(),
                     after=after or BEGINNING,
-                    starts=BEGINNING if for_all else None,
-                    settled=for_all,
+                    starts=starts,
+                    settled=starts is not None,
                 )
+
+
+def _replaced_at(snapshot: Snapshot, setup: Setup, view: View) -> datetime | None:
+    """When the view's ball or marker was put up, if it is a new one."""
+    since = view.reference.since if view.reference else None
+    if not (since and snapshot.views(view.name).is_replacement(view.reference)):
+        return None
+    return since.replace(tzinfo=since.tzinfo or setup.site.timezone or snapshot.timezone(view.name))
 
 
 def _has_millimetres(snapshot: Snapshot, camera: str) -> bool:

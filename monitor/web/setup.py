@@ -19,6 +19,7 @@ from monitor.store.camera_memory import CameraMemory
 from monitor.web.checks import POOR, judge_photo
 from monitor.web.guide.stepping import first_step
 from monitor.web.pictures import decoding, preview_jpeg
+from monitor.web.replacing import NEW, as_answered, dated, last_reference
 from monitor.web.samples import Sample, folder_of, sample_of, shutter_of, take_test_shot
 from monitor.web.saving import CHANGED_ELSEWHERE, SPARE_CONFIG, on_file, saving, version_of
 from monitor.web.site import page
@@ -46,6 +47,7 @@ def index() -> ResponseReturnValue:
         camera=camera,
         view=view,
         version=_version_of(view),
+        last_reference=last_reference(view),
         can_shoot=shutter_of(camera) is not None,
         folder=folder_of(camera),
         running=page().daemon is not None,
@@ -88,12 +90,15 @@ def marks() -> ResponseReturnValue:
     drawn = _read_marks()
     with saving() as change:
         before = change.config.view_of(drawn.name)
-        if (version := _version_of(before)) != _version_of(drawn):
-            if request.args.get("version", version) != version:
+        last, version, effect = last_reference(before), _version_of(before), ""
+        drawn, is_stale = dated(drawn, last.since if last else None), request.args.get("version", version) != version
+        if version != _version_of(drawn) or (request.args.get("reference") == NEW and not is_stale):
+            if is_stale:
                 return {"error": f"{CHANGED_ELSEWHERE} Discard your changes to see theirs.", "version": version}, 409
             _require_a_likely_ball(before, drawn)
+            drawn, effect = as_answered(last, drawn)
             save_marks(page().config_path, drawn, page().store.folder / SPARE_CONFIG)
-    flash("The marks are saved. They hold for every photo since the camera last moved; a new ball counts from now on.")
+    flash(f"The marks are saved. Boxes hold for every photo since the camera last moved. {effect}".strip())
     for verdict in _findings(drawn).get("verdicts", ())[:1]:
         if verdict.name and verdict.worst.tone == POOR:
             flash(f"{verdict.name} cannot be measured yet. {verdict.worst.remedy}", "error")

@@ -18,13 +18,13 @@ def lapse(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("monitor.record.berries.measuring.load_measurer", lambda _: _measure)
     write_config(tmp_path)
 
-    def take(hours, *options, zoom=1.0, shift_px=0, size_pct=lambda hour: 0.0):
+    def take(hours, *options, zoom=1.0, shift_px=0, cell_px=CELL_PX, size_pct=lambda hour: 0.0):
         (folder := tmp_path / "lapse").mkdir(exist_ok=True)
         for hour in hours:
             rgb = np.zeros((*FRAME_PX[::-1], 3), np.uint8)
             rgb[20:140, 20:220] = discs.draw(size_pct(hour), shot=hour)
             rgb[150:, :280, 2] = 8 * (hour % 24)  # the light moves on, or the picture would count as frozen
-            marker = cv2.GaussianBlur(np.pad(marker_pattern(CELL_PX), CELL_PX, constant_values=255), (0, 0), 0.8)
+            marker = cv2.GaussianBlur(np.pad(marker_pattern(cell_px), cell_px, constant_values=255), (0, 0), 0.8)
             rgb[30 : 30 + len(marker), 300 : 300 + len(marker)] = 20 + 0.8 * marker[..., None]
             rgb = cv2.warpAffine(rgb, np.array([[zoom, 0, shift_px], [0, zoom, 0]]), FRAME_PX)
             cv2.imwrite(str(folder / f"{START + hour * HOUR:%Y-%m-%d_%H-%M-%S}.png"), rgb[..., ::-1])

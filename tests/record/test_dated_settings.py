@@ -42,6 +42,51 @@ def test_a_corrected_size_holds_at_once_for_the_whole_view_and_never_moves_the_i
     assert {row["reference"] for row in exported(cli, "photos")} == {"ok"}
 
 
+def widths(cli):
+    return [float(row["width_mm"]) for row in exported(cli, "bunches")]
+
+
+@pytest.mark.parametrize("entered", ["before it is put up", "at once", "four days later"])
+def test_a_new_marker_leaves_past_widths_alone_and_puts_no_step_in_the_index(lapse, cli, store, configure, entered):
+    hours, new = range(0, 162, 18), {"marker_mm": 60, "since": "2026-06-03 00:30"}
+    configure(reference={"marker_mm": 40})
+    lapse(hours[:2])
+    if entered == "before it is put up":
+        configure(reference=new)
+    lapse(hours[:3])
+    before = widths(cli)
+    if entered == "at once":
+        configure(reference=new)
+    lapse(hours[3:], cell_px=18)
+    configure(reference=new)
+    assert widths(cli)[:3] == pytest.approx(before, rel=1e-9)
+    assert widths(cli) == pytest.approx([before[0]] * 9, rel=0.005)
+    assert list(map(float, index(cli))) == pytest.approx([0] * 9, abs=1e-6)
+    assert {row["reference"] for row in exported(cli, "photos")} == {"ok"}
+    derived = exported(cli, "bunches")
+    derive_again(store)
+    assert exported(cli, "bunches") == derived
+
+
+@pytest.mark.parametrize("kept", [{"since": "2026-06-01 02:30"}, {}], ids=["with since", "since removed"])
+def test_a_correction_reaches_back_only_to_when_its_marker_was_put_up(lapse, cli, configure, kept):
+    configure(reference={"marker_mm": 40})
+    lapse(range(3))
+    configure(reference={"marker_mm": 60, "since": "2026-06-01 02:30"})
+    lapse(range(3, 5), cell_px=18)
+    before = widths(cli)
+    configure(reference={"marker_mm": 66, **kept})
+    assert widths(cli) == pytest.approx([*before[:3], *(1.1 * width for width in before[3:])], rel=1e-3)
+
+
+def test_since_is_local_time_and_photos_of_a_marker_that_was_never_entered_get_no_millimetres(lapse, cli, tmp_path):
+    camera = {"name": "row", "driver": "import", "reference": {"marker_mm": 60, "since": "2026-06-01 01:30"}}
+    write_config(tmp_path, site={"timezone": "Asia/Tokyo"}, cameras=[camera])
+    lapse(range(2))
+    lapse(range(2, 4), cell_px=18)
+    assert [scale is None for scale in scales(cli)] == [True, True, False, False]
+
+
 @pytest.mark.parametrize("entered", ["before the next photo", "after some photos"])
 def test_a_scale_entered_after_a_move_leaves_earlier_photos_alone(lapse, cli, store, configure, entered):
     configure(reference={"mm_per_px": 0.5})

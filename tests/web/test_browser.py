@@ -234,6 +234,17 @@ def test_marking_a_bunch_and_the_ball_on_a_test_shot(site, tab):
     assert ball.ball_mm == 20.5
     assert rig.page.config == saved
 
+    expect(tab.get_by_text("Is this a new ball?")).to_be_hidden()
+    tab.get_by_label("diameter").fill("30")
+    tab.get_by_label("Yes, a new ball").check()
+    put_up = (rig.page.clock.now() - 2 * HOUR).astimezone(rig.page.timezone).replace(second=0, microsecond=0)
+    tab.get_by_label("When was it put up?").fill(f"{put_up:%Y-%m-%dT%H:%M}")
+    assert fits(tab)
+    tab.get_by_role("button", name="Save the marks").click()
+    expect(tab.get_by_text("Earlier sizes stay as they were")).to_be_in_viewport()
+    ball = load_config(rig.page.config_path).cameras[0].reference
+    assert (ball.ball_mm, ball.since) == (30, put_up)
+
 
 def test_a_diary_mark_beside_the_curve_is_read_and_opens_no_photo(site, tab):
     rig = site("watered")

@@ -9,7 +9,7 @@ from monitor.config.loading import load_config
 from monitor.web.saving import SPARE_CONFIG
 from tests.fakes import discs
 from tests.fakes.pages import banner, words
-from tests.fakes.rigs import ask, exported, stored_photos, wait_until
+from tests.fakes.rigs import HOUR, ask, exported, stored_photos, wait_until
 
 LIT = {
     "cameras": [{"name": "row-3", "driver": "simulated", "lamp": "lamp", "attempts": 1}],
@@ -104,6 +104,36 @@ def test_a_box_drawn_on_a_thirsty_rig_has_its_history_and_advice_at_once(site, s
     assert rig.client.post("/setup/marks", json={"name": "row-3", "bunches": [LEFT]}).json == {}
     assert banner(rig.client.get("/")) == ("irrigate", "Water left")
     assert load_config(rig.page.config_path).view_of("row-3").bunch_names == ["left"]
+
+
+def save_ball(rig, ball_mm, **answers):
+    marks = {"name": "row-3", "reference": ball_mm and {"ball_mm": ball_mm}}
+    response = rig.client.post("/setup/marks", query_string=answers, json=marks)
+    return response.json.get("error") or words(rig.client.get("/setup"))
+
+
+def test_the_page_asks_whether_a_ball_is_new_and_says_what_follows(site):
+    rig = site(script=["photo"])
+
+    def saved():
+        reference = load_config(rig.page.config_path).view_of("row-3").reference
+        return reference.ball_mm, reference.since
+
+    assert "looked for in new photos" in save_ball(rig, 20)
+    assert save_ball(rig, 30) == "The ball was 20 mm. Is this a new ball, or a corrected size?"
+    for since in ("soon", "2099-01-01T00:00", "0001-01-01T00:00"):
+        assert "put up" in save_ball(rig, 30, reference="new", since=since) and saved() == (20, None)
+    assert "is corrected" in save_ball(rig, 21, reference="corrected") and saved() == (21, None)
+    assert "Earlier sizes stay as they were" in save_ball(rig, 30, reference="new")
+    _, since = saved()
+    assert 0 < (since - rig.page.clock.now()).total_seconds() <= 1
+    assert ask(rig.page.store, lambda one: list(one.views("row-3").replacements.values())) == [since]
+    rig.page.clock.time += HOUR
+    assert "The marks are saved" in save_ball(rig, 30, reference="new", version="before the first tap")
+    assert saved() == (30, since)
+    save_ball(rig, None)
+    assert "The ball was 30 mm" in save_ball(rig, 31)
+    assert "is corrected" in save_ball(rig, 31, reference="corrected") and saved() == (31, since)
 
 
 def save(rig, *bunches, version=None):

@@ -4,7 +4,7 @@ An outline keeps the number under which it was first shown, as part of its measu
 such number among its outlines, so the numbers depend on the facts, and not on the order in which they were edited.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -13,12 +13,11 @@ from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
 from monitor.record import chains
-from monitor.record.berries.views import REGIONS
 from monitor.record.outlines import outlines_in
 from monitor.record.snapshot import Snapshot
 from monitor.store.advice_tables import ExclusionRow
 from monitor.store.record_tables import NumberRow, TrackedRow
-from monitor.store.tables import BEGINNING, END, BerryRow, PhotoRow, ViewSettingRow
+from monitor.store.tables import BEGINNING, END, BerryRow, PhotoRow
 
 
 @dataclass
@@ -119,11 +118,9 @@ def _of_camera(camera: str) -> ColumnElement[bool]:
 
 
 def tracking_basis(
-    session: Session, camera: str, exclusions: Iterable[ExclusionRow], settings: Iterable[ViewSettingRow]
+    session: Session, camera: str, exclusions: Iterable[ExclusionRow], view_changes: Mapping[str, datetime]
 ) -> chains.Basis:
-    basis = {
-        f"regions {row.id} from {row.starts}": row.starts for row in settings if row.kind == REGIONS and row.starts
-    }
+    basis = dict(view_changes)
     for row in exclusions:
         if row.subject == camera and row.start is None:
             first = select(NumberRow.first_seen).filter_by(camera=camera, number=row.berry)

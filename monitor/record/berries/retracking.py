@@ -89,7 +89,7 @@ def track_again(store: Store, camera: str, change: chains.Change, progress: Prog
         if known := draft.numbering.excluded_too_late:
             draft = _draft(snapshot, camera, start, progress(photo_ids, description), known)
         draft.numbering.number_the_rest()
-        exclusions, settings = snapshot.exclusions, snapshot.views(camera).settings
+        exclusions, view_changes = snapshot.exclusions, snapshot.views(camera).changes
     times = [one.photo["time"] for one in draft.photos]
     parts = list(pairwise([start.time, *times[PHOTOS_A_TRANSACTION::PHOTOS_A_TRANSACTION], END]))
     for after, until in in_turns(parts):
@@ -99,7 +99,10 @@ def track_again(store: Store, camera: str, change: chains.Change, progress: Prog
                 _save_state(snapshot, camera, change, start.time, draft)
                 through = draft.checkpoints[-1][0] if draft.checkpoints else start.time
                 chains.finish(
-                    snapshot.session, change, tracking_basis(snapshot.session, camera, exclusions, settings), through
+                    snapshot.session,
+                    change,
+                    tracking_basis(snapshot.session, camera, exclusions, view_changes),
+                    through,
                 )
 
 
@@ -150,7 +153,8 @@ def _draft(snapshot: Snapshot, camera: str, start: _Place, photo_ids: Iterable[i
         quality = EXCLUDED if photo_id in unwanted else photo.measured_quality or ""
         reason = CLOCK_WRONG if photo_id in doubted else SAME_TIME if photo.time == place.time else quality
         measurement = Measurement(berries, quality, photo.model or "")
-        track = partial(_step, place, photo, measurement, views.regions_at(photo.time))
+        before = _with_reference_of(place, photo.time, views.replacements.values())
+        track = partial(_step, before, photo, measurement, views.regions_at(photo.time))
         excluded_numbers = snapshot.excluded_berries(camera, photo_id)
         left_out = draft.numbering.identities_of(excluded_numbers)
         step = None
@@ -171,7 +175,7 @@ def _draft(snapshot: Snapshot, camera: str, start: _Place, photo_ids: Iterable[i
             step, left_out = track(found) or step, found
         if place is not start and chains.week_of(photo.time) != chains.week_of(place.time):
             draft.checkpoints.append((place.time, dump(place)))
-        gauges, readings = gauge_bunches(place.gauges, photo.time, step, left_out)
+        gauges, readings = gauge_bunches(before.gauges, photo.time, step, left_out)
         place, judged = _advance(place, photo, step)
         place = replace(place, gauges=gauges)
         bunches, names = [row | one for one in readings], [name or None for name in step.bunch_names.tolist()]
@@ -181,6 +185,14 @@ def _draft(snapshot: Snapshot, camera: str, start: _Place, photo_ids: Iterable[i
     if place is not start:
         draft.checkpoints.append((place.time, dump(place)))
     return draft
+
+
+def _with_reference_of(place: _Place, time: datetime, replacements: Iterable[datetime]) -> _Place:
+    """A new ball or marker must not be compared with the old one. The drift that the old one showed is kept."""
+    if not any(place.time < replaced_at <= time for replaced_at in replacements):
+        return place
+    gauges = {bunch: replace(gauge, last_scaled=None) for bunch, gauge in place.gauges.items()}
+    return replace(place, state=replace(place.state, drift=place.state.drift.after_movement()), gauges=gauges)
 
 
 def _step(

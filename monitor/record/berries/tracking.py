@@ -37,7 +37,7 @@ def _catch_up(store: Store, camera: str, progress: Progress, look_back: bool) ->
         session, chain = snapshot.session, chains.of_camera(camera)
         if not (session.get(ChainRow, chain) or awaits_tracking(snapshot, camera)):
             return
-        basis = tracking_basis(session, camera, snapshot.exclusions, snapshot.views(camera).settings)
+        basis = tracking_basis(session, camera, snapshot.exclusions, snapshot.views(camera).changes)
         change = chains.find_change(session, chain, basis, look_back=look_back)
     if change:
         from monitor.record.berries.retracking import track_again  # slow to load, and a note does not need it
@@ -66,3 +66,4 @@ def _date_setting(snapshot: Snapshot, row: ViewSettingRow) -> None:
         row.starts, row.settled = max(row.starts, views.start_of(after.time)), True
         if before and shows_another_view(snapshot, before.photo_id, after.photo_id):
             row.starts = after.time
+    row.starts = max(row.starts, views.put_up_at(row))

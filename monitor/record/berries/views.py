@@ -1,5 +1,6 @@
 """A camera's views, and the regions and scale that hold for each. A view lasts until the camera or a bunch moves."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -59,6 +60,40 @@ class Views:
         own = (row for row in reversed(self.settings) if row.kind == kind)
         return next((row for row in own if row.starts and row.starts <= time), None)
 
+    @cached_property
+    def references(self) -> dict[int, ScaleSettings]:
+        """Each ball or marker that was entered, by the id of its setting, oldest first."""
+        scales = {row.id: FORMATS[SCALE].validate_json(row.value) for row in self.settings if row.kind == SCALE}
+        return {row_id: scale for row_id, scale in scales.items() if scale and scale.size_mm}
+
+    @property
+    def last_reference(self) -> ScaleSettings | None:
+        """The last ball or marker that was entered, even if it has been removed since."""
+        return next(reversed(self.references.values()), None)
+
+    def is_replacement(self, scale: ScaleSettings | None, before_id: float = math.inf) -> bool:
+        """Whether it is a new ball or marker, and not the one before it with a corrected size."""
+        earlier = [one.since for row_id, one in self.references.items() if row_id < before_id and one.since]
+        return bool(scale and scale.since and [scale.since] != earlier[-1:])
+
+    @cached_property
+    def replacements(self) -> dict[int, datetime]:
+        """When each new ball or marker was put up, by the id of its setting."""
+        new = (row for row in self.settings if self.is_replacement(self.references.get(row.id), row.id))
+        return {row.id: row.starts for row in new if row.starts}
+
+    @property
+    def changes(self) -> dict[str, datetime]:
+        """The settings that shape the tracking, each with the time from which it does."""
+        regions = (row for row in self.settings if row.kind == REGIONS)
+        changes = {f"regions {row.id} from {row.starts}": row.starts for row in regions if row.starts}
+        return changes | {f"a new reference from {time}": time for time in self.replacements.values()}
+
+    def put_up_at(self, row: ViewSettingRow) -> datetime:
+        """A corrected size cannot reach back further than this, since another ball or marker hung there before."""
+        times = [time for row_id, time in self.replacements.items() if row_id <= row.id]
+        return times[-1] if times and row.id in self.references else BEGINNING
+
     @property
     def bunch_names(self) -> list[str]:
         """As configured now."""
@@ -80,7 +115,7 @@ class Views:
 
     def mm_per_px(self, photo: PhotoRow, tracked: TrackedRow) -> float | None:
         if (row := self.in_force(SCALE, photo.time)) is None:
-            return tracked.mm_per_px
+            return None if self._shows_an_unknown_reference(photo.time) else tracked.mm_per_px
         scale = _scale(row.value)
         if isinstance(scale, FixedScale):
             withheld = tracked.unrecognised or self.is_outdated(photo.time)
@@ -89,6 +124,11 @@ class Views:
         if kind == photo.scale and size_mm and photo.scale_mm and tracked.mm_per_px:
             return tracked.mm_per_px * (size_mm / photo.scale_mm)
         return None
+
+    def _shows_an_unknown_reference(self, time: datetime) -> bool:
+        """Whether a photo was measured as showing the first known ball or marker, although that came later."""
+        first = next((row for row in self.settings if row.kind == SCALE), None)
+        return first is not None and first.id in self.replacements and time > first.after
 
     def is_fixed(self, row: ViewSettingRow) -> bool:
         return isinstance(_scale(row.value), FixedScale)

@@ -22,6 +22,7 @@ function startMarking(form, svg) {
   const saved = JSON.parse(form.querySelector("script").textContent);
   const draftKey = `marks of ${saved.name}`;
   const draft = JSON.parse(sessionStorage.getItem(draftKey));
+  const marked = String(saved.reference?.ball_at);
   const view = draft?.view ?? saved;
   const asJson = { "Content-Type": "application/json" };
   let version = draft?.version ?? form.dataset.version;
@@ -102,9 +103,23 @@ function startMarking(form, svg) {
   function keepDraft() {
     sessionStorage.setItem(draftKey, JSON.stringify({ view, version }));
     byId("unsaved").hidden = false;
+    askWhichBall();
     draw();
     clearTimeout(judging);
     judging = setTimeout(judge, 300);
+  }
+
+  // A ball that was only tapped again may be the same one, so then the question may stay unanswered.
+  function askWhichBall() {
+    const question = byId("which-ball");
+    if (!question) return;
+    const { ball_mm, ball_at } = view.reference ?? {};
+    const resized = ball_mm !== Number(question.dataset.mm);
+    const touched = resized || String(ball_at) !== marked;
+    question.hidden = question.disabled = !(ball_mm && touched);
+    form.elements.reference[0].required = resized;
+    byId("put-up").hidden = form.elements.reference.value !== "new";
+    question.onchange = askWhichBall;
   }
 
   async function judge() {
@@ -184,7 +199,8 @@ function startMarking(form, svg) {
     event.preventDefault();
     if (form.ariaBusy) return;
     form.ariaBusy = "true";
-    const answer = await askRig(`${form.action}?version=${version}`, JSON.stringify(view), asJson);
+    const answers = new URLSearchParams([...new FormData(form), ["version", version]]);
+    const answer = await askRig(`${form.action}?${answers}`, JSON.stringify(view), asJson);
     if (!answer.error) return byId("discard").onclick();
     if (answer.version) [version, byId("save").textContent] = [answer.version, "Replace theirs with mine"];
     setTimeout(() => (form.ariaBusy = null), answer.version ? 1000 : 0); // the second half of a double tap must not replace them
