@@ -62,10 +62,24 @@ triggers:
   - trigger: homeassistant
     event: shutdown
     id: shutdown
+  # A broker keeps nothing for Home Assistant, so it asks for what it may have missed: when it has started, when it is
+  # connected again, and when the valve is back.
+  - trigger: homeassistant
+    event: start
+    id: ask
+  - trigger: mqtt
+    topic: homeassistant/status
+    payload: online
+    id: ask
+  - trigger: state
+    entity_id: !input valve
+    from: [unavailable, unknown]
+    to: ["off", closed]
+    id: ask
 
 conditions:
   - >-
-    {{ states(memory).split() | length == 3 or trigger.id == 'request'
+    {{ states(memory).split() | length == 3 or trigger.id in ['request', 'ask']
        or (states(valve) in ['on', 'open']
            and (now() - states[valve].last_changed).total_seconds() > 60 * longest_minutes) }}
 
@@ -73,6 +87,16 @@ actions:
   - variables:
       run: "{{ states(memory).split() }}"
   - choose:
+      - alias: Ask for a missed request
+        conditions: "{{ trigger.id == 'ask' }}"
+        sequence:
+          - alias: Until the subscription to requests is in place
+            delay: 2
+          - action: mqtt.publish
+            data:
+              topic: "{{ zone_topic }}/missed"
+              qos: 1
+              payload: "{}"
       - alias: Open the valve for a new request that has not expired
         conditions: "{{ trigger.id == 'request' }}"
         sequence:

@@ -1,4 +1,4 @@
-"""Listens for the waterings that a controller reports."""
+"""Listens to the controller: for the waterings that it reports, and for its question whether it missed a request."""
 
 import hashlib
 import logging
@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime, tzinfo
-from functools import partial
 from urllib.parse import unquote
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -16,7 +15,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from drivers.mqtt_client import TIMEOUT_S, new_client, staying_connected
 from monitor.clock import EARLIEST_BELIEVABLE, Clock
 from monitor.config.settings import Config
-from monitor.errors import InputError, StoreError
+from monitor.errors import InputError, StoreError, VinepulseError
+from monitor.publish.mqtt import MqttSink
 from monitor.publish.mqtt_topics import Address
 from monitor.record.water.reports import Report, take_report
 from monitor.store.database import Store
@@ -25,6 +25,7 @@ from monitor.store.guards import REPORT_JOB
 log = logging.getLogger(__name__)
 
 RETRY_S = 10.0
+_WATERED, _MISSED = "watered", "missed"  # the last part of a zone's topics
 _MAX_PAYLOAD_BYTES = 4096
 
 
@@ -52,11 +53,16 @@ def taking_reports(
     assert config.mqtt
     broker = config.mqtt.broker()
     client = new_client(broker, session=_session_name(config, address))
-    listener = _Listener(store, client, timezone, on_news)
+    sink = MqttSink(config.mqtt, config.site.name)
+    listener = _Listener(store, client, timezone, on_news, lambda zone: sink.repeat_request(store, zone, clock))
     client.manual_ack_set(True)  # so that the broker keeps a report until it is stored
     client.on_message = lambda _client, _data, message: listener.hear(message, clock.now())
     client.on_subscribe = client.on_connect_fail = client.on_disconnect = lambda *_: listener.note_end_of_backlog()
-    subscribe = partial(client.subscribe, f"{address.root}/zones/+/watered", qos=1)
+
+    def subscribe() -> None:
+        listener.expect_backlog()
+        client.subscribe([(f"{address.root}/zones/+/{leaf}", 1) for leaf in (_WATERED, _MISSED)])
+
     with staying_connected(client, broker, subscribe), listener.working():
         listener.caught_up.wait(TIMEOUT_S)
         yield
@@ -65,8 +71,17 @@ def taking_reports(
 class _Listener:
     """Deals with messages in their order, on a thread of its own, since the database may keep it waiting."""
 
-    def __init__(self, store: Store, client: Client, timezone: tzinfo, on_news: Callable[[], object]) -> None:
-        self._store, self._client, self._timezone, self._on_news = store, client, timezone, on_news
+    def __init__(
+        self,
+        store: Store,
+        client: Client,
+        timezone: tzinfo,
+        on_news: Callable[[], object],
+        on_ask: Callable[[str], object],
+    ) -> None:
+        self._store, self._client, self._timezone = store, client, timezone
+        self._on_news, self._on_ask = on_news, on_ask
+        self._asking_zones: set[str] = set()
         self._waiting: deque[tuple[MQTTMessage, datetime]] = deque()  # each with the time of its arrival
         self._has_work, self._closing = threading.Event(), threading.Event()
         self._has_whole_backlog = False
@@ -75,6 +90,9 @@ class _Listener:
     def hear(self, message: MQTTMessage, now: datetime) -> None:
         self._waiting.append((message, now))
         self._has_work.set()
+
+    def expect_backlog(self) -> None:
+        self._has_whole_backlog = False
 
     def note_end_of_backlog(self) -> None:
         self._has_whole_backlog = True
@@ -99,7 +117,19 @@ class _Listener:
             if self._waiting and self._take_all():
                 self._on_news()
             if had_whole_backlog:
+                self._answer_asks()
                 self.caught_up.set()
+
+    def _answer_asks(self) -> None:
+        """Only once every report is in, since a later one may say that the request was served after all."""
+        while self._asking_zones and not self._waiting:
+            zone = self._asking_zones.pop()
+            try:
+                self._on_ask(zone)
+            except VinepulseError as error:
+                log.warning("%s: the controller asked for a missed request, but got no answer. %s", zone, error)
+            except Exception:  # or one message would end the listening for the season
+                log.exception("%s: a missed request could not be repeated; please report this.", zone)
 
     def _take_all(self) -> bool:
         """Tries until all is stored or the rig stops, and holds requests back meanwhile. Returns if there is news."""
@@ -124,6 +154,10 @@ class _Listener:
         return is_news or has_failed  # a request may have been held back
 
     def _take(self, message: MQTTMessage, arrived: datetime) -> bool:
+        if message.topic.endswith(f"/{_MISSED}"):
+            if not message.retain:  # that would ask again with each connection, though no controller has started
+                self._asking_zones.add(_zone_of(message))
+            return False
         try:
             return bool(message.payload) and take_report(self._store, _report(message, self._timezone), arrived)
         except InputError as error:
@@ -142,6 +176,10 @@ def _session_name(config: Config, address: Address) -> str:
     return f"vinepulse{hashlib.sha256(rig.encode()).hexdigest()[:14]}"
 
 
+def _zone_of(message: MQTTMessage) -> str:
+    return unquote(message.topic.split("/")[-2])
+
+
 def _report(message: MQTTMessage, timezone: tzinfo) -> Report:
     try:
         payload = _Payload.model_validate_json(message.payload[:_MAX_PAYLOAD_BYTES])
@@ -151,5 +189,5 @@ def _report(message: MQTTMessage, timezone: tzinfo) -> Report:
     time = payload.time and payload.time.replace(tzinfo=payload.time.tzinfo or timezone)
     if time and time.year < EARLIEST_BELIEVABLE.year:  # the controller's clock is not set
         time = None
-    zone = unquote(message.topic.split("/")[-2])
+    zone = _zone_of(message)
     return Report(zone, payload.minutes, payload.litres, payload.id or None, time, message.retain, bool(message.dup))

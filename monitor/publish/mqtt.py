@@ -18,6 +18,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import MQTTProtocolVersion
 
 from drivers.mqtt_client import TIMEOUT_S, new_client, staying_connected
+from monitor.clock import Clock
 from monitor.config.advice import MqttSettings
 from monitor.config.settings import Config
 from monitor.irrigation.verdict import State
@@ -32,7 +33,7 @@ from monitor.publish.sinks import Round
 from monitor.record.berries.advice import advice_now
 from monitor.record.health.problems import NOTHING_STORED, TOPICS, problems_now, report_problem
 from monitor.record.snapshot import reading
-from monitor.record.water.requests import Request, claim_request, waiting_requests
+from monitor.record.water.requests import Request, claim_request, request_to_repeat, waiting_requests
 from monitor.record.water.summary import numbers_of
 from monitor.store.database import Store
 from monitor.store.identity import recall, signing_in
@@ -123,6 +124,15 @@ class MqttSink:
 
         within_deadline(_CURSOR, lambda: self._connected(self.site, take))
 
+    def repeat_request(self, store: Store, zone: str, clock: Clock) -> None:
+        """For a controller that asks whether it has missed one."""
+
+        def repeat(to: _Publisher) -> None:
+            if request := request_to_repeat(store, zone, clock.now()):
+                to.send_request(request, clock.now())
+
+        within_deadline(_CURSOR, lambda: self._connected(self._site_in_use(store, clock.now()), repeat))
+
     def deliver(self, round_: Round) -> list[str]:
         with reading(round_.store) as snapshot:
             advices = advice_now(snapshot, round_.now)
@@ -132,7 +142,9 @@ class MqttSink:
 
         def send(to: _Publisher) -> None:
             to.send_advice(advices, now, renewed_within)  # first, which proves the connection before a request is spent
-            to.send_requests(round_, requests)
+            for request in requests:
+                if claim_request(round_.store, request, round_.by_now):
+                    to.send_request(request, round_.by_now)
             # The site has one topic for problems, where a sound rig must not hide those of another.
             theirs = [one for sign in neighbours if now - sign.last_run < renewed_within for one in sign.problems]
             to.send_numbers(numbers, [*problems, *theirs], renewed_within)
@@ -201,14 +213,12 @@ class _Publisher(Connection):
             f"{self._root}/problems", json.dumps({"count": len(problems), "problems": problems}), renewed_within
         )
 
-    def send_requests(self, round_: Round, requests: Sequence[Request]) -> None:
+    def send_request(self, request: Request, now: datetime) -> None:
         """Never retained. A broker that cannot drop an expired one is not asked to keep it for an absent controller."""
-        for request in requests:
-            if claim_request(round_.store, request, round_.by_now):
-                details = {"id": request.id, "minutes": _plain(request.minutes), "expires": request.expires.isoformat()}
-                if (left := request.expires - round_.by_now) > _EXPIRY_SLACK:
-                    topic, expiry = f"{self._zone_topic(request.zone)}/request", self._expiry(left - _EXPIRY_SLACK)
-                    self._send(topic, json.dumps(details), 2 if self.can_expire else 0, False, expiry)
+        details = {"id": request.id, "minutes": _plain(request.minutes), "expires": request.expires.isoformat()}
+        if (left := request.expires - now) > _EXPIRY_SLACK:
+            topic, expiry = f"{self._zone_topic(request.zone)}/request", self._expiry(left - _EXPIRY_SLACK)
+            self._send(topic, json.dumps(details), 2 if self.can_expire else 0, False, expiry)
 
     @property
     def _root(self) -> str:

@@ -131,8 +131,11 @@ def trials(home, valve, client, store, config):
     def sensor(name):
         return home.states().get(f"sensor.house_{name}")
 
+    home.stop()
     assert deliver(store, config, thirsty_now(store, config), ZONE) == []
-    yield "the rig's own request opens the valve", comes(lambda: valve.is_open)
+    was_shut = stays_shut()
+    home.start()
+    yield "the rig's own request, sent during a restart, opens the valve", was_shut and comes(lambda: valve.openings)
     yield "the advice is discovered", comes(lambda: sensor("south_irrigation_advice") == "irrigate")
     yield (
         "so are the numbers",
@@ -142,6 +145,7 @@ def trials(home, valve, client, store, config):
     yield "the valve closes, and the diary has the watering", comes(lambda: not valve.is_open and noted())
     (first,) = noted()
     yield "with its request and its minutes", "request" in first.text and abs(first.minutes - SHORT_MINUTES) < 0.03
+    yield "only once, however often it was asked for", stays_shut() and valve.openings == 1
     deliver(store, config, datetime.now(UTC), ZONE)
     yield (
         "the last watering shows",

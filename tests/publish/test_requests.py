@@ -107,6 +107,16 @@ class Rig:
                 text = payload if isinstance(payload, str | bytes) else json.dumps(payload)
                 client.publish(f"{TOPIC}/watered", text, qos=1, **options).wait_for_publish()
 
+    def ask_for_missed(self, **options):
+        with subscribed(self.broker.port) as (client, _):
+            client.publish(f"{TOPIC}/missed", "{}", qos=1, **options).wait_for_publish()
+
+    def restart(self):
+        """Returns the requests that the rig sends for what the broker has kept for it."""
+        with self.listening() as got, self.connected():
+            pass
+        return got
+
     def waterings(self, count):
         wait_until(lambda: len(ask(self.store, lambda snapshot: snapshot.notes)) >= count)
         return [(note.minutes, note.litres) for note in ask(self.store, lambda snapshot: snapshot.notes)]
@@ -297,6 +307,39 @@ def test_each_watering_enters_the_diary_once_and_nonsense_never(rig):
     rig.report(answer, timed, own)  # while the rig is off
     with rig.connected():
         assert rig.waterings(0) == [(7, None), (18, None), (5, 2.5), (None, None), (5, 2.5)]
+
+
+def test_a_missed_request_is_repeated_under_its_id_only_when_the_controller_asks(rig):
+    rig.ask_for_missed(retain=True)
+    (request,) = rig.turn(FIRST)
+    assert rig.restart() == rig.restart() == rig.turn(FIRST + 1) == []
+    with rig.connected(), subscribed(rig.broker.port) as (_, messages):
+        rig.ask_for_missed()
+        wait_until(lambda: any(message.topic == f"{TOPIC}/request" for message in messages))
+    assert [json.loads(message.payload) for message in messages if message.topic.endswith("/request")] == [request]
+    rig.ask_for_missed()  # twice while the rig is off
+    rig.ask_for_missed()
+    assert rig.restart() == [request]
+    assert not any(topic.endswith("/request") for topic in retained(rig.broker.port))
+
+
+@pytest.mark.parametrize("why", ["unsent", "expired", "answered after the ask", "watered", "picked", "report waits"])
+def test_an_ask_brings_nothing_when_anything_speaks_against_it(rig, stubborn, why):
+    rig.think(FIRST)
+    rig.restart()
+    if why != "unsent":
+        (request,) = rig.turn(FIRST)
+    rig.ask_for_missed()
+    if why == "expired":
+        rig.think(FIRST + 3)
+    elif why == "answered after the ask":
+        stubborn.clear()
+        rig.report({"id": request["id"], "time": "2026-06-02 10:00"})  # by a clock that is days behind
+    elif why == "report waits":
+        rig.report({"minutes": 20})
+    elif why != "unsent":
+        rig.note(NoteKind(why), FIRST)
+    assert rig.restart() == []
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 """Requests for water: at most one for each dawn of thirst, handed out once, and never after it has expired.
 
 The table's key allows a zone one request a day, and its id follows from the zone and the day. It is marked as sent
-before it leaves, so a crash can lose a request, which raises an alert, but cannot repeat one.
+before it leaves, so a crash can lose a request, which raises an alert, but cannot repeat one. Only a controller's
+own question does that.
 """
 
 import hashlib
@@ -64,11 +65,8 @@ def waiting_requests(snapshot: Snapshot, now: datetime) -> list[Request]:
 def claim_request(store: Store, request: Request, now: datetime) -> bool:
     """True once at most, and only if water is still wanted. Send it then, and do not try again."""
     with writing(store) as snapshot:
-        if store.is_held(REPORT_JOB):  # it may say that the zone has been watered
-            return False
         row = next((one for one in waiting_requests(snapshot, now) if one.id == request.id), None)
-        own = (_dawn_of_thirst(snapshot, one, now) for one in advice_now(snapshot, now) if one.zone == request.zone)
-        if row is None or (day := next(own, None)) is None or day.date != row.date:
+        if row is None or not _is_still_wanted(snapshot, row, now):
             return False
         row.sent, row.sent_to = now, row.zone
         # A restored or rebuilt database does not know of today's request, but this file does.
@@ -81,6 +79,18 @@ def claim_request(store: Store, request: Request, now: datetime) -> bool:
             flush_to_disk(path)
     log.info("%s: requesting %g minutes of water, as %s.", row.zone, row.minutes, row.id)
     return True
+
+
+def request_to_repeat(store: Store, zone: str, now: datetime) -> Request | None:
+    """For a controller that asks whether it has missed one: the request that was sent, if it is still open."""
+    with reading(store) as snapshot:
+        request = next(requests_of(snapshot, zone), None) if zone in snapshot.zones else None
+        if request is None or request.sent_to != zone or request.answered:  # another name is another topic
+            return None
+        if request.expires <= now + TIME_TO_ARRIVE or not _is_still_wanted(snapshot, request, now):
+            return None
+    log.info("%s: repeating the request %s, as the controller asks.", zone, request.id)
+    return request
 
 
 def requests_of(snapshot: Snapshot, zone: str) -> Iterator[Request]:
@@ -101,6 +111,13 @@ def is_wetted(snapshot: Snapshot, zone: str, dawn: datetime, now: datetime) -> b
 def request_rows(snapshot: Snapshot) -> Iterator[Row]:
     rows = snapshot.session.scalars(select(RequestRow).order_by(RequestRow.issued))
     return (vars(row) | {"time": row.issued} for row in rows)
+
+
+def _is_still_wanted(snapshot: Snapshot, request: Request, now: datetime) -> bool:
+    if snapshot.store.is_held(REPORT_JOB):  # that report may say that the zone has been watered
+        return False
+    own = (_dawn_of_thirst(snapshot, one, now) for one in advice_now(snapshot, now) if one.zone == request.zone)
+    return (day := next(own, None)) is not None and day.date == request.date
 
 
 def _dawn_of_thirst(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Day | None:
