@@ -72,8 +72,8 @@ class Claim:
                 memory.yielded |= self.zones.intersection(other.zones) - (set() if is_elder else memory.held)
                 memory.has_elder |= is_elder or rig.topics.root != memory.root
         if memory.yielded & self.zones:
-            rig.part_from_twins(self._signs(f"{self.site}-{rig.id}").values())
-            memory.site, memory.held = f"{self.site}-{rig.id}", set()
+            rig.part_from_twins(self._signs(rig.site_of_its_own(self.site)).values())
+            memory.site, memory.held = rig.site_of_its_own(self.site), set()
         else:
             memory.site, memory.held = self.site, self.zones
         memory.sign_topic = rig.topics.sign_topic

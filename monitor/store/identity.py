@@ -60,6 +60,13 @@ class Identity(Sign):
         same_id, same_place = sign.id == self.id, sign.place == self.place
         return (same_id and same_place) or ((same_id or same_place) and sign.last_run <= self.inherited_until)
 
+    def site_of_its_own(self, site: str) -> str:
+        """The name under which it publishes if another rig has the site's topics."""
+        return f"{site}-{self.id}"
+
+    def site_in_topics(self, site: str) -> str:
+        return self.topics.site if self.topics.site == self.site_of_its_own(site) else site
+
     def twins_among(self, signs: Iterable[Sign]) -> list[Sign]:
         return [sign for sign in signs if sign.id == self.id and not self.is_own(sign)]
 

@@ -157,6 +157,17 @@ def test_each_dawn_of_thirst_gets_one_request_whatever_is_repeated(rig):
     assert again == [] and second["id"] != request["id"]
 
 
+def test_two_rigs_with_the_same_names_ask_on_their_own_topics_under_their_own_ids(rig, tmp_path):
+    with Store(tmp_path / "other") as store, subscribed(rig.broker.port) as (_, messages):
+        rigs = [rig, Rig(store, rig.broker)]
+        for one in rigs:
+            one.restart()
+        (first,), (second,) = (one.turn(FIRST) for one in rigs)
+        wait_until(lambda: len({message.topic for message in messages if message.topic.endswith("/request")}) == 2)
+    assert first["id"] != second["id"]
+    assert [json.loads(message.payload) for message in messages if message.topic == f"{TOPIC}/request"] == [first]
+
+
 def test_a_restored_backup_does_not_repeat_the_days_request(rig, tmp_path):
     store_index(rig.store, DROUGHT[: FIRST + 1], "row")
     rig.photos = FIRST + 1

@@ -29,6 +29,7 @@ from monitor.record.water.sensors import probe_of
 from monitor.record.water.waterings import next_amount, notes_of, waterings_in_vain
 from monitor.store.database import Store
 from monitor.store.guards import REPORT_JOB
+from monitor.store.identity import recall
 from monitor.store.water_tables import RequestRow
 
 log = logging.getLogger(__name__)
@@ -156,7 +157,8 @@ def _request(snapshot: Snapshot, advice: ZoneAdvice, day: Day, now: datetime) ->
     zone, suggestion = advice.zone, next_amount(snapshot, advice.zone, now)
     assert suggestion and advice.valid_until
     expires = min(now + timedelta(minutes=watered_zones(snapshot)[zone].expires_after_minutes), advice.valid_until)
-    digest = hashlib.sha256(f"{snapshot.setup.site.name}\n{zone}".encode()).hexdigest()[:8]
+    site = recall(snapshot.store.folder, now).site_in_topics(snapshot.setup.site.name)  # two rigs may share its name
+    digest = hashlib.sha256(f"{site}\n{zone}".encode()).hexdigest()[:8]
     return RequestRow(
         zone_id=snapshot.zone_id(zone),
         date=day.date,
