@@ -16,6 +16,7 @@ from monitor.store.advice_tables import DiaryGapRow
 from monitor.store.archive import Archive
 from monitor.store.camera_memory import CAMERAS_FOLDER
 from monitor.store.database import DATABASE_NAME, DamagedError, Store, check_database, copy_database
+from monitor.store.identity import forget_other_place
 from monitor.store.inbox import Inbox
 from monitor.store.influx_cursor import doubt_days
 from monitor.store.salvage import retire_photo_ids
@@ -83,6 +84,7 @@ def restore_backup(source: Path, folder: Path, now: datetime, *, replace: bool) 
         for name in (archive.folder.name, BUDS_FOLDER, CAMERAS_FOLDER, DATABASE_NAME):  # until the last, it is no store
             if (unpacked / name).exists() and not (folder / name).exists():  # cameras keep the settings that they have
                 (unpacked / name).rename(folder / name)
+        forget_other_place(folder)
         flush_to_disk(folder)
     finally:
         shutil.rmtree(unpacked, ignore_errors=True)

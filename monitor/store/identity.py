@@ -101,6 +101,14 @@ def signing_in(store: Store, now: datetime) -> Iterator[Identity]:
                 _save(store, identity)
 
 
+def forget_other_place(folder: Path) -> None:
+    """For a restore. A spare card that was cloned long ago succeeds the rig that made the backup, and is no twin."""
+    path = folder / IDENTITY_FILE
+    with suppress(OSError, ValueError):
+        if Identity.model_validate_json(path.read_bytes()).place != _place_of(folder):
+            path.unlink()
+
+
 def _newcomer(rig_id: str, folder: Path, now: datetime) -> Identity:
     return Identity(id=rig_id, place=_place_of(folder), since=now, last_run=now, inherited_until=now)
 

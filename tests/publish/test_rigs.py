@@ -277,6 +277,17 @@ def test_a_single_rig_keeps_its_topics_and_with_its_data_its_tag(farm, influxdb,
     assert len([topic for topic in farm.signs() if topic.startswith(f"{ROOT}/")]) == 1
 
 
+def test_a_spare_card_that_was_cloned_long_ago_succeeds_the_rig_whose_backup_it_gets(farm):
+    rig = farm.rig("a")
+    rig.deliver()
+    spare = rig.copy("b", machine=1)
+    rig.deliver()
+    write_backup(rig.folder, farm.folder / "backup.zip", with_photos=False)
+    farm.machine = spare.machine
+    restore_backup(farm.folder / "backup.zip", spare.folder, START, replace=True)
+    assert not spare.deliver() and spare.id == rig.id
+
+
 def test_rigs_that_share_a_site_on_purpose_keep_their_topics_their_sessions_and_their_problems(farm):
     north, south = farm.rig("a", zone="north"), farm.rig("b", zone="south")
     for rig in (north, south):
