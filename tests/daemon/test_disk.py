@@ -9,9 +9,11 @@ from types import SimpleNamespace
 import pytest
 
 from monitor.record.health.disk import DISK_FULL, DISK_WARNING
+from monitor.record.health.problems import NOTHING_STORED
 from monitor.store.inbox import Inbox
-from tests.fakes.receiver import Receiver
-from tests.fakes.rigs import HOUR, START, exported, stored_photos, write_config, write_time_lapse
+from tests.fakes.pages import words
+from tests.fakes.receiver import Receiver, subscribed
+from tests.fakes.rigs import HOUR, START, exported, stored_photos, wait_until, write_config, write_time_lapse
 
 LATER = START + timedelta(days=20)
 
@@ -149,6 +151,27 @@ def test_a_disk_that_takes_no_writes_is_reported_daily_and_stops_the_heartbeat(r
         running.run(START + 38 * HOUR)
         assert receiver.taken[-1][0] == "/beat" and running.problems() == {}
         assert receiver.messages("/hook")[-1]["title"] == "vinepulse: working again"
+
+
+def test_no_water_is_requested_while_the_disk_is_full_even_if_the_database_has_room(site, mosquitto, monkeypatch):
+    def no_space(**_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def requests_in_a_round():
+        with subscribed(mosquitto.port) as (client, messages):
+            rig.cycle.catch_up()
+            client.publish("end", qos=1)
+            wait_until(lambda: messages[-1].topic == "end")
+        return sum(message.topic.endswith("/request") for message in messages)
+
+    zones = [{"name": "south", "bunches": ["row-3"], "watering": {"minutes": 20, "max_minutes": 40}}]
+    rig = site("thirsty", ["photo"], zones=zones, mqtt={"host": "127.0.0.1", "port": mosquitto.port})
+    with monkeypatch.context() as full:
+        full.setattr("monitor.store.room.tempfile", SimpleNamespace(TemporaryFile=no_space))
+        assert requests_in_a_round() == 0
+        assert NOTHING_STORED in words(rig.client.get("/"))
+    assert requests_in_a_round() == 1
+    assert NOTHING_STORED not in words(rig.client.get("/"))
 
 
 def test_nothing_is_written_where_the_data_disk_was(rig, store):
