@@ -10,6 +10,7 @@ import pytest
 
 from monitor.record.health.disk import DISK_FULL, DISK_WARNING
 from monitor.record.health.problems import NOTHING_STORED
+from monitor.record.water.requests import request_to_repeat
 from monitor.store.inbox import Inbox
 from tests.fakes.pages import words
 from tests.fakes.receiver import Receiver, subscribed
@@ -172,6 +173,9 @@ def test_no_water_is_requested_while_the_disk_is_full_even_if_the_database_has_r
         assert NOTHING_STORED in words(rig.client.get("/"))
     assert requests_in_a_round() == 1
     assert NOTHING_STORED not in words(rig.client.get("/"))
+    assert request_to_repeat(rig.page.store, "south", rig.page.clock.now())
+    monkeypatch.setattr("monitor.store.room.tempfile", SimpleNamespace(TemporaryFile=no_space))
+    assert request_to_repeat(rig.page.store, "south", rig.page.clock.now()) is None
 
 
 def test_nothing_is_written_where_the_data_disk_was(rig, store):
