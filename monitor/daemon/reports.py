@@ -1,6 +1,5 @@
 """Listens to the controller: for the waterings that it reports, and for its question whether it missed a request."""
 
-import hashlib
 import logging
 import threading
 from collections import deque
@@ -52,7 +51,7 @@ def taking_reports(
     """The broker keeps for this session what is reported while the rig is off. That is taken in before the block."""
     assert config.mqtt
     broker = config.mqtt.broker()
-    client = new_client(broker, session=_session_name(config, address))
+    client = new_client(broker, session=address.session)
     sink = MqttSink(config.mqtt, config.site.name)
     listener = _Listener(store, client, timezone, on_news, lambda zone: sink.repeat_request(store, zone, clock))
     client.manual_ack_set(True)  # so that the broker keeps a report until it is stored
@@ -167,13 +166,6 @@ class _Listener:
         except Exception:  # or one message would end the listening for the season
             log.exception("A report on %r was not entered; please report this.", message.topic)
         return False
-
-
-def _session_name(config: Config, address: Address) -> str:
-    """The first rig of a site goes by its settings alone, so that it finds its session again after a wipe."""
-    settings = (address.root, sorted(camera.name for camera in config.live_cameras))
-    rig = repr((*settings, address.junior_id) if address.junior_id else settings)
-    return f"vinepulse{hashlib.sha256(rig.encode()).hexdigest()[:14]}"
 
 
 def _zone_of(message: MQTTMessage) -> str:

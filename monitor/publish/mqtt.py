@@ -104,10 +104,13 @@ class MqttSink:
         self, store: Store, now: datetime, zones: Iterable[str], problems: Sequence[str]
     ) -> list[BrokerSign]:
         """Settles which topics are this rig's. Returns the signs of the other rigs that publish under its site."""
+        with reading(store) as snapshot:
+            cameras = sorted(snapshot.setup.live_cameras)
 
         def claim(broker: Connection) -> list[BrokerSign]:
             with signing_in(store, now) as rig:
                 neighbours = Claim(broker, rig, self.settings, self.site, set(zones)).leave_sign(problems)
+                rig.topics.first_cameras = rig.topics.first_cameras or cameras
             report_problem(store, now, TOPICS, self.name, reason_for_moving(self.settings, rig.topics))
             return neighbours
 

@@ -5,6 +5,7 @@ a rig that was there first moves to PREFIX/SITE-ID. It remembers that, since the
 be off for a while.
 """
 
+import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -27,7 +28,7 @@ class Address:
     """Where the daemon's lasting connections belong."""
 
     root: str
-    junior_id: str | None  # the rig's id, if another rig had the site's name first
+    session: str  # under which the broker keeps reports while the rig is off
 
 
 def root_topic(settings: MqttSettings, site: str) -> str:
@@ -46,7 +47,10 @@ def address_of(folder: Path, settings: MqttSettings, site: str, now: datetime) -
     memory = memory_of(rig, settings, site)
     if not memory.sign_topic:
         return None
-    return Address(root_topic(settings, memory.site), rig.id if memory.has_elder else None)
+    # The first rig of a site goes by its settings alone, so that it finds its session again after a wipe.
+    root = root_topic(settings, memory.site)
+    owner = (root, memory.first_cameras, rig.id) if memory.has_elder else (root, memory.first_cameras)
+    return Address(root, f"vinepulse{hashlib.sha256(repr(owner).encode()).hexdigest()[:14]}")
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ class TopicMemory(BaseModel):
     held: set[str] = set()  # the zones whose topics under `root` it uses
     yielded: set[str] = set()  # those that it has left to another rig
     has_elder: bool = False  # another rig was under `root` before it
+    first_cameras: list[str] = []  # they name its session at the broker, which must outlast a renaming
     sign_topic: str = ""  # empty until the broker has been asked from this place
 
 

@@ -408,6 +408,19 @@ def test_a_rig_on_cron_takes_in_what_was_reported_between_its_runs(cli, quick_mo
     assert [(row["subject"], float(row["minutes"])) for row in exported(cli, "diary")] == [("row", 9)]
 
 
+def test_a_report_that_comes_while_the_rig_is_off_to_be_renamed_is_entered(cli, quick_models, tmp_path, mosquitto):
+    camera = {"name": "row", "driver": "folder", "path": "drop", "quiet_s": 0}
+    broker = {"host": "127.0.0.1", "port": mosquitto.port}
+    write_config(tmp_path, cameras=[camera], storage={"reserve_gb": 0}, mqtt=broker)
+    write_time_lapse(tmp_path / "drop", [0])
+    assert cli("run", "--once").code == cli("rename", "row", "merlot").code == 0
+    with subscribed(mosquitto.port) as (client, _):
+        client.publish("vinepulse/vinepulse/zones/row/watered", '{"minutes": 9}', qos=1).wait_for_publish()
+    write_time_lapse(tmp_path / "drop", [1])
+    assert cli("run", "--once").code == 0
+    assert [(row["subject"], float(row["minutes"])) for row in exported(cli, "diary")] == [("merlot", 9)]
+
+
 def test_a_zones_own_sensors_are_recorded(store, mosquitto):
     rig = Rig(store, mosquitto, climate={"topic": "air"}, soil={"topic": "soil", "key": "probe.kpa", "dry_kpa": 20})
 
