@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime, timedelta
+import shlex
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,9 +14,7 @@ from monitor.cli.publish import publish_changes
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
-    from monitor.sensor_quality import Quantity
-
-_CLOCK_AHEAD = timedelta(days=1)
+    from monitor.sensor_units import Measure
 
 
 def import_sensors(
@@ -23,49 +22,76 @@ def import_sensors(
     file: Annotated[Path, typer.Argument(help="CSV: time, temperature_c, humidity_pct, soil_water_pct, soil_kpa.")],
     zone: Annotated[str | None, typer.Option("--for", "--zone", help="A zone. Default: every zone.")] = None,
     column: Annotated[list[str] | None, typer.Option(help="Another heading, as in 'soil_kpa=Probe 1'.")] = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Take this file's readings out again.")] = False,
+    unit: Annotated[list[str] | None, typer.Option(help="A column's unit, as in soil_kpa=MPa.")] = None,
+    where: Annotated[list[str] | None, typer.Option(help="Only some rows, as in entity_id=sensor.soil.")] = None,
+    time_column: Annotated[str | None, typer.Option(help="The heading of the times.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take this file's readings and waterings out again.")] = False,
     timezone: TimezoneOption = None,
+    standard_time: Annotated[bool, typer.Option("--standard-time", help="The logger ignores summer time.")] = False,
     date_order: DateOrderOption = None,
     decimal_comma: Annotated[bool | None, typer.Option("--decimal-comma/--decimal-point", help="For 1,234.")] = None,
 ) -> None:
-    """Take in a logger's readings of the air and the soil. Importing a file twice changes nothing."""
-    from monitor.files.sensor_log import read_sensor_log
+    """Take in a logger's readings of air and soil, or a controller's waterings. Importing twice changes nothing."""
+    from monitor.files.log_columns import QuestionError
+    from monitor.files.sensor_log import LogChoices, read_sensor_log
     from monitor.files.sensors import FileOptions
-    from monitor.record.snapshot import writing
-    from monitor.record.typed_names import zone_named
-    from monitor.record.water.sensors import EVERY_ZONE, store_readings
+    from monitor.files.table import read_table
+    from monitor.record.water.logs import period_of, take_log
+    from monitor.sensor_units import unit_named
 
     rig = rig_of(context)
     timezone = rig.timezone(timezone)
-    log = read_sensor_log(file, FileOptions(timezone, (), date_order, decimal_comma), dict(map(_heading, column or ())))
-    if zone and len(log.readings) > 1:
-        raise InputError(f"{file} has a `zone` column with several zones. Leave out --for.")
-    times_s = [time_s for own in log.readings.values() for one in own.values() for time_s in one.times_s[[0, -1]]]
-    first, last = (datetime.fromtimestamp(end(times_s), timezone) for end in (min, max))
-    if last > datetime.now(UTC) + _CLOCK_AHEAD:
-        raise InputError(f"{file} runs to {last:%Y-%m-%d}, in the future. Check the logger's clock, or --date-order.")
+    how = FileOptions(timezone, date_order=date_order, decimal_comma=decimal_comma, standard_time=standard_time)
+    units = _by_measure(unit, "--unit like soil_kpa=MPa")
+    choices = LogChoices(
+        _by_measure(column, "--column like 'soil_kpa=Probe 1'"),
+        {measure: unit_named(measure, name) for measure, name in units.items()},
+        [_pair(text, "--where like entity_id=sensor.soil") for text in where or ()],
+    )
+    try:
+        log = read_sensor_log(read_table(file, time_column), how, choices)
+    except QuestionError as error:
+        command = shlex.join(["vinepulse", "import-sensors", str(file), *_options_given(context), *error.answer])
+        raise InputError(f"{file} cannot be imported: {error} For example:\n  {command}") from error
+    except InputError as error:
+        raise InputError(f"{file} cannot be imported: {error}") from error
+    period = period_of(log, timezone, datetime.now(UTC))
     with rig.open_store(create=not undo) as store:
-        with writing(store) as snapshot:
-            count, zones = 0, []
-            for name, readings in log.readings.items():
-                zone_id = zone_named(snapshot, zone or name) if zone or name else EVERY_ZONE
-                zones.append(zone_id and snapshot.subjects.name_of(zone_id))
-                count += store_readings(snapshot, zone_id, readings, undo=undo)
-        for remark in log.remarks:
+        changed = take_log(store, log, zone, undo=undo)
+        for remark in (*log.understood, *log.remarks):
             tell(remark)
         rig.update(store)
         publish_changes(rig, store)
-    quantities = ", ".join(dict.fromkeys(quantity for own in log.readings.values() for quantity in own))
-    print(
-        f"{count} readings {'removed' if undo else 'are new'}: {quantities} for "
-        f"{', '.join(one or 'every zone' for one in zones)}, from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M %Z}."
-    )
+    print(f"{changed}, {period}.")
 
 
-def _heading(text: str) -> tuple[Quantity, str]:
-    from monitor.sensor_quality import Quantity
+def _pair(text: str, usage: str) -> tuple[str, str]:
+    name, _, value = map(str.strip, text.partition("="))
+    if not (name and value):
+        raise InputError(f"Write {usage}.")
+    return name, value
 
-    name, _, heading = map(str.strip, text.partition("="))
-    if name not in list(Quantity) or not heading:
-        raise InputError(f"Write --column like 'soil_kpa=Probe 1', with one of: {', '.join(Quantity)}.")
-    return Quantity(name), heading
+
+def _by_measure(texts: list[str] | None, usage: str) -> dict[Measure, str]:
+    from monitor.sensor_units import MEASURES
+
+    usage = f"{usage}, with each of these at most once: {', '.join(MEASURES)}"
+    given = dict(_pair(text, usage) for text in texts or ())
+    found = {measure: given[measure] for measure in MEASURES if measure in given}
+    if len(found) != len(texts or ()):
+        raise InputError(f"Write {usage}.")
+    return found
+
+
+def _options_given(context: typer.Context) -> list[str]:
+    words = []
+    for option in context.command.params:
+        value = context.params.get(option.name or "")
+        if option.param_type_name != "option" or value is None:
+            continue
+        if isinstance(value, bool):
+            words += (option.opts if value else option.secondary_opts)[:1]
+        else:
+            values = value if isinstance(value, list | tuple) else [value]
+            words += [word for one in values for word in (option.opts[0], str(one))]
+    return words

@@ -3,13 +3,13 @@
 import pandas as pd
 
 from monitor.errors import InputError
+from monitor.sensor_units import NO_READING
 
 _NUMBER = (
     r"^(?P<sign>[-+(\u2212\u2013]?) ?(?P<digits>[\d.,' ]{0,40}\d[.,]?(?:[eE][-+]?\d+)?)(?P<after>[-)]?)"
-    r" ?(?P<unit>%|\u00b0?[^\W\d]{1,4}2?)?$"
+    r" ?(?P<unit>%|c?m3/c?m3|\u00b0?[^\W\d]{1,4}2?)?$"
 )
 _GROUPED = r"-?[1-9]\d{0,2}(?:,\d{3})+"
-_NO_READING = (-999, -999.9, -6999, -7999, -9999, -9999.9, -99999)
 
 
 def number_texts(cells: "pd.Series[str]") -> "pd.Series[str]":
@@ -21,6 +21,12 @@ def number_texts(cells: "pd.Series[str]") -> "pd.Series[str]":
         refuse(cells[units.index], units != units.iloc[0], f"is not in {units.iloc[0]}, as the cells above it are")
     minus = pd.Series("-", parts.index).where((parts["sign"] + parts["after"]).str.strip("+") != "", "")
     return cells.mask(dressed, minus + parts["digits"].str.replace("[' ]", "", regex=True))
+
+
+def unit_in_cells(cells: "pd.Series[str]") -> str:
+    """Empty if the numbers stand alone. `number_texts` has checked that there is only one."""
+    units = cells[~cells.str.fullmatch(r"-?[\d.,]*")].str.extract(_NUMBER)["unit"].dropna()
+    return "" if units.empty else str(units.iloc[0])
 
 
 def uses_decimal_comma(digits: "pd.Series[str]") -> bool:
@@ -50,7 +56,7 @@ def read_numbers(digits: "pd.Series[str]", decimal_comma: bool) -> "pd.Series[fl
     else:
         digits = digits.str.replace(r",(?=\d{3}(?!\d))", "", regex=True)
     numbers = pd.to_numeric(digits, errors="coerce").astype(float)
-    return numbers.where((numbers.abs() < 1e15) & ~numbers.isin(_NO_READING))
+    return numbers.where((numbers.abs() < 1e15) & ~numbers.isin(NO_READING))
 
 
 def refuse(cells: "pd.Series[str]", bad: "pd.Series[bool]", why: str) -> None:

@@ -45,9 +45,11 @@ def plain(name: Hashable) -> str:
 _TEMPERATURE = (
     r"[a-z]*temp(?:[e\u00e9]rat[a-z]*|c|f|air|avg)?|t ?air|air ?tc?|tmp|tavg|tmean|tmin|tmax|celsius|deg ?[cf]"
 )
+_NAMES_A_PEAK = words("(?:cum|run|running)?max(?:imum)?|peak|highest")
 # The first that matches a heading decides.
 _HEADINGS = [
     (Role.OTHER, words("twd|gro|mds|water deficit")),  # worked out from a size, and in its unit
+    (Role.OTHER, words("^watered (?:minutes|litres)$", "^calliper mm$")),  # from the diary
     (Role.SIZE, words("diam[a-z\u00e8\u00e9]*|dendro[a-z]*(?!.*(?:temp|batt|volt))|radius|size|area|[u\u03bc]m")),
     (Role.SIZE, words("circumference|girth|durchmesser|umfang|displacement|index pct")),
     (Role.VPD, words("vpd[a-z]*")),
@@ -101,9 +103,9 @@ class Column:
         return f"{self.name} ({low:.5g} to {high:.5g}{peak})"
 
 
-def listed(items: Sequence[object]) -> str:
-    more = len(items) - _MOST_LISTED
-    return ", ".join(map(str, items[:_MOST_LISTED])) + (f" and {more} more" if more > 0 else "")
+def listed(items: Sequence[object], most: int = _MOST_LISTED) -> str:
+    more = len(items) - most
+    return ", ".join(map(str, items[:most])) + (f" and {more} more" if more > 0 else "")
 
 
 def chosen_sizes(columns: list[Column], chosen: Sequence[str]) -> list[Column]:
@@ -134,7 +136,7 @@ def find_sizes(columns: list[Column], has_header: bool) -> tuple[list[Column], l
     if any(one.role == Role.SIZE or (one.role == Role.LENGTH and one.peaks_near(_DAWN_H, _NEAR_H)) for one in sizes):
         leave_out([column for column in sizes if column.role == Role.UNSAID], "its heading names no size, as others do")
     for is_unlikely, why in ((_is_running_total, "never falls, like a total"), (_is_code, "holds a few codes")):
-        if len(unlikely := [column for column in sizes if is_unlikely(column.readings)]) < len(sizes):
+        if len(unlikely := [column for column in sizes if is_unlikely(column)]) < len(sizes):
             leave_out(unlikely, why)
     leave_out(_peaking_by_day(sizes, columns), "peaks by day, and a size is largest near dawn")
     if not sizes:
@@ -148,15 +150,19 @@ def find_sizes(columns: list[Column], has_header: bool) -> tuple[list[Column], l
     return sizes, others
 
 
-def _is_running_total(readings: Readings) -> bool:
-    steps = np.diff(readings.values)
+def _is_running_total(column: Column) -> bool:
+    """Or a running maximum, which stands still while the size stays below its first peak."""
+    readings, steps = column.readings, np.diff(column.readings.values)
+    if _NAMES_A_PEAK.search(plain(column.name)) and (steps >= 0).all():
+        return True
     dense = len(steps) > 48 and np.median(np.diff(readings.times_s)) <= 4 * HOUR_S
     return bool(dense and steps.min() == 0 < steps.max())
 
 
-def _is_code(readings: Readings) -> bool:
+def _is_code(column: Column) -> bool:
     """Such as a valve's 0 and 1. One value alone may be a stuck sensor, which the grower must hear of."""
-    return len(readings) > 48 and np.isin(readings.values, range(4)).all().item() and np.ptp(readings.values) > 0
+    values = column.readings.values
+    return len(values) > 48 and np.isin(values, range(4)).all().item() and np.ptp(values) > 0
 
 
 def _peaking_by_day(sizes: list[Column], columns: list[Column]) -> list[Column]:

@@ -18,6 +18,10 @@ from monitor.measure.photos import open_photo, open_photo_file
 _BELIEVABLE_YEARS = range(2002, 2100)
 _DISAGREEMENT = timedelta(minutes=5)
 _SHUTTER_JITTER = timedelta(minutes=1)
+_UNDATED = (
+    "its EXIF data and name hold no date and time of capture; rename it like 2024-06-30_14-00-00.jpg, "
+    "or pass --times-from exif to use the time of its last edit, if it has one"
+)
 
 _YEAR, _MONTH, _DAY = r"(?P<year>20\d\d)", r"(?P<month>0[1-9]|1[0-2])", r"(?P<day>0[1-9]|[12]\d|3[01])"
 _DATES = (
@@ -73,14 +77,14 @@ def date_photos(
     exif_times: dict[Path, datetime | None] = {}
     for path in paths:
         try:
-            exif_times[path] = None if source == TimeSource.NAME else _exif_time(path, matches[path] is not None)
+            exif_times[path] = None if source == TimeSource.NAME else _exif_time(path, source == TimeSource.EXIF)
         except PhotoError as error:
             dating.problems[path] = str(error)
     exif_uses = Counter(exif_times.values())
 
     stated: dict[Path, datetime] = {}
     for path, from_exif in exif_times.items():
-        problem = "its EXIF data and name hold no date and time; rename it like 2024-06-30_14-00-00.jpg"
+        problem = _UNDATED
         try:
             from_name = None if source == TimeSource.EXIF else _name_time(path, matches[path], order)
         except PhotoError as error:
@@ -100,7 +104,7 @@ def date_photos(
     return dating
 
 
-def _exif_time(path: Path, dated_by_name: bool) -> datetime | None:
+def _exif_time(path: Path, trust_edit_time: bool) -> datetime | None:
     with open_photo_file(path) as file, open_photo(file) as image:
         exif = image.getexif()
         tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
@@ -109,7 +113,7 @@ def _exif_time(path: Path, dated_by_name: bool) -> datetime | None:
         (names.DateTimeOriginal, names.OffsetTimeOriginal),
         (names.DateTimeDigitized, names.OffsetTimeDigitized),
     ]
-    if not dated_by_name:  # editors overwrite this one, so it is the last resort
+    if trust_edit_time:  # editors overwrite this one, so it counts only at the user's word
         candidates.append((names.DateTime, names.OffsetTime))
     for time_tag, offset_tag in candidates:
         stamp = str(tags.get(time_tag, "")).strip("\0 ")

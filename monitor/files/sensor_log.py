@@ -1,100 +1,153 @@
-"""Readings of the air and the soil from a logger's file."""
+"""Readings of the air and the soil from a logger's file, and waterings from a controller's."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from monitor.errors import InputError
+from monitor.files.cells import unit_in_cells
 from monitor.files.columns import listed
+from monitor.files.log_columns import (
+    QuestionError,
+    chosen_columns,
+    chosen_rows,
+    column_called,
+    columns_called,
+    require_one_sensor,
+)
 from monitor.files.sensors import FileOptions, numbers_in, read_clock
-from monitor.files.table import Table, read_table
+from monitor.files.table import Table
 from monitor.files.times import epoch_seconds
-from monitor.readings import Readings
-from monitor.sensor_quality import OK, Quantity, is_possible, qualities
+from monitor.readings import Floats, Readings
+from monitor.sensor_quality import OK, Quantity, qualities
+from monitor.sensor_units import (
+    UNITS,
+    Amount,
+    Measure,
+    Unit,
+    likelier_unit,
+    other_unit,
+    stated_unit,
+    suction_kpa,
+    unit_names,
+)
 
-_ZONE = "zone"
 _WRITTEN_BY_EXPORT = ("vpd_kpa", "quality")
-_WARMEST_USUAL_C = 45
+_UNIT_COLUMNS = ("unit", "units", "unit_of_measurement")
 _REPEATED_AT_MOST = 0.1  # of the times
+_RISES_OF_A_TOTAL = 4  # amounts that rise so often and never fall are more likely a meter's total
+
+
+@dataclass(frozen=True)
+class LogChoices:
+    """What the user says of a file."""
+
+    headings: Mapping[Measure, str] = field(default_factory=dict)  # those that differ from the measures' own names
+    units: Mapping[Measure, Unit] = field(default_factory=dict)
+    where: Sequence[tuple[str, str]] = ()  # a heading, and the value that a row must have under it
 
 
 @dataclass(frozen=True)
 class SensorLog:
-    readings: dict[str, dict[Quantity, Readings]]  # by the file's `zone`, which may be empty
+    readings: dict[str, dict[Measure, Readings]]  # by the file's `zone`, which may be empty
+    understood: list[str]  # each column's unit and range, for the user to check
     remarks: list[str]
 
 
-def read_sensor_log(path: Path, how: FileOptions, headings: Mapping[Quantity, str]) -> SensorLog:
-    """`headings` are those that differ from the quantities' own names."""
-    try:
-        table = read_table(path)
-        clock, remarks = read_clock(table, how)
-        return SensorLog(_read(table, clock, how, headings, remarks), remarks)
-    except InputError as error:
-        raise InputError(f"{path} cannot be imported: {error}") from error
+def read_sensor_log(table: Table, how: FileOptions, choices: LogChoices) -> SensorLog:
+    """Errors call the file "it", so the caller names it."""
+    rows = chosen_rows(table, choices.where)
+    cells = table.cells[rows]
+    clock, remarks = read_clock(table, how, rows)
+    columns = chosen_columns(table, choices.headings, remarks)
+    zone_column = next(iter(columns_called(table, "zone")), None)
+    zones = cells[zone_column] if zone_column else pd.Series("", cells.index)
+    settled = {*columns.values(), zone_column, *_WRITTEN_BY_EXPORT}
+    settled |= {column_called(table, heading) for heading, _ in choices.where}
+    if others := [name for name in table.headings if name not in settled]:
+        remarks.append(f"Not imported: {listed([table.headings[name].title for name in others])}.")
 
-
-def _spelling(heading: object) -> str:
-    return re.sub(r"[\W_]", "", str(heading).casefold().replace("%", "pct"))
-
-
-def _read(
-    table: Table, clock: pd.DataFrame, how: FileOptions, headings: Mapping[Quantity, str], remarks: list[str]
-) -> dict[str, dict[Quantity, Readings]]:
-    cells = table.cells
-    columns = _columns(cells, headings)
-    zones = next((cells[name] for name in cells if _spelling(name) == _ZONE), pd.Series("", cells.index))
-    known = (*columns.values(), zones.name, *_WRITTEN_BY_EXPORT)
-    if others := [name for name in cells if name not in known]:
-        remarks.append(f"Not imported: {listed(others)}.")
-    numbers = numbers_in(cells[list(dict.fromkeys(columns.values()))], how, remarks, may_count_rows=False)
-    found: dict[str, dict[Quantity, Readings]] = {}
+    texts = cells[list(dict.fromkeys(columns.values()))]
+    if Amount.MINUTES in columns:
+        texts = texts.assign(**{columns[Amount.MINUTES]: _in_seconds(texts[columns[Amount.MINUTES]])})
+    numbers = numbers_in(texts, how, remarks, may_count_rows=False)
+    log = SensorLog({}, [], remarks)
     for zone, lines in zones.groupby(zones, sort=False).groups.items():
-        times_s = epoch_seconds(clock.loc[lines], how.timezone).round()
-        for quantity, name in columns.items():
-            if name in numbers and (values := numbers.loc[lines, name]).count():
-                own = _tidied(quantity, name, times_s, values)
-                found.setdefault(str(zone), {})[quantity] = own
-                for quality, count in zip(*np.unique(qualities(quantity, own), return_counts=True), strict=True):
-                    if quality != OK:
-                        remarks.append(f"{name}: {count} readings are {quality}. They are kept, but never used.")
-    return found
+        times_s = pd.Series(epoch_seconds(clock.loc[lines], how.timezone).round(), lines).sort_values(kind="stable")
+        for measure, name in columns.items():
+            if name not in numbers or (values := numbers.loc[times_s.index, name].dropna()).empty:
+                continue
+            require_one_sensor(measure, values, cells.loc[values.index, others])
+            heading = table.headings[name]
+            beside = _units_beside(table, values.index) if len(columns) == 1 else []
+            said = [f"({unit_in_cells(texts.loc[values.index, name])})", *beside, *heading.unit_texts]
+            said += [value for _, value in choices.where if stated_unit(measure, [value])]
+            unit = choices.units.get(measure) or _unit_of(measure, heading.title, said, values.to_numpy())
+            readings = _converted(measure, unit, times_s[values.index].to_numpy(), values, remarks)
+            log.readings.setdefault(str(zone), {})[measure] = readings
+            log.understood.append(_understood(measure, f"{zone} {heading.title}".strip(), unit, readings, remarks))
+    return log
 
 
-def _columns(cells: pd.DataFrame, headings: Mapping[Quantity, str]) -> dict[Quantity, str]:
-    columns, names = {}, list(map(str, cells))
-    for quantity in Quantity:
-        wanted = _spelling(headings.get(quantity, quantity))
-        # The table reader puts a number after a heading that comes again.
-        fitting = [name for name in names if wanted in map(_spelling, (name, re.sub(r" \(\d+\)$", "", name)))]
-        if len(fitting) > 1:
-            raise InputError(f"it has {len(fitting)} columns for {quantity}. Give each its own heading.")
-        if fitting:
-            columns[quantity] = fitting[0]
-        elif quantity in headings:
-            raise InputError(f"it has no column '{headings[quantity]}'. Choose from: {listed(names)}.")
-    if not columns:
+def _in_seconds(durations: "pd.Series[str]") -> "pd.Series[str]":
+    """A controller may write twenty minutes as 0:20:00."""
+    is_clock = durations.str.fullmatch(r"\d{1,2}:\d\d:\d\d")
+    seconds = pd.to_timedelta(durations.where(is_clock, "0:00:00"), errors="coerce").dt.total_seconds()
+    return durations.mask(is_clock, seconds.map("{:.0f} s".format))
+
+
+def _units_beside(table: Table, lines: "pd.Index[int]") -> list[str]:
+    names = [name for heading in _UNIT_COLUMNS for name in columns_called(table, heading)]
+    return [f"({table.cells.loc[lines[0], name]!s})" for name in names]
+
+
+def _unit_of(measure: Measure, title: str, said: list[str], numbers: Floats) -> Unit:
+    """By the file's own word. What the numbers look like can raise a question, but never decides."""
+    stated, stored = stated_unit(measure, said), UNITS[measure][0]
+    choose = f"Say which unit it has: {unit_names(measure)}."
+    if isinstance(measure, Amount):
+        steps = np.diff(numbers)
+        if (steps >= 0).all() and (steps > 0).sum() >= _RISES_OF_A_TOTAL:
+            question = f"'{title}' never falls, like a meter's total. If each row is one watering, confirm its unit."
+            raise QuestionError(question, "--unit", f"{measure}={(stated or stored).name}")
+        return stated or stored
+    if not stated and (other := other_unit(measure, said)):
         raise InputError(
-            f"none of its columns ({listed(names)}) is called {', '.join(Quantity)}. "
-            "Rename them, or say which is which, as in --column 'soil_kpa=Probe 1'."
+            f"'{title}' is in {other.name}, so it does not hold {measure}. Check --column, or give --unit."
         )
-    return columns
+    if likelier := likelier_unit(measure, stated, numbers):
+        question = f"'{title}' runs from {numbers.min():g} to {numbers.max():g}, which is unlikely in "
+        raise QuestionError(f"{question}{(stated or stored).name}. {choose}", "--unit", f"{measure}={likelier.name}")
+    return stated or stored
 
 
-def _tidied(quantity: Quantity, name: str, times_s: np.ndarray, values: "pd.Series[float]") -> Readings:
-    values = values.abs() if quantity == Quantity.SUCTION else values
-    if (values.groupby(times_s).nunique() > 1).mean() > _REPEATED_AT_MOST:
+def _converted(
+    measure: Measure, unit: Unit, times_s: Floats, values: "pd.Series[float]", remarks: list[str]
+) -> Readings:
+    clashes = values.groupby(times_s).nunique() > 1
+    if clashes.mean() > _REPEATED_AT_MOST:
         raise InputError(
-            f"'{name}' has several readings for one time. Import each sensor by itself, or add a `zone` column."
+            f"'{values.name}' has several readings for one time. Choose one sensor's rows with --where HEADING=VALUE, "
+            "or add a `zone` column."
         )
-    readings = Readings.tidy(times_s, np.asarray(values, np.float64))
-    possible = readings.values[is_possible(quantity, readings.values)]
-    if quantity == Quantity.TEMPERATURE and np.median(readings.values) > _WARMEST_USUAL_C:
-        raise InputError(f"'{name}' is mostly over {_WARMEST_USUAL_C}, so it may be in Fahrenheit. Give Celsius.")
-    if quantity in (Quantity.HUMIDITY, Quantity.SOIL_WATER) and len(possible) and possible.max() <= 1:
-        raise InputError(f"'{name}' is never over 1, so it may be a fraction. Give per cent.")
-    return readings
+    if clashes.any():
+        remarks.append(f"{values.name}: {clashes.sum()} times have several readings. Their median is used.")
+    readings = Readings.tidy(times_s, unit.convert(np.asarray(values, np.float64)))
+    return Readings(readings.times_s, suction_kpa(readings.values)) if measure == Quantity.SUCTION else readings
+
+
+def _understood(measure: Measure, title: str, unit: Unit, readings: Readings, remarks: list[str]) -> str:
+    if isinstance(measure, Amount):
+        values = readings.values[readings.values > 0]
+    else:
+        judged = qualities(measure, readings)
+        values = readings.values[judged == OK]
+        for quality, count in Counter(judged[judged != OK].tolist()).items():
+            remarks.append(f"{title}: {count} readings are {quality}. They are kept, but never used.")
+        if measure == Quantity.SUCTION and (readings.values < 0).any():
+            remarks.append(f"{title} changes its sign, as a failing probe does. Check the probe.")
+    span = f"{values.min():.5g} to {values.max():.5g} {UNITS[measure][0].name}" if len(values) else "nothing usable"
+    return f"{measure} is '{title}', read in {unit.name}: {span}."

@@ -14,13 +14,24 @@ from monitor.errors import InputError
 from monitor.files.cells import number_texts, read_numbers, uses_decimal_comma
 from monitor.files.columns import Column, Role, chosen_sizes, find_sizes, listed, plain, role_of, words
 from monitor.files.csv_cells import MAX_COLUMNS
-from monitor.files.table import Table, read_table
-from monitor.files.times import OFFSET, epoch_seconds, offset_s, read_times
+from monitor.files.table import Heading, Table, read_table
+from monitor.files.times import (
+    OFFSET,
+    epoch_seconds,
+    offset_s,
+    read_times,
+    repeats_no_hour,
+    skips_no_hour,
+    standard_offset_s,
+)
 from monitor.measure.photo_files import DateOrder
-from monitor.readings import DAY_S, HOUR_S, Readings, Series, vapour_pressure_deficit_kpa
+from monitor.readings import DAY_S, HOUR_S, Note, NoteKind, Readings, Series, vapour_pressure_deficit_kpa
+from monitor.sensor_quality import Quantity
+from monitor.sensor_units import Amount, stated_unit
 
 MAX_SENSOR_DAYS = 400_000
 
+_AIR = {Role.TEMPERATURE: Quantity.TEMPERATURE, Role.HUMIDITY: Quantity.HUMIDITY}
 _NAMES_SENSORS = words(
     "device|sensor|logger|node|channel|id|name|series|variable|tree|stem|plant|vine|bunch|berry|fruit"
 )
@@ -35,6 +46,7 @@ class FileOptions:
     columns: Sequence[str] = ()  # the sizes; by default they are found by heading and daily cycle
     date_order: DateOrder | None = None
     decimal_comma: bool | None = None
+    standard_time: bool = False  # the logger ignores summer time
 
 
 @dataclass(frozen=True)
@@ -53,14 +65,20 @@ def read_series_file(path: Path, how: FileOptions) -> SeriesFile:
         raise InputError(f"{path} cannot be analysed: {error}") from error
 
 
-def read_clock(table: Table, how: FileOptions) -> tuple[pd.DataFrame, list[str]]:
+def read_clock(table: Table, how: FileOptions, rows: "pd.Series[bool] | None" = None) -> tuple[pd.DataFrame, list[str]]:
     """The rows' times as `read_times` gives them, and all the remarks so far."""
-    clock, date_remark = read_times(table.times, how.date_order)
+    clock, date_remark = read_times(table.times if rows is None else table.times[rows], how.date_order)
     if stated := OFFSET.search(table.time_header.replace("_", " ")):
         clock["offset_s"] = clock["offset_s"].fillna(offset_s(stated[0]))
     remarks = [*table.remarks, *filter(None, [date_remark])]
-    if clock["offset_s"].isna().any():
-        remarks.append(f"Times without an offset are read in {how.timezone}.")
+    if clock["offset_s"].notna().all():
+        return clock, remarks
+    if how.standard_time or skips_no_hour(clock, how.timezone):
+        clock["offset_s"] = clock["offset_s"].fillna(standard_offset_s(how.timezone, clock["time"].max().year))
+        return clock, [*remarks, f"The logger keeps standard time, so its times are read in that of {how.timezone}."]
+    remarks.append(f"Times without an offset are read in {how.timezone}.")
+    if repeats_no_hour(clock, how.timezone):
+        remarks.append("No hour comes twice in autumn. If the logger keeps standard time, summer is an hour early.")
     return clock, remarks
 
 
@@ -86,7 +104,8 @@ def _read(table: Table, clock: pd.DataFrame, how: FileOptions, remarks: list[str
     headings = list(map(str, numbers))
     # With one column of numbers, it is the key column that holds the headings, the air's among them.
     keys_are_headings = bool(keys) and len(headings) == 1
-    roles = {heading: role_of(heading, table.units.get(heading, "")) for heading in headings}
+    described = {heading: table.headings.get(heading, Heading(heading, heading)) for heading in headings}
+    roles = {name: role_of(name, " ".join(own.below or own.above[-1:])) for name, own in described.items()}
     # An offset other than 0 tells the hour at the site better than a zone that may only be this machine's.
     stated_s = clock["offset_s"].iloc[-1]
     local = timezone(timedelta(seconds=stated_s)) if 0 < abs(stated_s) < DAY_S else how.timezone
@@ -98,6 +117,7 @@ def _read(table: Table, clock: pd.DataFrame, how: FileOptions, remarks: list[str
             column = Column(sensor, heading, roles[heading], Readings.tidy(times_s, values), local)
             if keys_are_headings and heading.casefold() not in map(str.casefold, how.columns):
                 column = replace(column, sensor="", heading=sensor, role=role_of(sensor, heading))
+            column = _in_stored_unit(column, [*described[heading].unit_texts, column.heading])
             columns += [column] if len(column.readings) else []
     if repeats:
         remarks.append(f"{repeats} rows repeat the time of another. Their median is used.")
@@ -110,6 +130,12 @@ def _read(table: Table, clock: pd.DataFrame, how: FileOptions, remarks: list[str
     if sum(np.ptp(column.readings.times_s) for column in sizes) > MAX_SENSOR_DAYS * DAY_S:
         raise InputError(f"it spans more than {MAX_SENSOR_DAYS:,} sensor-days. Check its dates, or split it.")
     return SeriesFile(dict(_series(sizes, columns)), _understood(sizes, len(table.cells), local), remarks)
+
+
+def _in_stored_unit(column: Column, unit_texts: list[str]) -> Column:
+    if column.role in _AIR and (unit := stated_unit(_AIR[column.role], unit_texts)):
+        return replace(column, readings=Readings(column.readings.times_s, unit.convert(column.readings.values)))
+    return column
 
 
 def _understood(sizes: list[Column], row_count: int, local: tzinfo) -> str:
@@ -222,7 +248,14 @@ def _series(sizes: list[Column], columns: list[Column]) -> Iterator[tuple[str, S
     one_heading = len({column.heading for column in sizes}) == 1
     for column in sizes:
         air = (by_role.get((column.sensor, role), Readings()) for role in (Role.TEMPERATURE, Role.HUMIDITY, Role.VPD))
-        yield column.sensor if column.sensor and one_heading else column.name, _with_air(column.readings, *air)
+        series = replace(_with_air(column.readings, *air), notes=_waterings(column.sensor, columns))
+        yield column.sensor if column.sensor and one_heading else column.name, series
+
+
+def _waterings(sensor: str, columns: list[Column]) -> tuple[Note, ...]:
+    amounts = [one.readings for one in columns if one.sensor == sensor and one.heading.casefold() in list(Amount)]
+    times_s = {time_s for one in amounts for time_s in one.times_s[one.values > 0].tolist()}
+    return tuple(Note(time_s, NoteKind.WATERED) for time_s in sorted(times_s))
 
 
 def _with_air(sizes: Readings, temperature: Readings, humidity: Readings, vpd: Readings) -> Series:

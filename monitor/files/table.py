@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from unicodedata import normalize
@@ -19,13 +19,40 @@ from monitor.files.csv_cells import (
     read_lines,
     split_cells,
 )
-from monitor.files.times import CLOCK, NUMERIC_TIME, TIME
+from monitor.files.times import CLOCK, NUMERIC_TIME, TIME, UNIX_TIME
 
 _SAMPLED_ROWS = 300
 _LONGEST_TIME = 60
 _TIME_WORD = re.compile(r"time|dat[aeou]|zeit|fecha|heure|hora|epoch|^ts$", re.IGNORECASE)
 _CLOCK_WORD = re.compile(r"(?:time|hour|hr|hhmm|uhrzeit|zeit|stunde|heure|hora)(?![a-z])", re.IGNORECASE)
 _NOTES_WORD = re.compile(r"note|remark|comment", re.IGNORECASE)
+_BRACKETED_TIME = re.compile(r"[(\[](\d{1,4}[-/.]\w{1,9}[-/.]\d{2,4}[^()\[\]]{0,30}|\d{10,13}|\d\d?:\d\d:\d\d)[)\]]")
+_MOST_ROWS_ABOVE = 3
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What stands over a column."""
+
+    name: str  # with the column's number if an earlier one has the same
+    written: str
+    above: tuple[str, ...] = ()  # the first half of a heading, or a logger's rows of ports and sensor types
+    below: tuple[str, ...] = ()  # units
+    needs_above: bool = False  # to be told from the others
+
+    @property
+    def title(self) -> str:
+        return f"{self.above[0]} {self.written}" if self.needs_above else self.name
+
+    @property
+    def spellings(self) -> list[str]:
+        parts = [(self.name,), (self.written,), (*self.above, self.written), (self.written, *self.below[:1])]
+        return [" ".join(one) for one in (*parts, *((upper, self.written) for upper in self.above))]
+
+    @property
+    def unit_texts(self) -> list[str]:
+        """The likeliest place of a unit comes first."""
+        return [*(f"({text})" for text in self.below), self.written, *reversed(self.above)]
 
 
 @dataclass(frozen=True)
@@ -36,21 +63,24 @@ class Table:
     times: "pd.Series[str]"
     cells: pd.DataFrame
     has_header: bool = True
-    units: dict[str, str] = field(default_factory=dict)  # what further heading rows say of each column
+    headings: dict[str, Heading] = field(default_factory=dict)  # of `cells`
     remarks: list[str] = field(default_factory=list)
 
 
-def read_table(path: Path) -> Table:
-    lines = [normalize("NFKC", line) for line in read_lines(path)]
-    separator, at, pattern = _find_times(lines)
-    return _table(_grid(lines, separator), lines, separator, at, pattern)
+def read_table(path: Path, time_column: str | None = None) -> Table:
+    lines = [_BRACKETED_TIME.sub(r"\1", normalize("NFKC", line)) for line in read_lines(path)]
+    time_word = _TIME_WORD
+    if time_column:
+        time_word = re.compile(f"^{re.escape(' '.join(normalize('NFKC', time_column).split()))}$", re.IGNORECASE)
+    separator, at, pattern = _find_times(lines, time_word)
+    return _table(_grid(lines, separator), lines, separator, at, pattern, time_word)
 
 
 def _grid(lines: list[str], separator: str) -> pd.DataFrame:
     return split_cells(lines, separator).map(lambda cell: " ".join(cell.split()).removeprefix("'"))
 
 
-def _find_times(lines: list[str]) -> tuple[str, int, re.Pattern[str]]:
+def _find_times(lines: list[str], time_word: re.Pattern[str]) -> tuple[str, int, re.Pattern[str]]:
     """The separator, the position and the kind of time that give the most rows with a time beside another cell."""
     sample, best = list(islice(filter(str.strip, lines), _SAMPLED_ROWS)), (0, "", 0, TIME)
     for separator in ";\t|, ":
@@ -59,24 +89,38 @@ def _find_times(lines: list[str]) -> tuple[str, int, re.Pattern[str]]:
         with suppress(OpenQuoteError):  # quotes that only make sense with another separator
             grid = _grid([*sample, 'end"'], separator)  # the sample may stop within quotes
             grid = grid[(grid != "").sum(axis="columns") > 1]
-            for pattern in (TIME, NUMERIC_TIME):
+            for pattern in (TIME, NUMERIC_TIME, UNIX_TIME):
                 for at in range(grid.shape[1]):
-                    cells = [cell for cell in grid[at] if 0 < len(cell) <= _LONGEST_TIME]
-                    # Bare digits are a time only under a heading that says so.
-                    named = any(map(_TIME_WORD.search, cells))
-                    if named or pattern is TIME:
-                        count = sum(bool(pattern.fullmatch(cell)) and (named or not cell.isdigit()) for cell in cells)
-                        best = (count, separator, at, pattern) if count > 1.5 * best[0] else best
+                    count = _count_times(
+                        [cell for cell in grid[at] if 0 < len(cell) <= _LONGEST_TIME], pattern, time_word
+                    )
+                    best = (count, separator, at, pattern) if count > 1.5 * best[0] else best
+    if not best[0] and time_word is not _TIME_WORD:
+        raise InputError("it has no column of dates under the heading that --time-column gives.")
     if not best[0]:
         cause = {0: "it is empty", 1: "it has only one line"}.get(len(sample), "no row has both a date and a reading")
         raise InputError(f"{cause}. It needs a column of dates and times, then one column per sensor. {SAVE_AS_CSV}")
     return best[1:]
 
 
-def _table(grid: pd.DataFrame, lines: list[str], separator: str, at: int, pattern: re.Pattern[str]) -> Table:
+def _count_times(cells: list[str], pattern: re.Pattern[str], time_word: re.Pattern[str]) -> int:
+    """Bare digits are a time only under a heading that says so, or as Unix times. A serial number never changes."""
+    if any(map(time_word.search, cells)):
+        return sum(map(bool, map(pattern.fullmatch, cells)))
+    if time_word is not _TIME_WORD or pattern is NUMERIC_TIME:
+        return 0
+    times = list(filter(pattern.fullmatch, cells))
+    if pattern is UNIX_TIME:
+        return len(times) if len(set(times)) > 1 else 0
+    return sum(not cell.isdigit() for cell in times)
+
+
+def _table(
+    grid: pd.DataFrame, lines: list[str], separator: str, at: int, pattern: re.Pattern[str], time_word: re.Pattern[str]
+) -> Table:
     grid = grid[(grid != "").any(axis="columns")]
     timed = grid[at].str[:_LONGEST_TIME].str.fullmatch(pattern).astype(bool)
-    header_line = _header_line(grid.head(2 * _SAMPLED_ROWS), at, timed)
+    header_line = _header_line(grid.head(2 * _SAMPLED_ROWS), at, timed, time_word)
     first_line = int(timed.index[timed & (timed.index > header_line)][0])
     body = grid.loc[first_line:]
     # Anything that starts like a date is kept, so that a mistyped one is reported. A last line may be cut off.
@@ -103,20 +147,58 @@ def _table(grid: pd.DataFrame, lines: list[str], separator: str, at: int, patter
     if len(skipped):
         remarks.append(f"Skipped {len(skipped)} lines without a time, first line {skipped.index[0]}.")
 
-    names: list[str] = []
-    for position in range(width):
-        name = (header[position] if position < len(header) else "") or f"column {position + 1}"
-        names.append(f"{name} ({position + 1})" if name in names else name)
-    described = grid.loc[header_line + 1 : first_line - 1] if header_line else grid[:0]
-    above = grid[grid.index == header_line - 1]
-    if described.empty and (above.iloc[:, 1:width] != "").all(axis=None):  # a logger's row of sensor types
-        described = above
-    units = {name: " ".join(described[position]) for position, name in enumerate(names[shift:])}
+    above = _rows_above(grid, lines, header_line, separator, at, width)
+    below = grid.loc[header_line + 1 : first_line - 1].to_numpy().tolist() if header_line else []
+    padding = [""] * shift
+    headings = _headings(header, [padding + row for row in above], [padding + row for row in below], at, width)
+    names = list(headings)
     cells = rows.iloc[:, :width].set_axis(names, axis="columns").astype(str)
     if header and not header[0] and at:
         cells.pop(names[0])
     time_header, times = _whole_times(cells, names[at], pattern)
-    return Table(time_header, times, cells, bool(header), units, remarks)
+    return Table(time_header, times, cells, bool(header), {str(name): headings[str(name)] for name in cells}, remarks)
+
+
+def _rows_above(
+    grid: pd.DataFrame, lines: list[str], header_line: int, separator: str, at: int, width: int
+) -> list[list[str]]:
+    """The rows over the header that belong to it. Unlike a title, each is full or has nothing over the times."""
+    rows: list[list[str]] = []
+    for line in range(header_line - 1, header_line - 1 - _MOST_ROWS_ABOVE, -1):
+        if line not in grid.index:
+            break
+        row = _aligned(lines[line - 1], lines[header_line - 1]) if separator == " " else list(grid.loc[[line]].iloc[0])
+        row = [*row, *[""] * width][:width]
+        if row[at] and not all(row[1:]):
+            break
+        rows.insert(0, row)
+    return rows
+
+
+def _aligned(upper: str, header: str) -> list[str]:
+    """Where spaces separate the cells, an empty one leaves no trace. So each word goes to the heading nearest below."""
+    middles = [sum(word.span()) / 2 for word in re.finditer(r"\S+", header)]
+    row = [""] * len(middles)
+    for word in re.finditer(r"\S+", upper):
+        distances = [abs(middle - sum(word.span()) / 2) for middle in middles]
+        nearest = distances.index(min(distances))
+        row[nearest] = f"{row[nearest]} {word[0]}".strip()
+    return row
+
+
+def _headings(
+    header: list[str], above: list[list[str]], below: list[list[str]], at: int, width: int
+) -> dict[str, Heading]:
+    headings: dict[str, Heading] = {}
+    has_two_lines = bool(above) and not above[-1][at]
+    for position in range(width):
+        written = (header[position] if position < len(header) else "") or f"column {position + 1}"
+        name = f"{written} ({position + 1})" if written in headings else written
+        upper, lower = (tuple(row[position] for row in rows if row[position]) for rows in (above, below))
+        heading = Heading(name, written, upper, lower, bool(upper) and (has_two_lines or header.count(written) > 1))
+        is_taken = any(heading.title == other.title for other in headings.values())
+        headings[name] = replace(heading, needs_above=False) if is_taken else heading
+    return headings
 
 
 def _width(rows: pd.DataFrame) -> int:
@@ -124,7 +206,7 @@ def _width(rows: pd.DataFrame) -> int:
     return int((rows != "").any().to_numpy().nonzero()[0].max()) + 1
 
 
-def _header_line(top: pd.DataFrame, at: int, timed: "pd.Series[bool]") -> int:
+def _header_line(top: pd.DataFrame, at: int, timed: "pd.Series[bool]", time_word: re.Pattern[str]) -> int:
     """0 if there is no header. Titles and a logger's rows of units may stand around it."""
     is_data = timed.loc[top.index].tolist()
     # A title may hold a date too, so the data starts where times come in a run.
@@ -133,7 +215,7 @@ def _header_line(top: pd.DataFrame, at: int, timed: "pd.Series[bool]") -> int:
     width = _width(top.iloc[first : first + 20])
     fitting = [line for line, own in above.items() if own >= max(width - 1, 2)]
     fitting = fitting or [line for line, own in above.items() if own > 1][-1:]
-    named = [line for line in fitting if _TIME_WORD.search(top[at][line]) and top[at][line] != "TS"]
+    named = [line for line in fitting if time_word.search(top[at][line]) and top[at][line] != "TS"]
     named = named or [line for line in fitting if at and above[line] < width and _TIME_WORD.search(top[at - 1][line])]
     return max(named, key=lambda line: (top.loc[[line]] != "").to_numpy().sum()) if named else max(fitting, default=0)
 
@@ -194,6 +276,8 @@ def _whole_times(cells: pd.DataFrame, name: str, pattern: re.Pattern[str]) -> tu
     dates = times.str.replace(r"[ T](?:0?0:00(?::00)?|12:00(?::00)? ?AM)$", "", regex=True)
     bare = not dates.str.contains(r":|\d[ T]\d+[h.]\d\d" if pattern is TIME else r"[.,]|\d{6}").any()
     clock = next((str(own) for own, column in cells.items() if _mostly(column, CLOCK)), None)
+    if clock is not None and not bare and not _CLOCK_WORD.match(clock):
+        clock = None  # such as a duration
     if clock is None and bare and dates.duplicated().any():
         clock = next(filter(_CLOCK_WORD.match, map(str, cells)), None)
     if clock is not None:

@@ -1,6 +1,7 @@
 """Reads times as loggers and spreadsheets write them. Cells are Series of text, indexed by line number."""
 
 import re
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -25,10 +26,14 @@ _CLOCK = (
 )
 TIME = re.compile(rf"(?:[a-z]{{3,9}},? )??(?P<date>{_DATE})(?:(?:[T_-]|,? +(?:at )?){_CLOCK})?", re.IGNORECASE)
 CLOCK = re.compile(rf"(?=\d\d?:){_CLOCK}", re.IGNORECASE)
-NUMERIC_TIME = re.compile(r"[2-7]\d{4}(?:[.,]\d+)?|\d{9,10}(?:[.,]\d+)?|\d{12,14}")
+NUMERIC_TIME = re.compile(r"[2-7]\d{4}(?:[.,]\d+)?|\d{9,10}(?:[.,]\d+)?|\d{12,14}|1\d{15}(?:\d{3})?")
+UNIX_TIME = re.compile(
+    r"(?:1[2-9]|2[0-3])\d{8}(?:[.,]\d+|(?:\d{3}){1,3})?"
+)  # 2008 to 2046, which few other numbers fit
 OFFSET = re.compile(r"\b(?:UTC|GMT)(?: ?[+-]\d\d?(?::?\d\d)?)?", re.IGNORECASE)
 
 _SPREADSHEET_EPOCH_DAYS = 25569
+_OLDER_BY_YEARS = 10  # a short year seldom comes first, so that order is no rival if it makes a file so much older
 # Where the year, the month and the day stand.
 _PLACES = {DateOrder.DAY_FIRST: (2, 1, 0), DateOrder.MONTH_FIRST: (2, 0, 1), DateOrder.YEAR_FIRST: (0, 1, 2)}
 
@@ -59,27 +64,42 @@ def offset_s(text: str) -> float:
     return float(f"{found[1]}1") * (3600 * int(found[2]) + 60 * int(found[3] or 0)) if found else 0.0
 
 
+def skips_no_hour(clock: pd.DataFrame, timezone: ZoneInfo) -> bool:
+    """Whether it has a time in the hour that spring skips, as a logger that ignores summer time has."""
+    wall = pd.DatetimeIndex(clock["time"][clock["offset_s"].isna()])
+    return bool(wall.tz_localize(timezone, ambiguous=np.ones(len(wall), bool), nonexistent="NaT").hasnans)
+
+
+def repeats_no_hour(clock: pd.DataFrame, timezone: ZoneInfo) -> bool:
+    """Whether it passes only once through the hour that autumn repeats."""
+    wall = pd.DatetimeIndex(clock["time"][clock["offset_s"].isna()])
+    in_that_hour = wall[wall.tz_localize(timezone, ambiguous="NaT", nonexistent="shift_forward").isna()]
+    return len(in_that_hour) > 0 and in_that_hour.is_unique and in_that_hour.is_monotonic_increasing
+
+
+def standard_offset_s(timezone: ZoneInfo, year: int) -> float:
+    offsets = (datetime(year, month, 1, tzinfo=timezone).utcoffset() or timedelta() for month in (1, 7))
+    return min(offsets).total_seconds()
+
+
 def epoch_seconds(clock: pd.DataFrame, timezone: ZoneInfo) -> NDArray[np.float64]:
-    """In the hour that autumn repeats, a time's second appearance is the later one."""
+    """In the hour that autumn repeats, a time's second appearance is the later one, unless the newest row is first."""
     wall, epoch = pd.DatetimeIndex(clock["time"]), pd.Timestamp(0, tz="UTC")
-    local = wall.tz_localize(timezone, ambiguous=~wall.duplicated(), nonexistent="NaT")
-    # A logger that ignores summer time writes the hour that spring skips.
-    hour = pd.Timedelta(hours=1)
-    skipped = (wall - hour).tz_localize(timezone, ambiguous="NaT", nonexistent="NaT") + hour
-    local_s = (local.where(local.notna(), skipped) - epoch).total_seconds().to_numpy()
+    is_second = wall.duplicated(keep="last" if wall[0] > wall[-1] else "first")
+    local_s = (wall.tz_localize(timezone, ambiguous=~is_second, nonexistent="NaT") - epoch).total_seconds().to_numpy()
     stated_s = (wall.tz_localize("UTC") - epoch).total_seconds().to_numpy() - clock["offset_s"].to_numpy()
     return np.where(np.isnan(stated_s), local_s, stated_s)
 
 
 def _numeric_times(cells: "pd.Series[str]") -> pd.DataFrame:
-    """A spreadsheet's day numbers, Unix seconds or milliseconds, or digits such as 202607010500."""
+    """A spreadsheet's day numbers, Unix seconds down to nanoseconds, or digits such as 202607010500."""
     if cells.str.fullmatch(r"(?:19|20)\d{10}(?:\d\d)?").all():
         return read_times(cells.str[:8] + " " + cells.str[8:], None)[0]
     numbers = cells.str.replace(",", ".").astype(float)
     is_serial = numbers < 1e5
-    seconds = numbers.where(numbers < 1e11, numbers / 1000).where(
-        ~is_serial, (numbers - _SPREADSHEET_EPOCH_DAYS) * 86400
-    )
+    seconds = numbers.mask(is_serial, (numbers - _SPREADSHEET_EPOCH_DAYS) * 86400)
+    for _finer_unit in ("ms", "us", "ns"):
+        seconds = seconds.mask(seconds >= 1e11, seconds / 1000)
     refuse(cells, seconds > 7e9, "is not a date")
     return pd.DataFrame({"time": pd.to_datetime(seconds.round(), unit="s"), "offset_s": np.where(is_serial, np.nan, 0)})
 
@@ -108,7 +128,11 @@ def _read_dates(cells: "pd.Series[str]", order: DateOrder | None) -> tuple["pd.S
     example = str(chosen.index[chosen != readings[others[0]]][0])
     # 01/07 to 12/07 is twelve days running one way, and one day of every month the other. No series steps by years.
     limit_days = 1.3 * steps_days[best] if steps_days[best] < 2 else max(steps_days[best], 300)
-    if rivals := [one for one in others if steps_days[one] <= limit_days]:
+    rivals = [one for one in others if steps_days[one] <= limit_days]
+    if rivals == [DateOrder.YEAR_FIRST] and chosen.min().year - readings[rivals[0]].min().year >= _OLDER_BY_YEARS:
+        remark = f"{example} was read as {chosen[example]:%d %B %Y}. If the year comes first, add --date-order."
+        return cells.map(chosen), remark
+    if rivals:
         options = " or ".join(f"{one} ({readings[one][example]:%d %B %Y})" for one in (best, *rivals))
         refuse(cells, cells == example, f"can be read in more than one way. Add --date-order {options}")
     return cells.map(

@@ -16,7 +16,11 @@ def read_side_by_side(
         raise InputError(f"There is no series '{control}'. Choose from: {', '.join(series)}.")
     compared = shrinkages(step.day for step in read_day_by_day(series[control], settings)) if control else None
     return {
-        name: list(read_day_by_day(replace(one, notes=notes, control=None if name == control else compared), settings))
+        name: list(
+            read_day_by_day(
+                replace(one, notes=one.notes + notes, control=None if name == control else compared), settings
+            )
+        )
         for name, one in series.items()
     }
 

@@ -50,5 +50,5 @@ class Judgement:
 
 def amount(value: float, unit: str) -> str:
     """Two or three figures, without an exponent."""
-    digits = next((digits for digits, least in enumerate((10, 1, 0.1, 0.01, 0.001)) if abs(value) >= least), 2)
+    digits = next((digits for digits in range(9) if abs(value) >= 10.0 ** (1 - digits)), 2)
     return f"{value:z.{digits}f}{unit}"

@@ -24,7 +24,8 @@ class SensorRow(Base):
     temperature_c: Mapped[float | None]
     humidity_pct: Mapped[float | None]
     soil_water_pct: Mapped[float | None]
-    soil_kpa: Mapped[float | None]  # suction, without its sign
+    soil_kpa: Mapped[float | None]  # suction. It is negative only where the probe gave the wrong sign
+    sent_kpa: Mapped[float | None]  # a live probe's reading with its own sign, by which the next ones are judged
 
 
 class RequestRow(Base):

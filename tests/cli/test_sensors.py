@@ -1,3 +1,4 @@
+import shlex
 from datetime import UTC, datetime
 
 import pytest
@@ -66,7 +67,7 @@ def test_a_spreadsheets_file_with_other_headings_gives_the_same(cli, tmp_path):
         (LOG, ("--column", "soil=x"), "Write --column like"),
         (LOG, ("--column", "soil_kpa=x"), "no column 'x'"),
         ("time,a\n2026-06-01 00:00,1\n2026-06-01 01:00,2\n", (), "none of its columns"),
-        (LOG.replace(":00,2", ":00,7"), (), "Fahrenheit"),
+        (LOG.replace(":00,2", ":00,7"), (), "log.csv --unit temperature_c=F"),
         (LOG.replace(",50,", ",0.5,"), (), "fraction"),
         (LOG.replace("2026", "2126"), (), "in the future"),
         (LOG + LOG.partition("\n")[2].replace("-1", "-2"), (), "several readings for one time"),
@@ -79,6 +80,38 @@ def test_a_file_that_could_mislead_is_refused_whole(cli, store, tmp_path, text, 
     outcome = imported(cli, tmp_path, text, *options)
     assert outcome.code == 1 and words in outcome.err
     assert exported(cli, "sensors") == []
+
+
+def test_the_command_in_a_question_works(cli, tmp_path):
+    write_config(tmp_path, zones=[SOUTH])
+    rows = (f"{name},0.3{hour},2026-06-01T0{hour}:00Z" for name in ("air", "soil moisture") for hour in range(3))
+    outcome = imported(
+        cli, tmp_path, "\n".join(["entity_id,state,last_changed", *rows]), "--for", "south", "--timezone", "UTC"
+    )
+    for _question in ("--column", "--where", "--unit"):
+        outcome = cli(*shlex.split(outcome.err.splitlines()[-1])[1:])
+    assert outcome.out.startswith("3 readings are new: soil_water_pct for south")
+    assert [float(row["soil_water_pct"]) for row in exported(cli, "sensors")] == [30, 31, 32]
+
+
+def test_a_controllers_log_enters_each_watering_once_and_can_be_undone(cli, store, tmp_path):
+    write_config(tmp_path, zones=[SOUTH])
+    rows = ("01 06:00,20,8", "02 06:00,0,0", "03 06:00,20,", "04 06:00,20,8", "05 06:00,20,0")
+    log = "time,watered_minutes,watered_litres\n" + "".join(f"2026-06-{row}\n" for row in rows)
+
+    def entered(text, *options):
+        said = imported(cli, tmp_path, text, "--for", "south", "--timezone", "UTC", *options).out
+        return said[:11], ask(
+            store, lambda one: [(note.time.day, note.kind, note.minutes, note.litres) for note in one.notes]
+        )
+
+    assert cli("note", "watered", "--for", "south", "--at", "2026-06-04T06:20Z").code == 0
+    by_hand = (4, "watered", None, None)
+    notes = [(1, "watered", 20, 8), (3, "watered", 20, None), by_hand, (5, "no-flow", 20, None)]
+    assert (entered(log), entered(log)) == (("3 waterings", notes), ("0 waterings", notes))
+    log = log.replace("01 06:00,20", "01 06:00,25")
+    assert entered(log) == ("1 waterings", [(1, "watered", 25, 8), *notes[1:]])
+    assert entered(log, "--undo") == ("3 waterings", [by_hand])
 
 
 def test_impossible_readings_are_kept_and_marked(cli, tmp_path):
@@ -154,7 +187,8 @@ def test_thirst_on_wet_soil_is_said_after_each_dawn(store):
         (daily([8] * 3), None),
         (daily([8] * 2), "has given no `soil_kpa` since 2026-06-02 23:00"),
         (daily([8.5] * 3, ripple=0), "is stuck at 8.5 kPa"),
-        (daily([4000] * 3, ripple=0), "gives an impossible 4000 kPa"),
+        (daily([400_000] * 3, ripple=0), "gives an impossible 400000 kPa"),
+        (daily([-11] * 3), "has changed its sign"),
         (Readings(), "has given no `soil_kpa` lately"),
     ],
 )

@@ -87,7 +87,7 @@ def test_hot_air_is_the_cause_only_on_wet_soil():
 
 @pytest.mark.parametrize(
     "soil",
-    [daily([8] * 15, ripple=0), daily([8] * 6), daily([4000] * 15), daily([60] * 15), daily([20] * 15)[9 * 24 :]],
+    [daily([8] * 15, ripple=0), daily([8] * 6), daily([400_000] * 15), daily([60] * 15), daily([20] * 15)[9 * 24 :]],
     ids=["stuck", "stale", "impossible", "always dry", "put in during the thirst"],
 )
 def test_a_probe_that_proves_nothing_never_withholds_water(soil):

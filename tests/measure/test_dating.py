@@ -127,7 +127,6 @@ def test_day_or_month_is_settled_by_neighbours_or_an_option_and_never_guessed(ph
         ("a", {"DateTimeOriginal": "2023:05:29 16:48:20", "DateTime": "2024:01:01 00:00:00"}),
         ("a", {"DateTimeOriginal": "2023:05:29 23:48:20", "OffsetTimeOriginal": "+09:00"}),
         ("a", {"DateTimeOriginal": "2023:05:29 16:48:20", "OffsetTimeOriginal": "   :  "}),
-        ("a", {"DateTime": "2023:05:29 16:48:20"}),
         ("20230529_164820", {"DateTime": "2024:01:01 00:00:00"}),
         ("20230529_164820", {"DateTimeOriginal": "0000:00:00 00:00:00"}),
         ("20230529_164820", {"DateTimeOriginal": "2000:01:03 04:00:00"}),
@@ -136,6 +135,12 @@ def test_day_or_month_is_settled_by_neighbours_or_an_option_and_never_guessed(ph
 )
 def test_exif_times(photo, name, tags):
     assert times_of([photo(name, **tags)]) == [TAKEN]
+
+
+def test_the_time_of_an_edit_counts_only_at_the_users_word(photo):
+    edited = photo("a", DateTime="2023:05:29 16:48:20")
+    assert "--times-from exif" in date_photos([edited], PARIS).problems[edited]
+    assert times_of([edited], source=TimeSource.EXIF) == [TAKEN]
 
 
 def test_a_dispute_between_exif_and_name_is_reported_and_can_be_settled(photo):

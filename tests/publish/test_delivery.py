@@ -11,8 +11,6 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from drivers.climate import Air, MqttClimate
-from drivers.settings import Broker
 from monitor.clock import SystemClock
 from monitor.config.settings import Config
 from monitor.daemon.broker import connected
@@ -420,20 +418,3 @@ def test_the_climate_is_recorded_with_its_vpd(cli, store, mosquitto):
             wait_until(lambda: client.publish("air", fresh) and exported(cli, "climate"))
     (row,) = exported(cli, "climate")
     assert float(row["vpd_kpa"]) == pytest.approx(1.584, abs=0.002)
-
-
-def test_climate_on_two_topics_survives_nonsense(mosquitto):
-    heard = []
-    sensor = MqttClimate(Broker("127.0.0.1", mosquitto.port), "t", "h", "AM2301.Temperature", fahrenheit=True)
-
-    def publish_all():
-        for nonsense in (b"\xff", "unavailable", "[1]", "NaN", "true", "900", '{"AM2301": 4}'):
-            client.publish("t", nonsense)
-            client.publish("h", nonsense)
-        client.publish("t", '{"am2301": {"temperature": "77"}}')
-        client.publish("h", "101.5")
-        return heard
-
-    with subscribed(mosquitto.port) as (client, _), sensor.listening(heard.append):
-        wait_until(publish_all)
-    assert set(heard) == {Air(25, 100)}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 from sqlalchemy import func, select
 
 from monitor.irrigation.rule import CHECK_VALVE
@@ -17,16 +18,18 @@ from monitor.record.snapshot import Snapshot
 from monitor.record.water.requests import is_wetted, requests_of, watered_zones
 from monitor.record.water.sensors import EVERY_ZONE, as_read, sensor_zones, soil_source, threshold_of
 from monitor.record.water.waterings import notes_of, waterings_in_vain
-from monitor.sensor_quality import AIR, OK, SOIL, STUCK, Quantity, fresh_until_s, qualities
+from monitor.sensor_quality import AIR, JUDGED_BY_S, OK, SOIL, STUCK, Quantity, fresh_until_s, qualities
+from monitor.sensor_units import UNITS, likelier_unit
 from monitor.store.tables import BEGINNING, PhotoRow, SetupRow
 
 AIR_SENSOR, SOIL_PROBE = "air-sensor", "soil-probe"
 UNANSWERED, STOPPED, NO_FLOW, DIARY = "unanswered", "stopped", "no-flow", "diary"
 WATER_KINDS = AIR_SENSOR, SOIL_PROBE, UNANSWERED, STOPPED, NO_FLOW, DIARY
-_LOOKED_AT = timedelta(days=5)  # of readings
+_LOOKED_AT = timedelta(seconds=JUDGED_BY_S)  # of readings
 _TIME_TO_ANSWER = timedelta(minutes=30)
 _SETTLING = NoteKind.WATERED, NoteKind.REPAIRED, NoteKind.NEW_SEASON  # each ends the problems before it
 _HOUR = timedelta(hours=1)
+_NOT_USED = "so it is not used."
 
 
 def water_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
@@ -99,9 +102,7 @@ def _of_sensor(
     subject = snapshot.subjects.name_of(source) if source else snapshot.setup.site.name
     for quantity in quantities:
         if (relied_on or len(read[quantity])) and (fault := _fault(snapshot, quantity, read[quantity], now)):
-            reason = (
-                f"The {kind.replace('-', ' ')} of {subject} {fault[0]}, so it is not used. Check it and its battery."
-            )
+            reason = f"The {kind.replace('-', ' ')} of {subject} {fault[0]}"
             yield Problem(kind, subject, reason, fault[1] and (relied_on or fault[2]))
             return
 
@@ -112,14 +113,26 @@ def _fault(snapshot: Snapshot, quantity: Quantity, read: Readings, now: datetime
         *_, before, last = (OK, *qualities(quantity, read)[-2:])
         if last == OK:
             return None
-        what = "is stuck at" if last == STUCK else "gives an impossible"
-        return f"{what} {quantity.shown(read.values[-1])}", before != OK, True
+        return _bad_reading(quantity, read.values[-1], last), before != OK, True
     heard = datetime.fromtimestamp(read.times_s[-1], UTC) if len(read) else None
     # While the rig was off it could hear nothing, so the silence counts only if it took photos meanwhile.
     since = heard or max(snapshot.session.scalar(select(func.max(SetupRow.since))) or BEGINNING, now - _LOOKED_AT)
     meanwhile = select(PhotoRow.id).where(PhotoRow.time.between(since + _HOUR, now - 2 * _HOUR)).limit(1)
     when = f"since {heard.astimezone(snapshot.timezone()):%Y-%m-%d %H:%M}" if heard else "lately"
-    return f"has given no `{quantity}` {when}", snapshot.session.scalar(meanwhile) is not None, False
+    silence = f"has given no `{quantity}` {when}, {_NOT_USED} Check it and its battery."
+    return silence, snapshot.session.scalar(meanwhile) is not None, False
+
+
+def _bad_reading(quantity: Quantity, value: float, quality: str) -> str:
+    if quality == STUCK:
+        return f"is stuck at {quantity.shown(value)}, {_NOT_USED} Check it and its battery."
+    if quantity == Quantity.SUCTION and value < 0:
+        remedy = "Check it. If it is a new probe with the other sign, set `soil.sign`."
+        return f"has changed its sign, as a failing probe does, {_NOT_USED} {remedy}"
+    remedy = "Check it and its battery."
+    if unit := likelier_unit(quantity, UNITS[quantity][0], np.array([value])):
+        remedy = f"If its unit is {unit.name}, say so in its settings. Otherwise check it and its battery."
+    return f"gives an impossible {quantity.shown(value)}, {_NOT_USED} {remedy}"
 
 
 def _of_controller(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Iterator[Problem]:

@@ -104,7 +104,7 @@ def requests_of(snapshot: Snapshot, zone: str) -> Iterator[Request]:
 
 def is_wetted(snapshot: Snapshot, zone: str, dawn: datetime, now: datetime) -> bool:
     """Whether the probe says that water has come since that dawn, although none is noted."""
-    probe = probe_of(snapshot, snapshot.zones[zone][0], dawn - timedelta(days=1), now + timedelta(seconds=1))
+    probe = probe_of(snapshot, snapshot.zones[zone][0], dawn - timedelta(days=3), now + timedelta(seconds=1))
     for level in probe.levels(now.timestamp())[:1]:
         earlier = probe.readings[level.quantity].between(dawn.timestamp() - PREDAWN_S, now.timestamp()).values
         return any(Level(level.quantity, value).drier_by(level.value) < -1 for value in earlier)

@@ -15,7 +15,8 @@ from monitor.irrigation.soil import Level, Probe
 from monitor.readings import NoteKind, Readings, vapour_pressure_deficit_kpa
 from monitor.record import chains
 from monitor.record.snapshot import Bunch, Snapshot, writing
-from monitor.sensor_quality import AIR, JUDGED_BY_S, OK, SOIL, Quantity, believed, preferring
+from monitor.sensor_quality import AIR, FRESH_S, JUDGED_BY_S, OK, SOIL, Quantity, believed, preferring
+from monitor.sensor_units import Sign, suction_kpa
 from monitor.store.database import Store
 from monitor.store.subject_tables import Kind
 from monitor.store.tables import BEGINNING, END
@@ -26,12 +27,42 @@ Row = dict[str, Any]
 _JUDGED_BY = timedelta(seconds=JUDGED_BY_S)
 
 
-def record_reading(store: Store, zone: str, time: datetime, values: Mapping[str, float]) -> None:
-    """Of a live sensor, whose zone may have been renamed since the daemon started."""
+def record_reading(
+    store: Store, zone: str, time: datetime, values: Mapping[Quantity, float], sign: Sign | None = None
+) -> None:
+    """Of a live sensor. Suction has the sign that the probe gave it."""
     with writing(store) as snapshot:
-        if (zone_id := zone and snapshot.zone_id(zone)) is None:
-            raise InputError(f"The stored settings have no zone named {zone}.")
-        snapshot.session.merge(SensorRow(zone_id=zone_id, time=time.replace(microsecond=0), **values))
+        zone_id, time = _live_zone_id(snapshot, zone), time.replace(microsecond=0)
+        row = {str(quantity): value for quantity, value in values.items()}
+        if (sent_kpa := values.get(Quantity.SUCTION)) is not None:
+            sent = np.array([*_sent_lately(snapshot, zone_id, time), sent_kpa])
+            row |= {"sent_kpa": sent_kpa, Quantity.SUCTION.value: float(suction_kpa(sent, sign)[-1])}
+        snapshot.session.merge(SensorRow(zone_id=zone_id, time=time, **row))
+
+
+def repeat_reading(store: Store, zone: str, time: datetime, quantity: Quantity) -> None:
+    """For a probe that is known to be alive, and to have sent no change. A stale reading is not brought back."""
+    with writing(store) as snapshot:
+        zone_id, time = _live_zone_id(snapshot, zone), time.replace(microsecond=0)
+        recent = as_read(snapshot, zone_id, time - timedelta(seconds=FRESH_S), time + timedelta(seconds=1))[quantity]
+        if len(recent):
+            snapshot.session.merge(SensorRow(zone_id=zone_id, time=time, **{quantity.value: float(recent.values[-1])}))
+
+
+def _live_zone_id(snapshot: Snapshot, zone: str) -> str:
+    """The zone may have been renamed since the daemon started."""
+    if (zone_id := zone and snapshot.zone_id(zone)) is None:
+        raise InputError(f"The stored settings have no zone named {zone}.")
+    return zone_id
+
+
+def _sent_lately(snapshot: Snapshot, zone_id: str, end: datetime) -> list[float]:
+    """Back to before the probe last worked, so that no fault lasts long enough to pass for its habit."""
+    sent = SensorRow.zone_id == zone_id, SensorRow.time < end, SensorRow.sent_kpa.is_not(None)
+    working = select(SensorRow.time).where(*sent, SensorRow.soil_kpa >= 0).order_by(SensorRow.time.desc()).limit(1)
+    start = (snapshot.session.scalar(working) or end) - _JUDGED_BY
+    values = select(SensorRow.sent_kpa).where(*sent, SensorRow.time >= start).order_by(SensorRow.time)
+    return [value for value in snapshot.session.scalars(values) if value is not None]
 
 
 def store_readings(
@@ -77,7 +108,8 @@ def believed_readings(snapshot: Snapshot, zone_id: str, start: datetime, end: da
 
 def air_of(snapshot: Snapshot, bunch: Bunch, start: datetime, end: datetime = END) -> tuple[Readings, Readings]:
     """Humidity and VPD. The house's sensor stands in while the zone's own gives nothing."""
-    sources = [believed_readings(snapshot, zone_id, start - _JUDGED_BY, end) for zone_id in _sources(snapshot, bunch)]
+    earlier = start - timedelta(days=1)  # what was read just before decides which sensor stands at the start
+    sources = [believed_readings(snapshot, zone_id, earlier, end) for zone_id in _sources(snapshot, bunch)]
     humidity = reduce(preferring, (one[Quantity.HUMIDITY] for one in sources))
     vpd = reduce(preferring, (sensor_quality.vpd_kpa(*(one[quantity] for quantity in AIR)) for one in sources))
     return humidity.between(start.timestamp(), np.inf), vpd.between(start.timestamp(), np.inf)

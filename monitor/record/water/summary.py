@@ -26,7 +26,7 @@ class ZoneWater:
 
 
 def water_of(snapshot: Snapshot, zone: str, now: datetime) -> ZoneWater:
-    probe = probe_of(snapshot, snapshot.zones[zone][0], now - 2 * _DAY, now + _DAY)
+    probe = probe_of(snapshot, snapshot.zones[zone][0], now - 3 * _DAY, now + _DAY)
     watered = _last_watering(snapshot, zone)
     last = outcomes_of(snapshot, zone, watered - 2 * _DAY)[-1] if watered else None
     soil, proposal = probe.levels(now.timestamp()), open_proposal(snapshot, zone)
