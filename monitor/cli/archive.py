@@ -142,6 +142,7 @@ def export(
 ) -> None:
     """Write a stored table as CSV, to --csv or to standard output."""
     from monitor.record.exports import TABLES
+    from monitor.record.pending import pending_notice
     from monitor.record.snapshot import reading
     from monitor.record.update import update
 
@@ -152,6 +153,8 @@ def export(
     with rig.open_store(for_reading=True) as store:
         failures = update(store, datetime.now(UTC), progress=show_progress).failures
         with reading(store) as snapshot:
+            if notice := pending_notice(snapshot):  # an import or reprocess has yet to bring them up to date
+                failures.append(notice)
             inputs = [rig.config_path, *store.folder.glob(f"{store.database_path.name}*")]
             count = write_csv(csv, columns, rows(snapshot), timezone, inputs)
     if failures:

@@ -11,7 +11,6 @@ from sqlalchemy import func, select, update
 from monitor.config.cameras import View
 from monitor.config.settings import Config
 from monitor.errors import PhotoError
-from monitor.record import chains
 from monitor.record.berries.views import FORMATS, REGIONS, SCALE, kind_and_size
 from monitor.record.naming import ensure_ids, give_ids, relabel
 from monitor.record.redrawing import follow_boxes
@@ -126,4 +125,3 @@ def _size_old_sightings(snapshot: Snapshot, view: View) -> None:
         if then.mm_per_px and now.mm_per_px:
             size_mm = round(size_mm * then.mm_per_px / now.mm_per_px, 2)
     snapshot.session.execute(update(PhotoRow).where(*unsized).values(scale=kind, scale_mm=size_mm))
-    chains.mark_stale(snapshot.session, chains.of_camera(view.name), BEGINNING)

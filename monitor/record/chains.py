@@ -1,105 +1,97 @@
 """Keeps the work of an update in proportion to what has changed.
 
-Each part of the record is a chain, derived in time order. One that has a checkpoint for each week goes back to the last
-checkpoint before the earliest change. A change to the diary or the settings is found by comparing the chain's basis
-with the one that it was derived from. A photo that comes, goes or changes leaves a mark.
+Each part of the record is a chain for each camera, bunch or vine, derived in time order. A changed row leaves a mark on
+the chains that it bears on (`store/staleness.py`). The update derives what is marked, and then removes the marks.
 """
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from monitor.errors import StoreError
-from monitor.store.record_tables import ChainRow, CheckpointRow, Derived, StaleRow, is_current
+from monitor.store.database import Store
+from monitor.store.record_tables import ChainRow, Derived, StaleRow, is_current
+from monitor.store.staleness import Part
 from monitor.store.tables import BEGINNING, END
 
-Basis = Mapping[str, tuple[datetime, datetime]]  # each fact in words, and the times between which it lies
-ALWAYS = BEGINNING, END
+
+class Chain(NamedTuple):
+    part: Part
+    name: str
+    bunch: str = ""
 
 
-def of_clock(camera: str) -> str:
-    return json.dumps(["clock", camera])
+class Mark(NamedTuple):
+    """As `StaleRow`."""
 
-
-def of_seasons(camera: str) -> str:
-    return json.dumps(["seasons", camera])
-
-
-def of_camera(camera: str) -> str:
-    return json.dumps(["camera", camera])
-
-
-def of_days(camera: str, bunch: str) -> str:
-    return json.dumps(["days", camera, bunch])
-
-
-def of_vine(vine: str) -> str:
-    return json.dumps(["vine", vine])
+    since: datetime
+    until: datetime
+    subject_id: str | None
+    zoning: int | None
+    note_kind: str | None
 
 
 @dataclass(frozen=True)
 class Change:
-    chain: str
-    since: datetime
-    until: datetime
-    marks: Sequence[int]
+    marks: Sequence[Mark]
+    through: datetime | None  # the newest photo that the chain had read before
+    chain_id: int
+    rows: Sequence[ColumnElement[bool]]  # selects its marks, and none that are left later
+
+    @property
+    def since(self) -> datetime:
+        return min(mark.since for mark in self.marks)
 
 
-def mark_stale(session: Session, chain: str, time: datetime) -> None:
-    session.execute(insert(StaleRow).values(chain=chain, time=time))
+def find_chain(session: Session, chain: Chain) -> ChainRow | None:
+    return session.scalar(select(ChainRow).filter_by(**chain._asdict()))
 
 
-def find_change(session: Session, chain: str, basis: Basis, *, look_back: bool = True) -> Change | None:
-    """Without `look_back`, the marks before the chain's end are left for later."""
-    known = session.get(ChainRow, chain)
-    after = known.through if known and known.through and not look_back else BEGINNING - timedelta(1)
-    marks = session.scalars(select(StaleRow).filter_by(chain=chain).where(StaleRow.time > after)).all()
-    spans = [(mark.time, END) for mark in marks] if known else [ALWAYS]
-    before = json.loads(known.basis) if known else {}
-    spans += [span for fact, span in basis.items() if fact not in before]
-    spans += [(_time(start_s), _time(end_s)) for fact, (start_s, end_s) in before.items() if fact not in basis]
-    if not spans:
+def find_change(store: Store, chain: Chain, *, look_back: bool = True) -> Change | None:
+    """Call before reading what the chain is derived from. Without `look_back`, marks before its end must wait."""
+    with store.reading() as session:
+        if row := find_chain(session, chain):
+            return _change(session, row, look_back)
+    with store.writing() as session:  # from now on it is told of changes
+        session.add(row := ChainRow(**chain._asdict()))
+        session.flush()
+        session.add(StaleRow(chain_id=row.id, since=BEGINNING, until=END))
+        return _change(session, row, look_back)
+
+
+def _change(session: Session, chain: ChainRow, look_back: bool) -> Change | None:
+    after = chain.through if chain.through and not look_back else BEGINNING - timedelta(1)
+    own = [StaleRow.chain_id == chain.id, StaleRow.since > after]
+    last_id = session.scalar(select(func.max(StaleRow.id)).where(*own))
+    if last_id is None:
         return None
-    return Change(chain, min(start for start, _ in spans), max(end for _, end in spans), [mark.id for mark in marks])
+    about = StaleRow.subject_id, StaleRow.zoning, StaleRow.note_kind
+    merged = select(func.min(StaleRow.since), func.max(StaleRow.until), *about).where(*own).group_by(*about)
+    marks = [Mark(*row) for row in session.execute(merged)]
+    return Change(marks, chain.through, chain.id, [*own, StaleRow.id <= last_id])
 
 
-def checkpoint_before(session: Session, chain: str, time: datetime) -> CheckpointRow | None:
-    earlier = select(CheckpointRow).filter_by(chain=chain).where(CheckpointRow.time < time)
-    return session.scalar(earlier.order_by(CheckpointRow.week.desc()).limit(1))
-
-
-def week_of(time: datetime) -> int:
-    return (time - BEGINNING) // timedelta(weeks=1)
-
-
-def save_checkpoints(
-    session: Session, chain: str, after: datetime, until: datetime, states: Iterable[tuple[datetime, str]]
-) -> None:
-    """Replaces those that lie after `after`, up to `until`."""
-    outdated = delete(CheckpointRow).filter_by(chain=chain)
-    session.execute(outdated.where(CheckpointRow.time > after, CheckpointRow.time <= until))
-    for time, state in states:
-        session.merge(CheckpointRow(chain=chain, week=week_of(time), time=time, state=state))
-
-
-def finish(session: Session, change: Change, basis: Basis, through: datetime | None = None) -> None:
+def finish(session: Session, change: Change, through: datetime | None, control: str | None = None) -> None:
     """Call in the transaction that writes what was derived."""
+    require_own_record(session)
+    session.execute(update(ChainRow).filter_by(id=change.chain_id).values(through=through, control=control))
+    session.execute(delete(StaleRow).where(*change.rows))
+
+
+def require_own_record(session: Session) -> None:
     if not is_current(session.connection()):
         raise StoreError("Another version of Vinepulse is using this data too. Restart the one that was not upgraded.")
-    spans = {fact: (start.timestamp(), end.timestamp()) for fact, (start, end) in basis.items()}
-    session.merge(ChainRow(chain=change.chain, basis=json.dumps(spans), through=through))
-    for first in range(0, len(change.marks), 10_000):  # SQLite limits the values in one statement
-        session.execute(delete(StaleRow).where(StaleRow.id.in_(change.marks[first : first + 10_000])))
 
 
-def drop(session: Session, chain: str) -> None:
-    for table in (ChainRow, CheckpointRow, StaleRow):
-        session.execute(delete(table).filter_by(chain=chain))
+def drop(session: Session, chain: Chain) -> None:
+    """If it is derived again, that is from the beginning."""
+    if row := find_chain(session, chain):
+        session.execute(delete(StaleRow).filter_by(chain_id=row.id))
+        session.delete(row)
 
 
 def replace_rows(
@@ -124,7 +116,3 @@ def replace_rows(
         if batch:
             session.execute(statement, batch)
     return bool(stored or new or changed)
-
-
-def _time(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)

@@ -10,10 +10,11 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import Integer, cast, func, select
 
 from monitor.record import chains
+from monitor.record.chains import Chain
 from monitor.record.snapshot import Snapshot, reading, writing
-from monitor.store.bud_tables import SurveyRow
 from monitor.store.database import Store
-from monitor.store.record_tables import ChainRow, DoubtRow
+from monitor.store.record_tables import DoubtRow
+from monitor.store.staleness import Part
 from monitor.store.tables import BEGINNING, ClockState, PhotoRow
 
 CLOCK_WRONG = "clock wrong"
@@ -24,14 +25,12 @@ Shot = tuple[int, int, str | None]  # id, seconds since 1970, `ClockState`
 
 
 def doubt_times(store: Store, camera: str) -> None:
+    if not (change := chains.find_change(store, Chain(Part.CLOCK, camera))):
+        return
     with reading(store) as snapshot:
         trusted = snapshot.setup.schedule.trust_clock
-        basis = {f"trusted: {trusted}": chains.ALWAYS}
-        if not (change := chains.find_change(snapshot.session, chains.of_clock(camera), basis)):
-            return
         # Shots that carry on in order from the latest time of all change nothing, so the rest need not be read.
-        chain = snapshot.session.get(ChainRow, change.chain)
-        after = chain.through if chain and chain.through and chain.through < change.since else BEGINNING
+        after = change.through if change.through and change.through < change.since else BEGINNING
         shots = _shots(snapshot, camera, after)
         if after > BEGINNING and doubted_shots(shots, trusted=trusted):
             after, shots = BEGINNING, _shots(snapshot, camera, BEGINNING)
@@ -41,7 +40,7 @@ def doubt_times(store: Store, camera: str) -> None:
         known = select(DoubtRow.photo_id).filter_by(camera=camera).where(DoubtRow.time > after)
         for photo_id in doubted ^ set(snapshot.session.scalars(known)):
             _turn(snapshot, snapshot.session.get_one(PhotoRow, photo_id))
-        chains.finish(snapshot.session, change, basis, datetime.fromtimestamp(shots[-1][1], UTC) if in_order else None)
+        chains.finish(snapshot.session, change, datetime.fromtimestamp(shots[-1][1], UTC) if in_order else None)
 
 
 def _shots(snapshot: Snapshot, camera: str, after: datetime) -> list[Shot]:
@@ -83,5 +82,3 @@ def _turn(snapshot: Snapshot, photo: PhotoRow) -> None:
         session.delete(doubt)
     else:
         session.add(DoubtRow(photo_id=photo.id, camera=photo.camera, time=photo.time))
-    survey = session.get(SurveyRow, photo.id)
-    chains.mark_stale(session, chains.of_vine(survey.vine) if survey else chains.of_camera(photo.camera), photo.time)

@@ -14,7 +14,6 @@ from drivers.devices import CameraError, Conditions, Shot
 from monitor.errors import PhotoError, StoreError
 from monitor.files.dating import date_photos
 from monitor.measure.photos import require_whole
-from monitor.record import chains
 from monitor.store.archive import Archive, printable
 from monitor.store.database import Store
 from monitor.store.inbox import Captured, Inbox, Missed, NewPhoto
@@ -106,8 +105,5 @@ def file_tickets(store: Store) -> None:
 
 def add_photo(session: Session, photo: NewPhoto, clock: ClockState | None = None) -> PhotoRow:
     session.add(row := PhotoRow(**asdict(photo), clock=clock))
-    chains.mark_stale(session, chains.of_seasons(photo.camera), photo.time)
-    if clock:
-        chains.mark_stale(session, chains.of_clock(photo.camera), photo.time)
     session.flush()
     return row

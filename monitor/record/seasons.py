@@ -17,12 +17,14 @@ from monitor.config.winter import LONGEST_WINTER, WinterSettings
 from monitor.errors import InputError, StoreError
 from monitor.readings import NoteKind
 from monitor.record import chains
+from monitor.record.chains import Chain
 from monitor.record.doubts import BELIEVED
 from monitor.record.setup import Setup
 from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.store.advice_tables import NoteRow
 from monitor.store.bud_tables import OF_BERRIES, SurveyRow
 from monitor.store.database import Store
+from monitor.store.staleness import Part
 from monitor.store.subject_tables import Kind
 from monitor.store.tables import PhotoRow
 
@@ -115,25 +117,15 @@ def note_winters(store: Store, dates: WinterSettings, now: datetime) -> None:
 
 def sort_photos(store: Store, camera: str) -> None:
     """Call before measuring. A photo that changes sides keeps its berries, so a mistaken note can be undone."""
-    with reading(store) as snapshot:
-        basis = {f"{start} to {end}": (start, end) for start, end in _winters(snapshot, camera)}
-        change = chains.find_change(snapshot.session, chains.of_seasons(camera), basis)
-    if not change:
+    if not (change := chains.find_change(store, Chain(Part.WINTERS, camera))):
         return
     with writing(store) as snapshot:
-        session, in_winter = snapshot.session, _during(list(basis.values()))
-        own = select(PhotoRow).filter_by(camera=camera).where(PhotoRow.time >= change.since)
-        moves = [(one, snapshot.setup.vine_of(camera)) for one in session.scalars(own.where(in_winter, OF_BERRIES))]
-        session.add_all(SurveyRow(photo_id=photo.id, vine=vine) for photo, vine in moves)
-        leaving = own.add_columns(SurveyRow.vine).join(SurveyRow).where(~in_winter, ~SurveyRow.uploaded)
-        for photo, vine in session.execute(leaving).all():
-            session.execute(delete(SurveyRow).filter_by(photo_id=photo.id))
-            moves.append((photo, vine))
-        for photo, vine in moves:
-            chains.mark_stale(session, chains.of_vine(vine), photo.time)
-            if photo.model is not None:
-                chains.mark_stale(session, chains.of_camera(camera), photo.time)
-        chains.finish(session, change, basis)
+        session, in_winter = snapshot.session, _during(_winters(snapshot, camera))
+        own = select(PhotoRow.id).filter_by(camera=camera).where(PhotoRow.time >= change.since)
+        entering = session.scalars(own.where(in_winter, OF_BERRIES)).all()
+        session.add_all(SurveyRow(photo_id=photo_id, vine=snapshot.setup.vine_of(camera)) for photo_id in entering)
+        session.execute(delete(SurveyRow).where(SurveyRow.photo_id.in_(own.where(~in_winter)), ~SurveyRow.uploaded))
+        chains.finish(session, change, None)
 
 
 def _winters(snapshot: Snapshot, camera: str) -> list[Period]:

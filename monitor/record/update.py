@@ -19,6 +19,7 @@ from monitor.record.buds.counts import count_vine, vines
 from monitor.record.buds.marks import read_marks
 from monitor.record.doubts import doubt_times
 from monitor.record.health.problems import open_problems, report_problem
+from monitor.record.pending import pending_notice
 from monitor.record.progress import Progress, quietly
 from monitor.record.seasons import note_winters, sort_photos
 from monitor.record.snapshot import Snapshot, reading
@@ -112,6 +113,8 @@ class _Update:
                     count_vine(store, vine)
         if looking and watching:
             self._check(looking.config, watching)
+        if not look_back:
+            self.outcome.remarks += self._ask(lambda snapshot: filter(None, [pending_notice(snapshot)]))
         self._report()
         return self.outcome
 

@@ -21,6 +21,7 @@ from monitor.store import guards
 from monitor.store.archive import Archive
 from monitor.store.record_tables import empty_record, is_current
 from monitor.store.room import ROOM_FOR_DATABASE_BYTES, UnwritableError, blaming_the_disk, free_bytes, why_unwritable
+from monitor.store.staleness import drop_marking_triggers
 
 log = logging.getLogger(__name__)
 
@@ -118,6 +119,8 @@ class Store:
             raise StoreError(f"{self.database_path} was written by a newer Vinepulse. Upgrade this one.")
         if not ready:
             with self.writing() as session:  # asks again, as another program may have been quicker
+                if not is_current(session.connection()):
+                    drop_marking_triggers(session.connection())  # they name columns that a migration may change
                 self._migrate(session.connection())
                 if not is_current(session.connection()):
                     empty_record(session.connection())

@@ -2,10 +2,11 @@
 
 import datetime as dt
 
-from sqlalchemy import Connection, Index, MetaData
+from sqlalchemy import Connection, Index, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from monitor.store.code_version import code_version
+from monitor.store.staleness import create_marking_triggers, drop_marking_triggers
 from monitor.store.tables import Base
 from monitor.store.triggers import count_changes
 
@@ -135,35 +136,44 @@ class VineCountRow(Derived):
 
 
 class ChainRow(Derived):
-    """What one chain was last derived from."""
+    """One part of the record for one camera, bunch or vine. Only a chain that has a row is marked as stale."""
 
     __tablename__ = "record_chains"
+    __table_args__ = (UniqueConstraint("part", "name", "bunch"), {"sqlite_autoincrement": True})
 
-    chain: Mapped[str] = mapped_column(primary_key=True)
-    basis: Mapped[str]
+    id: Mapped[int] = mapped_column(primary_key=True)
+    part: Mapped[str]
+    name: Mapped[str]
+    bunch: Mapped[str]
     through: Mapped[dt.datetime | None]  # the newest photo that it has read
-
-
-class CheckpointRow(Derived):
-    """A chain's latest state in one week."""
-
-    __tablename__ = "record_checkpoints"
-
-    chain: Mapped[str] = mapped_column(primary_key=True)
-    week: Mapped[int] = mapped_column(primary_key=True)
-    time: Mapped[dt.datetime]
-    state: Mapped[str]
+    control: Mapped[str | None]  # the bunch whose days it has read
 
 
 class StaleRow(Derived):
-    """A chain's input has changed at this time."""
+    """Something that a chain is derived from has changed, between these times. See `staleness.py`."""
 
     __tablename__ = "record_stale"
     __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    chain: Mapped[str] = mapped_column(index=True)
+    chain_id: Mapped[int] = mapped_column(index=True)
+    since: Mapped[dt.datetime]
+    until: Mapped[dt.datetime]
+    # A note or an excluded period marks every bunch, and these say which it was given for.
+    subject_id: Mapped[str | None]
+    zoning: Mapped[int | None]
+    note_kind: Mapped[str | None]
+
+
+class CheckpointRow(Derived):
+    """The tracker's latest state in one week."""
+
+    __tablename__ = "record_checkpoints"
+
+    camera: Mapped[str] = mapped_column(primary_key=True)
+    week: Mapped[int] = mapped_column(primary_key=True)
     time: Mapped[dt.datetime]
+    state: Mapped[str]
 
 
 def is_current(connection: Connection) -> bool:
@@ -173,9 +183,11 @@ def is_current(connection: Connection) -> bool:
 def empty_record(connection: Connection) -> None:
     """The next update derives all of it again."""
     run = connection.exec_driver_sql
+    drop_marking_triggers(connection)
     for table in run(f"SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB '{PREFIX}*'").scalars().all():
         run(f'DROP TABLE "{table}"')
     Derived.metadata.create_all(connection)
+    create_marking_triggers(connection)
     for row in (DoubtRow, TrackedRow, BunchRow, PastAlertRow, MarksRow, VineCountRow):
         count_changes(connection, row.__tablename__)
     count_changes(connection, DayRow.__tablename__, "json_extract({row}.day, '$.dawn')")

@@ -128,7 +128,6 @@ class CameraRow(Base):
 
     camera: Mapped[str] = mapped_column(primary_key=True)
     timezone: Mapped[str | None]  # in which its days begin, unless the site has one
-    last_berry: Mapped[int] = mapped_column(default=0)  # the highest number given out
 
 
 class SetupRow(Base):

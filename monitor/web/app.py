@@ -60,6 +60,7 @@ def create_app(page: Page) -> Flask:
             "now": page.clock.now(),
             "demo": page.is_demo,
             "tab": _TABS.get(request.blueprint or "", request.blueprint),
+            "pending": cache(page.pending_notice),
             "in_winter": cache(partial(_in_winter, page)),
         }
 

@@ -6,11 +6,12 @@ from itertools import islice
 
 from flask import Blueprint, Response, abort, render_template, request
 
-from monitor.errors import InputError
+from monitor.errors import InputError, StoreError
 from monitor.files.csv_text import csv_lines
 from monitor.publish.periods import Period, read_date
 from monitor.record.exports import TABLES, rows_between
 from monitor.record.glossary import meaning
+from monitor.store.guards import BULK_JOB
 from monitor.web.report import chapters_of, find_season, report_html
 from monitor.web.site import page
 
@@ -37,6 +38,7 @@ def index() -> str:
 def csv(table: str) -> Response:
     found, rig, dates = TABLES.get(table) or abort(404), page(), _dates()
     period = Period.between(*dates, rig.timezone)
+    _await_figures()
 
     def chunks() -> Iterator[bytes]:
         with rig.reading() as snapshot:
@@ -52,9 +54,22 @@ def csv(table: str) -> Response:
 @blueprint.get("/report.html")
 def report() -> Response:
     rig = page()
+    _await_figures()
     period = find_season(rig.store, rig.timezone, *_dates())
     markup = report_html(rig.store, rig.config.site.name, period, chapters_of(rig.store, period), {})
     return Response(markup, headers=_saved_as(f"{period.first}_{period.last}.html"))
+
+
+def _await_figures() -> None:
+    """Waits a moment, and then refuses: a saved file could not say later that its figures were half old and half new.
+
+    An update that has failed refuses nothing. Today names that problem, and the grower can still save what there is.
+    """
+    rig = page()
+    if rig.pending_notice() and not rig.is_updating:
+        rig.update()
+    if (rig.is_updating or rig.store.is_held(BULK_JOB)) and (notice := rig.pending_notice()):
+        raise StoreError(notice)
 
 
 def _dates() -> tuple[date | None, date | None]:

@@ -4,7 +4,7 @@ import logging
 import secrets
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
@@ -16,8 +16,9 @@ from flask.typing import ResponseReturnValue
 from monitor.capture.station import Station
 from monitor.clock import Clock
 from monitor.config.settings import Config
-from monitor.errors import VinepulseError
+from monitor.errors import StoreError, VinepulseError
 from monitor.measure.examining import Measurer
+from monitor.record.pending import pending_notice
 from monitor.record.snapshot import Snapshot, reading
 from monitor.record.update import Looking, update
 from monitor.store.database import Store, refuse_loss
@@ -84,6 +85,11 @@ class Page:
         thread = threading.Thread(target=run, name=_UPDATING, daemon=True)
         thread.start()
         thread.join(UPDATE_AWAITED_S)
+
+    def pending_notice(self) -> str | None:
+        with suppress(StoreError), self.reading() as snapshot:  # a page must be able to say that the store is damaged
+            return pending_notice(snapshot)
+        return None
 
     @property
     def is_updating(self) -> bool:

@@ -15,13 +15,12 @@ from monitor.config.settings import Config
 from monitor.measure.berries import OK, Measurement
 from monitor.measure.frame_checks import LOOK_LENGTH, Cues
 from monitor.readings import NoteKind
-from monitor.record import chains
 from monitor.record.adopting import adopt
 from monitor.record.update import update
 from monitor.store.advice_tables import NoteRow
 from monitor.store.bud_tables import BudRow, SurveyRow
 from monitor.store.measurements import save_measurement
-from monitor.store.tables import BEGINNING, ClockState, PhotoRow
+from monitor.store.tables import ClockState, PhotoRow
 from monitor.store.water_tables import SensorRow
 from monitor.values import dump, join_rows
 from tests.fakes.rigs import HOUR
@@ -108,6 +107,6 @@ def add_earlier_years(store, count, now):
                 values = ", ".join(shifts.get(name, "{}").format(name) for name in columns)
                 run(f"INSERT INTO {table} SELECT {values} FROM year")
             run("DROP TABLE year")
-        for chain in (chains.of_vine(CAMERA), *(chains.of_days(CAMERA, bunch) for bunch in BUNCHES)):
-            chains.mark_stale(session, chain, BEGINNING)
+        # The copies of tracked rows stand in for tracking.
+        run("DELETE FROM record_stale WHERE chain_id IN (SELECT id FROM record_chains WHERE part = 'tracking')")
     assert update(store, now).failures == []

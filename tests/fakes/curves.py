@@ -5,7 +5,6 @@ from datetime import timedelta
 import numpy as np
 
 from monitor.readings import DAY_S, HOUR_S, Note, NoteKind, Readings
-from monitor.record import chains
 from monitor.store.record_tables import BunchRow, TrackedRow
 from monitor.store.tables import PhotoRow
 from tests.fakes.rigs import START
@@ -63,5 +62,4 @@ def store_index(store, readings, camera="row-3", bunch=None, *, quality="ok", se
             place = {"photo_id": photo.id, "camera": camera, "time": time, "quality": quality}
             session.add(TrackedRow(**place, unrecognised=False, berries="[]"))
             session.add(BunchRow(**place, **index, bunch=bunch or camera, berries=8, segment=segment))
-            chains.mark_stale(session, chains.of_days(camera, bunch or camera), time)
     return time

@@ -7,7 +7,6 @@ import numpy as np
 
 from monitor.config.settings import Config
 from monitor.measure.frame_checks import Cues
-from monitor.record import chains
 from monitor.record.adopting import adopt
 from monitor.record.exports import TABLES
 from monitor.record.snapshot import reading
@@ -62,7 +61,6 @@ def store_views(store, views, camera="row", ball=None, pictures=False):
             session.add(photo)
             session.flush()
             save_measurement(session, photo, measurement, dump(cues))
-        chains.mark_stale(session, chains.of_camera(camera), START + min(views) * HOUR)
     assert update(store, START).failures == []
 
 

@@ -11,12 +11,12 @@ from monitor.irrigation.verdict import Cause, State
 from monitor.irrigation.zones import ADVICE_LASTS, THIRSTY, BunchAdvice, ZoneAdvice, advise_zone, after_watering
 from monitor.measure.berries import OK
 from monitor.readings import NoteKind
-from monitor.record import chains
 from monitor.record.berries.series import latest_days, readings_of
+from monitor.record.chains import Chain, find_chain
 from monitor.record.seasons import is_winter
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.probe import by_probe
-from monitor.store.record_tables import ChainRow
+from monitor.store.staleness import Part
 from monitor.store.tables import BEGINNING
 
 FRESH_FOR_PHOTOS = 3  # intervals since the last usable one
@@ -108,7 +108,7 @@ def _if_fresh(
 
 def _last_usable(snapshot: Snapshot, bunch: Bunch) -> datetime | None:
     """Among the photos that the days rest on, so that a failing update makes the advice stale too."""
-    chain = snapshot.session.get(ChainRow, chains.of_days(bunch.camera, bunch.name))
+    chain = find_chain(snapshot.session, Chain(Part.DAYS, bunch.camera, bunch.name))
     end = chain.through + timedelta(seconds=1) if chain and chain.through else BEGINNING
     rows = readings_of(snapshot, bunch, end=end, newest_first=True)
     return next((row["time"] for row in rows if row["quality"] == OK), None)

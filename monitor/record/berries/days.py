@@ -8,19 +8,21 @@ from sqlalchemy import delete
 from monitor.irrigation.causes import WellDays, weigh_day
 from monitor.irrigation.days import Day, read_season, seasons_s
 from monitor.irrigation.seasons import RIPE_AT_MOST_S
-from monitor.readings import NoteKind
+from monitor.readings import NEW_SEASON_AFTER_S, NoteKind
 from monitor.record import chains
 from monitor.record.berries.alerts import reconstruct_alerts
 from monitor.record.berries.series import control_of, day_settings, load_series, readings_of, season_starts
+from monitor.record.chains import Chain
 from monitor.record.snapshot import Bunch, Snapshot, reading, writing
-from monitor.record.water.sensors import probe_of, soil_source, threshold_of
+from monitor.record.water.sensors import probe_of
 from monitor.store.database import Store
 from monitor.store.record_tables import DayRow, PastAlertRow
+from monitor.store.staleness import Part
 from monitor.store.tables import BEGINNING, END
 from monitor.values import dump
 
 _LOOK_BACK = timedelta(days=4)  # a new photo or note may still change the days just before it
-_NOTES_REACH = timedelta(seconds=RIPE_AT_MOST_S)  # so long after a note it may begin a season
+_SEASONS_REACH = timedelta(seconds=RIPE_AT_MOST_S + NEW_SEASON_AFTER_S)  # so long after a change a season may begin
 # These say nothing of the season, so they do not reach on.
 _OF_THE_MOMENT = (
     NoteKind.WATERED,
@@ -40,21 +42,40 @@ def bunches_to_read(snapshot: Snapshot) -> list[Bunch]:
 
 def read_bunch(store: Store, bunch: Bunch) -> None:
     """Derives each season that a change has touched, from its first day to its last."""
+    if not (change := chains.find_change(store, Chain(Part.DAYS, bunch.camera, bunch.name))):
+        return
     with reading(store) as snapshot:
-        basis = _basis(snapshot, bunch)
-        if not (change := chains.find_change(snapshot.session, chains.of_days(bunch.camera, bunch.name), basis)):
-            return
+        spans = [span for mark in change.marks if (span := _span(snapshot, bunch, mark))]
+        through = next((row["time"] for row in readings_of(snapshot, bunch, newest_first=True)), None)
+        control = snapshot.setup.zone_of(bunch.name).reference
+    if spans:
+        _read_seasons(store, bunch, min(since for since, _ in spans), max(until for _, until in spans))
+    with store.writing() as session:
+        chains.finish(session, change, through, control)
+
+
+def _span(snapshot: Snapshot, bunch: Bunch, mark: chains.Mark) -> tuple[datetime, datetime] | None:
+    """The time in which a change may alter the bunch's days; None if it was about another bunch."""
+    if mark.note_kind == NoteKind.CALIBRATED:  # a soil threshold holds for all days, and may be another zone's
+        return BEGINNING, END
+    if not snapshot.is_about(bunch, mark.subject_id, mark.zoning or 0):
+        return None
+    return mark.since, mark.until + (timedelta() if mark.note_kind in _OF_THE_MOMENT else _SEASONS_REACH)
+
+
+def _read_seasons(store: Store, bunch: Bunch, since: datetime, until: datetime) -> None:
+    with reading(store) as snapshot:
         timezone = snapshot.timezone(bunch.camera)
         seasons = [
             (start_s, end_s)
             for start_s, end_s in seasons_s((start.timestamp() for start in season_starts(snapshot, bunch)), timezone)
-            if start_s <= change.until.timestamp() and (change.since - _LOOK_BACK).timestamp() < end_s
+            if start_s <= until.timestamp() and (since - _LOOK_BACK).timestamp() < end_s
         ]
         days = [day for season in seasons for day in _read_season(snapshot, bunch, *season)]
         start, end = _time(seasons[0][0]), _time(seasons[-1][1])
-        through = next((row["time"] for row in readings_of(snapshot, bunch, newest_first=True)), None)
     with writing(store) as snapshot:
         session = snapshot.session
+        chains.require_own_record(session)
         within = (
             DayRow.camera == bunch.camera,
             DayRow.bunch == bunch.name,
@@ -62,13 +83,9 @@ def read_bunch(store: Store, bunch: Bunch) -> None:
             DayRow.date < end.astimezone(timezone).date(),
         )
         rows = (bunch.key | {"date": day.date, "day": dump(day)} for day in days)
-        changed = chains.replace_rows(session, DayRow, within, rows) or change.since == BEGINNING
-        for other in snapshot.bunches:
-            if changed and control_of(snapshot, other) == bunch:
-                chains.mark_stale(session, chains.of_days(other.camera, other.name), change.since)
-        if changed and not _is_watched_by(snapshot, bunch, change.since - _LOOK_BACK):
+        changed = chains.replace_rows(session, DayRow, within, rows) or since == BEGINNING
+        if changed and not _is_watched_by(snapshot, bunch, since - _LOOK_BACK):
             reconstruct_alerts(snapshot, snapshot.zone_of(bunch))
-        chains.finish(session, change, basis, through)
 
 
 def _read_season(snapshot: Snapshot, bunch: Bunch, start_s: float, end_s: float) -> Iterator[Day]:
@@ -95,19 +112,9 @@ def drop_vanished(store: Store) -> None:
         with writing(store) as snapshot:
             for bunch in bunches:
                 snapshot.session.execute(delete(DayRow).filter_by(**bunch.key))
-                chains.drop(snapshot.session, chains.of_days(bunch.camera, bunch.name))
+                chains.drop(snapshot.session, Chain(Part.DAYS, bunch.camera, bunch.name))
             for zone in zones | set(map(snapshot.zone_of, bunches)):
                 reconstruct_alerts(snapshot, zone)
-
-
-def _basis(snapshot: Snapshot, bunch: Bunch) -> chains.Basis:
-    zone = snapshot.zones[snapshot.zone_of(bunch)], snapshot.zone_of(bunch), bunch in snapshot.live_bunches
-    basis = {f"{day_settings(snapshot, bunch)} in {zone} beside {control_of(snapshot, bunch)}": chains.ALWAYS}
-    basis[f"soil of {soil_source(snapshot, bunch)} dry at {threshold_of(snapshot, bunch)!r}"] = chains.ALWAYS
-    for note in snapshot.notes_for(bunch):
-        reach = timedelta() if note.kind in _OF_THE_MOMENT else _NOTES_REACH
-        basis[f"{note.id} {note.kind} at {note.time}"] = note.time, note.time + reach
-    return basis | {f"without {start} to {end}": (start, end) for start, end in snapshot.excluded_periods(bunch)}
 
 
 def _is_watched_by(snapshot: Snapshot, bunch: Bunch, time: datetime) -> bool:

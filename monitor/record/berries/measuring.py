@@ -16,7 +16,6 @@ from monitor.measure.examining import Examiner, Finding, Measurer, examine_in_tu
 from monitor.measure.frame_checks import Cues
 from monitor.measure.memory import OutOfMemoryError
 from monitor.measure.scale import Scale
-from monitor.record import chains
 from monitor.record.berries.views import kind_and_size
 from monitor.record.progress import Progress
 from monitor.record.snapshot import reading
@@ -90,4 +89,3 @@ def enter(session: Session, photo: PhotoRow, measurement: Measurement, cues: Cue
         before = load(Cues, photo.cues)
         cues = replace(cues, reference=before.reference, mm_per_px=before.mm_per_px)
     save_measurement(session, photo, measurement, dump(cues) if cues else None)
-    chains.mark_stale(session, chains.of_camera(photo.camera), photo.time)

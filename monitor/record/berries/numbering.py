@@ -4,7 +4,7 @@ An outline keeps the number under which it was first shown, as part of its measu
 such number among its outlines, so the numbers depend on the facts, and not on the order in which they were edited.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -13,11 +13,13 @@ from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
 from monitor.record import chains
+from monitor.record.chains import Chain
 from monitor.record.outlines import outlines_in
 from monitor.record.snapshot import Snapshot
 from monitor.store.advice_tables import ExclusionRow
 from monitor.store.record_tables import NumberRow, TrackedRow
-from monitor.store.tables import BEGINNING, END, BerryRow, PhotoRow
+from monitor.store.staleness import Part
+from monitor.store.tables import BEGINNING, BerryRow, PhotoRow
 
 
 @dataclass
@@ -109,21 +111,8 @@ def number_afresh(session: Session, camera: str) -> None:
     """So that a time-lapse gets the same numbers in whatever order its parts are imported. Excluded ones stay."""
     excluded = select(ExclusionRow.berry).filter_by(subject=camera).where(ExclusionRow.berry.is_not(None))
     session.execute(update(BerryRow).where(_of_camera(camera), BerryRow.berry.not_in(excluded)).values(berry=None))
-    chains.drop(session, chains.of_camera(camera))
-    chains.mark_stale(session, chains.of_camera(camera), BEGINNING)
+    chains.drop(session, Chain(Part.TRACKING, camera))
 
 
 def _of_camera(camera: str) -> ColumnElement[bool]:
     return BerryRow.photo_id.in_(select(PhotoRow.id).filter_by(camera=camera))
-
-
-def tracking_basis(
-    session: Session, camera: str, exclusions: Iterable[ExclusionRow], view_changes: Mapping[str, datetime]
-) -> chains.Basis:
-    basis = dict(view_changes)
-    for row in exclusions:
-        if row.subject == camera and row.start is None:
-            first = select(NumberRow.first_seen).filter_by(camera=camera, number=row.berry)
-            time = session.scalar(select(PhotoRow.time).filter_by(id=row.photo_id) if row.photo_id else first)
-            basis[f"without berry {row.berry} of photo {row.photo_id}"] = time or BEGINNING
-    return {fact: (time, END) for fact, time in basis.items()}

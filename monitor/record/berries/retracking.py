@@ -13,15 +13,17 @@ from itertools import pairwise
 from typing import Any
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from monitor.measure.berries import OK, Measurement
 from monitor.measure.frame_checks import Cues, flag
 from monitor.record import chains
-from monitor.record.berries.numbering import Label, Numbering, tracking_basis
+from monitor.record.berries.checkpoints import save_checkpoints, state_before, week_of
+from monitor.record.berries.numbering import Label, Numbering
 from monitor.record.doubts import CLOCK_WRONG
 from monitor.record.fruit.gauging import gauge_bunches
 from monitor.record.progress import Progress
-from monitor.record.snapshot import EXCLUDED, Snapshot, reading, writing
+from monitor.record.snapshot import EXCLUDED, Snapshot, reading
 from monitor.store.bud_tables import OF_BERRIES
 from monitor.store.database import Store
 from monitor.store.measurements import from_json, load_berries, load_measurement, save_first_numbers
@@ -79,8 +81,8 @@ class _Draft:
 def track_again(store: Store, camera: str, change: chains.Change, progress: Progress) -> None:
     """From the last checkpoint before the change."""
     with reading(store) as snapshot:
-        checkpoint = chains.checkpoint_before(snapshot.session, change.chain, change.since)
-        start = load(_Place, checkpoint.state) if checkpoint else _Place()
+        checkpoint = state_before(snapshot.session, camera, change.since)
+        start = load(_Place, checkpoint) if checkpoint else _Place()
         measured = select(PhotoRow.id).filter_by(camera=camera).where(PhotoRow.model.is_not(None), OF_BERRIES)
         photo_ids = snapshot.session.scalars(measured.where(PhotoRow.time > start.time).order_by(*IN_TIME_ORDER)).all()
         description = f"Following the berries of {camera}"
@@ -89,27 +91,19 @@ def track_again(store: Store, camera: str, change: chains.Change, progress: Prog
         if known := draft.numbering.excluded_too_late:
             draft = _draft(snapshot, camera, start, progress(photo_ids, description), known)
         draft.numbering.number_the_rest()
-        exclusions, view_changes = snapshot.exclusions, snapshot.views(camera).changes
     times = [one.photo["time"] for one in draft.photos]
     parts = list(pairwise([start.time, *times[PHOTOS_A_TRANSACTION::PHOTOS_A_TRANSACTION], END]))
     for after, until in in_turns(parts):
-        with writing(store) as snapshot:
-            _save_photos(snapshot, camera, after, until, draft.photos)
+        with store.writing() as session:
+            chains.require_own_record(session)
+            _save_photos(session, camera, after, until, draft.photos)
             if until == END:
-                _save_state(snapshot, camera, change, start.time, draft)
-                through = draft.checkpoints[-1][0] if draft.checkpoints else start.time
-                chains.finish(
-                    snapshot.session,
-                    change,
-                    tracking_basis(snapshot.session, camera, exclusions, view_changes),
-                    through,
-                )
+                _save_state(session, camera, start.time, draft)
+                chains.finish(session, change, draft.checkpoints[-1][0] if draft.checkpoints else start.time)
 
 
-def _save_photos(snapshot: Snapshot, camera: str, after: datetime, until: datetime, photos: Sequence[_Tracked]) -> None:
-    session, photo_rows, bunch_rows, first_shown = snapshot.session, [], [], []
-    for name in snapshot.distinct(BunchRow.bunch, camera=camera):
-        chains.mark_stale(session, chains.of_days(camera, name), after)
+def _save_photos(session: Session, camera: str, after: datetime, until: datetime, photos: Sequence[_Tracked]) -> None:
+    photo_rows, bunch_rows, first_shown = [], [], []
     for one in photos:
         if after < one.photo["time"] <= until:
             numbers = one.numbers
@@ -126,10 +120,10 @@ def _save_photos(snapshot: Snapshot, camera: str, after: datetime, until: dateti
     save_first_numbers(session, first_shown)
 
 
-def _save_state(snapshot: Snapshot, camera: str, change: chains.Change, after: datetime, draft: _Draft) -> None:
+def _save_state(session: Session, camera: str, after: datetime, draft: _Draft) -> None:
     labels = [vars(label) | {"camera": camera} for label in draft.numbering.new_labels]
-    chains.replace_rows(snapshot.session, NumberRow, (NumberRow.camera == camera, NumberRow.first_seen > after), labels)
-    chains.save_checkpoints(snapshot.session, change.chain, after, END, draft.checkpoints)
+    chains.replace_rows(session, NumberRow, (NumberRow.camera == camera, NumberRow.first_seen > after), labels)
+    save_checkpoints(session, camera, after, draft.checkpoints)
 
 
 def shows_another_view(snapshot: Snapshot, before: int, after: int) -> bool:
@@ -173,7 +167,7 @@ def _draft(snapshot: Snapshot, camera: str, start: _Place, photo_ids: Iterable[i
         ]
         if (found := draft.numbering.identities_of(excluded_numbers)) != left_out:  # one is in its first photo
             step, left_out = track(found) or step, found
-        if place is not start and chains.week_of(photo.time) != chains.week_of(place.time):
+        if place is not start and week_of(photo.time) != week_of(place.time):
             draft.checkpoints.append((place.time, dump(place)))
         gauges, readings = gauge_bunches(before.gauges, photo.time, step, left_out)
         place, judged = _advance(place, photo, step)

@@ -1,16 +1,17 @@
-"""Finds out what a camera's series must be tracked again for, and dates new regions and scales by its views."""
+"""Tracks a camera's series as far as it is stale, and dates new regions and scales by its views."""
 
 from sqlalchemy import func, select
 
 from monitor.measure.berries import OK
 from monitor.readings import NoteKind
 from monitor.record import chains
-from monitor.record.berries.numbering import tracking_basis
 from monitor.record.berries.views import SCALE
+from monitor.record.chains import Chain
 from monitor.record.progress import Progress
 from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.store.database import Store
-from monitor.store.record_tables import ChainRow, TrackedRow
+from monitor.store.record_tables import TrackedRow
+from monitor.store.staleness import Part
 from monitor.store.tables import END, PhotoRow, ViewSettingRow
 
 
@@ -26,20 +27,17 @@ def track_camera(store: Store, camera: str, progress: Progress, *, look_back: bo
     _catch_up(store, camera, progress, look_back)
 
 
-def awaits_tracking(snapshot: Snapshot, camera: str) -> bool:
-    """Whether it has measured photos but no series, as just after an upgrade."""
-    measured = select(PhotoRow.id).filter_by(camera=camera).where(PhotoRow.model.is_not(None)).limit(1)
-    return not snapshot.session.get(ChainRow, chains.of_camera(camera)) and bool(snapshot.session.scalar(measured))
+def has_measurements(snapshot: Snapshot, camera: str) -> bool:
+    measured = select(PhotoRow.id).filter_by(camera=camera).where(PhotoRow.model.is_not(None))
+    return snapshot.session.scalar(measured.limit(1)) is not None
 
 
 def _catch_up(store: Store, camera: str, progress: Progress, look_back: bool) -> None:
+    chain = Chain(Part.TRACKING, camera)
     with reading(store) as snapshot:
-        session, chain = snapshot.session, chains.of_camera(camera)
-        if not (session.get(ChainRow, chain) or awaits_tracking(snapshot, camera)):
+        if not (chains.find_chain(snapshot.session, chain) or has_measurements(snapshot, camera)):
             return
-        basis = tracking_basis(session, camera, snapshot.exclusions, snapshot.views(camera).changes)
-        change = chains.find_change(session, chain, basis, look_back=look_back)
-    if change:
+    if change := chains.find_change(store, chain, look_back=look_back):
         from monitor.record.berries.retracking import track_again  # slow to load, and a note does not need it
 
         track_again(store, camera, change, progress)

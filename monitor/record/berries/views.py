@@ -82,13 +82,6 @@ class Views:
         new = (row for row in self.settings if self.is_replacement(self.references.get(row.id), row.id))
         return {row.id: row.starts for row in new if row.starts}
 
-    @property
-    def changes(self) -> dict[str, datetime]:
-        """The settings that shape the tracking, each with the time from which it does."""
-        regions = (row for row in self.settings if row.kind == REGIONS)
-        changes = {f"regions {row.id} from {row.starts}": row.starts for row in regions if row.starts}
-        return changes | {f"a new reference from {time}": time for time in self.replacements.values()}
-
     def put_up_at(self, row: ViewSettingRow) -> datetime:
         """A corrected size cannot reach back further than this, since another ball or marker hung there before."""
         times = [time for row_id, time in self.replacements.items() if row_id <= row.id]

@@ -17,6 +17,7 @@ from monitor.buds.names import in_row_order
 from monitor.measure.berries import OK
 from monitor.record import chains
 from monitor.record.berries.series import Row
+from monitor.record.chains import Chain
 from monitor.record.doubts import BELIEVED
 from monitor.record.photos import Photo, find_photo
 from monitor.record.seasons import surveying_cameras
@@ -25,6 +26,7 @@ from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.store.bud_tables import BudRow, KeepRow, SurveyRow
 from monitor.store.database import Store
 from monitor.store.record_tables import MarksRow, VineCountRow
+from monitor.store.staleness import Part
 from monitor.store.tables import BEGINNING, END, IN_TIME_ORDER, PhotoRow, SetupRow
 
 BUD_NUMBERS = ("x_px", "y_px", "diameter_px", "score")
@@ -78,22 +80,20 @@ def vines(snapshot: Snapshot) -> set[str]:
 
 
 def count_vine(store: Store, vine: str) -> None:
+    if not (change := chains.find_change(store, Chain(Part.BUDS, vine))):
+        return
     with reading(store) as snapshot:
-        keeps = _keeps(snapshot, vine)
-        basis = {f"{row.id}: keep {row.buds} from {row.time}": chains.ALWAYS for row in keeps}
-        if not (change := chains.find_change(snapshot.session, chains.of_vine(vine), basis)):
-            return
         # The row before the change is made again too: its number to keep depends on when the next photo came.
         earlier = (
             select(func.max(VineCountRow.time)).filter_by(vine=vine).where(VineCountRow.time < _hour(change.since))
         )
         start = snapshot.session.scalar(earlier) or _hour(change.since)
-        rows = list(_hourly(snapshot, vine, start, keeps))
+        rows = list(_hourly(snapshot, vine, start, _keeps(snapshot, vine)))
     with writing(store) as snapshot:
         chains.replace_rows(
             snapshot.session, VineCountRow, (VineCountRow.vine == vine, VineCountRow.time >= start), rows
         )
-        chains.finish(snapshot.session, change, basis)
+        chains.finish(snapshot.session, change, rows[-1]["time"] if rows else start)
 
 
 def vine_counts(snapshot: Snapshot, now: datetime) -> list[VineCount]:

@@ -11,7 +11,6 @@ from sqlalchemy.orm import Session
 
 from monitor.errors import InputError
 from monitor.files.writing import write_durably
-from monitor.record import chains
 from monitor.record.buds.labels import NAME_LENGTH, BudLabels, Mark
 from monitor.store.bud_tables import SurveyRow
 from monitor.store.database import Store
@@ -67,12 +66,10 @@ def read_marks(store: Store) -> None:
     with store.writing() as session:
         for photo_id, version in list(_changes(session, labels)):
             session.execute(delete(MarksRow).filter_by(photo_id=photo_id))
-            if survey := session.get(SurveyRow, photo_id):
+            if version:
                 photo = session.get_one(PhotoRow, photo_id)
-                chains.mark_stale(session, chains.of_vine(survey.vine), photo.time)
-                if version:
-                    marks = _as_json(labels, photo.sha256)
-                    session.add(MarksRow(photo_id=photo_id, time=photo.time, version=version, marks=marks))
+                marks = _as_json(labels, photo.sha256)
+                session.add(MarksRow(photo_id=photo_id, time=photo.time, version=version, marks=marks))
 
 
 def _changes(session: Session, labels: BudLabels) -> Iterator[tuple[int, str]]:

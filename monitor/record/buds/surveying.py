@@ -20,7 +20,6 @@ from monitor.buds.survey import NO_MODEL, REFUSALS, Survey, survey_photo
 from monitor.config.settings import Config
 from monitor.errors import PhotoError
 from monitor.measure.photos import read_photo
-from monitor.record import chains
 from monitor.record.buds.counts import BUD_NUMBERS
 from monitor.record.buds.labels import Mark
 from monitor.record.doubts import BELIEVED
@@ -75,7 +74,6 @@ def survey_waiting(
                         BudRow(photo_id=photo.id, number=number, **dict(zip(BUD_NUMBERS, bud, strict=True)))
                         for number, bud in enumerate(survey.buds.tolist(), 1)
                     )
-                chains.mark_stale(session, chains.of_vine(row.vine), photo.time)
         qualities[survey.quality] += 1
     if not qualities:
         return []

@@ -9,7 +9,6 @@ from sqlalchemy import ColumnElement, delete, select, update
 
 from monitor.buds.names import in_row_order, spelling
 from monitor.errors import InputError
-from monitor.record import chains
 from monitor.record.buds.marks import drop_unused_marks
 from monitor.record.intake import Intake, add_photo
 from monitor.record.snapshot import Snapshot, writing
@@ -17,7 +16,7 @@ from monitor.store.archive import archive_path
 from monitor.store.bud_tables import KeepRow, SurveyRow
 from monitor.store.database import Store
 from monitor.store.inbox import NewPhoto
-from monitor.store.tables import BEGINNING, PhotoRow
+from monitor.store.tables import PhotoRow
 
 LONGEST_NAME = 60
 MOST_TO_KEEP = 999
@@ -48,7 +47,6 @@ def add_upload(intake: Intake, vine: str, view: str, content: bytes, name: str, 
         intake.archive.label(photo.camera, vine)
         intake.archive.put(photo.path, content)
         session.add(row := SurveyRow(photo_id=add_photo(session, photo).id, vine=vine, uploaded=True))
-        chains.mark_stale(session, chains.of_vine(vine), now)
         return row.photo_id, True
 
 
@@ -59,7 +57,6 @@ def remove_upload(store: Store, photo_id: int) -> None:
         snapshot.session.delete(survey)
         snapshot.session.flush()
         snapshot.session.delete(photo)
-        chains.mark_stale(snapshot.session, chains.of_vine(survey.vine), photo.time)
     drop_unused_marks(store, [photo.sha256])
     if photo.path:
         (store.archive.folder / photo.path).unlink(missing_ok=True)
@@ -115,8 +112,6 @@ def _moving(store: Store) -> Iterator[tuple[Snapshot, list[tuple[PhotoRow, Surve
     with writing(store) as snapshot:
         yield snapshot, moves
         for photo, survey, vine, view in moves:
-            for changed in {survey.vine, vine}:
-                chains.mark_stale(snapshot.session, chains.of_vine(changed), BEGINNING)
             survey.vine, photo.camera, old = vine, f"{vine}/{view}", archive.folder / (photo.path or "")
             path = archive_path(photo.camera, photo.time, photo.sha256, old.suffix)
             if photo.path and path != photo.path and old.is_file():

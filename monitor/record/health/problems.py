@@ -11,8 +11,8 @@ from sqlalchemy import select
 from monitor.irrigation.zones import AlertKind
 from monitor.measure.berries import OK
 from monitor.record.berries.advice import FRESH_FOR_PHOTOS, SPACING_FROM_PHOTOS, usual_interval
-from monitor.record.berries.tracking import awaits_tracking
 from monitor.record.health.problem import Problem as Problem
+from monitor.record.pending import pending_notice
 from monitor.record.photos import gaps_between, newest_photos
 from monitor.record.seasons import is_winter
 from monitor.record.snapshot import Snapshot
@@ -36,7 +36,8 @@ NOTHING_STORED = "Nothing can be stored, so there will be no advice and no other
 def problems_now(snapshot: Snapshot, now: datetime) -> list[str]:
     stored = [row.reason for row in open_problems(snapshot) if row.kind not in (*CAMERA_KINDS, *WATER_KINDS)]
     found = [*camera_problems(snapshot, now), *water_problems(snapshot, now)]
-    return list(dict.fromkeys([*disk_problems(snapshot.store.folder), *stored, *(one.reason for one in found)]))
+    reasons = [*disk_problems(snapshot.store.folder), *stored, *(one.reason for one in found), pending_notice(snapshot)]
+    return list(dict.fromkeys(filter(None, reasons)))
 
 
 def disk_problems(folder: Path) -> list[str]:
@@ -79,8 +80,6 @@ def camera_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
             reason = f"The size reference of {camera} is {photos[0].reference}, so it corrects nothing."
             yield Problem(SCALE, camera, f"{reason} Check its view and light.", False)
     for camera in snapshot.fixed_cameras:
-        if awaits_tracking(snapshot, camera):
-            yield Problem(CAMERA, camera, f"The numbers of {camera} are being worked out. Look again soon.", False)
         if snapshot.views(camera).is_outdated(now) and not is_winter(snapshot, camera, now):
             reason = (
                 f"The view of {camera} has changed since its fixed scale was entered, so millimetres are withheld. "

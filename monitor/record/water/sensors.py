@@ -13,7 +13,6 @@ from monitor import sensor_quality
 from monitor.errors import InputError
 from monitor.irrigation.soil import Level, Probe
 from monitor.readings import NoteKind, Readings, vapour_pressure_deficit_kpa
-from monitor.record import chains
 from monitor.record.snapshot import Bunch, Snapshot, writing
 from monitor.sensor_quality import AIR, FRESH_S, JUDGED_BY_S, OK, SOIL, Quantity, believed, preferring
 from monitor.sensor_units import Sign, suction_kpa
@@ -83,8 +82,6 @@ def store_readings(
             adding = insert(SensorRow)
             replacing = adding.on_conflict_do_update(["zone_id", "time"], set_={quantity: adding.excluded[quantity]})
             session.connection().execute(replacing, rows)
-            for bunch in snapshot.bunches:
-                chains.mark_stale(session, chains.of_days(bunch.camera, bunch.name), start)
         count += len(rows)
     if undo:
         session.execute(delete(SensorRow).filter_by(zone_id=zone_id, **dict.fromkeys(map(str, Quantity))))

@@ -1,0 +1,37 @@
+"""Are figures being derived again? An outlet that does not wait for the update asks here, and says so."""
+
+from datetime import timedelta
+
+from sqlalchemy import func, select
+
+from monitor.record.berries.tracking import has_measurements
+from monitor.record.chains import Chain
+from monitor.record.snapshot import Snapshot
+from monitor.store.bud_tables import SurveyRow
+from monitor.store.record_tables import ChainRow, StaleRow
+from monitor.store.staleness import Part
+
+_ROUTINE = timedelta(days=1)  # each new photo makes so much of the past stale for a moment
+
+
+def pending_notice(snapshot: Snapshot) -> str | None:
+    """For the grower. None while the record lacks at most its newest photos."""
+    cameras = [camera for camera in snapshot.fixed_cameras if has_measurements(snapshot, camera)]
+    chains = [
+        *(Chain(Part.TRACKING, camera) for camera in cameras),
+        *(Chain(Part.DAYS, bunch.camera, bunch.name) for bunch in snapshot.bunches),
+        *(Chain(Part.BUDS, vine) for vine in snapshot.distinct(SurveyRow.vine)),
+    ]
+    settled = _settled_chains(snapshot)
+    names = sorted({chain.name for chain in chains if chain not in settled})
+    return f"The numbers of {', '.join(names)} are being worked out. Look again soon." if names else None
+
+
+def _settled_chains(snapshot: Snapshot) -> set[Chain]:
+    stale_since = select(func.min(StaleRow.since)).where(StaleRow.chain_id == ChainRow.id).scalar_subquery()
+    settled = set()
+    for row, since in snapshot.session.execute(select(ChainRow, stale_since)):
+        slack = timedelta() if row.part == Part.TRACKING else _ROUTINE
+        if since is None or (row.through and since > row.through - slack):
+            settled.add(Chain(Part(row.part), row.name, row.bunch))
+    return settled

@@ -1,0 +1,11 @@
+"""A new berry takes the lowest number that no outline has, so no counter is kept."""
+
+from alembic import op
+
+revision = "0011"
+down_revision = "0010"
+
+
+def upgrade() -> None:
+    with op.batch_alter_table("cameras") as table:
+        table.drop_column("last_berry")
