@@ -29,7 +29,7 @@ CARD = Scorecard(
         "dry spells without `irrigate`": Target("at most", 0, "d"),
         "slots with `irrigate` for a watered vine": Target("at most", 0, "d"),
         "slots with `ok`": Target("at least", 0.75, ".0%", noise=0.03),
-        "error of the bud count": Target("at most", 1, "d"),
+        "share of the buds miscounted": Target("at most", 0.2, ".0%"),
         "growth of the CPU time of a cycle": Target("at most", 1.25, ".2f", noise=0.25),
         "growth of memory": Target("at most", 1.1, ".2f", noise=0.05),
         "growth of open files": Target("at most", 1.1, ".2f", noise=0.08),
@@ -152,8 +152,8 @@ def score(season):
     score_advice(season)
     if days == story.END:
         true_count = len(story.canes().buds)
-        error = abs(int(season.house.exported("vines")[-1]["buds"]) - true_count)
-        CARD.score("error of the bud count", error, detail=f"of {true_count} buds")
+        error = abs(int(season.house.exported("vines")[-1]["buds"]) - true_count) / true_count
+        CARD.score("share of the buds miscounted", error, detail=f"of {true_count} buds")
         score_costs(season)
 
 

@@ -57,6 +57,12 @@ def model_file(trained, tmp_path):
     return tmp_path / "model.npz"
 
 
+def names_the_place(warning, bud, rgb):
+    row, column = int(3 * bud[1] / rgb.shape[0]), int(3 * bud[0] / rgb.shape[1])
+    place = f"{('top', '', 'bottom')[row]} {('left', '', 'right')[column]}".strip() or "centre"
+    return re.search(rf"the {place}( and|\.)", warning)
+
+
 def test_a_saved_model_finds_the_buds_of_unseen_photos(trained, model_file, compose):
     model = BudModel.load(model_file)
     assert model.fingerprint == trained.model.fingerprint
@@ -76,10 +82,17 @@ def test_nearer_and_farther_buds_are_found_at_their_size(trained, compose, zoom)
 
 
 def test_buds_of_two_very_different_sizes_get_no_confident_count(trained, compose):
-    near, far = cv2.resize(compose(100)[0], None, fx=2, fy=2), compose(101)[0]
+    """The photo is refused, or else nothing false is counted and the warning points at each bud that was missed."""
+    (near, near_buds), (far, far_buds) = compose(100), compose(101)
+    near, near_buds = cv2.resize(near, None, fx=2, fy=2), 2 * near_buds
     photo = np.vstack([near, np.pad(far, ((0, 0), (0, near.shape[1] - far.shape[1]), (0, 0)), "edge")])
     survey = survey_photo(photo, trained.model)
-    assert survey.count in (6, None) or survey.warning
+    if survey.quality != "scale":
+        buds = np.vstack([near_buds, np.add(far_buds, (0, len(near), 0))])
+        assert tally(survey.buds, near_buds).right == 3
+        assert tally(survey.buds, buds).right == survey.count
+        missed = [bud for bud in buds if not tally(survey.buds, bud[None]).right]
+        assert [bud for bud in missed if not names_the_place(survey.warning, bud, photo)] == []
 
 
 def test_a_sure_bud_at_quite_another_scale_puts_the_scale_in_doubt(trained, compose):
@@ -109,10 +122,7 @@ def test_a_bud_that_could_be_called_either_way_comes_with_a_warning(trained, com
     for bar in log_odds.min() + np.array([-0.2, 0.2]):  # just counted, and just not
         doubted = survey_photo(rgb, replace(model, odds=np.subtract(model.odds, (0, 0, bar))))
         assert (doubted.count, "Check this count" in doubted.warning) == ((log_odds > bar).sum(), True)
-        x_px, y_px = survey.buds[log_odds.argmin(), :2]
-        row, column = int(3 * y_px / rgb.shape[0]), int(3 * x_px / rgb.shape[1])
-        place = f"{('top', '', 'bottom')[row]} {('left', '', 'right')[column]}".strip() or "centre"
-        assert re.search(rf"the {place}( and|\.)", doubted.warning)
+        assert names_the_place(doubted.warning, survey.buds[log_odds.argmin()], rgb)
 
 
 def test_a_sharp_photo_without_buds_counts_zero(trained, compose):

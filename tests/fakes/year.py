@@ -18,7 +18,8 @@ DECEMBER, APRIL = datetime(2025, 12, 1, tzinfo=ZONE), datetime(2026, 4, 1, tzinf
 FRAME_PX, BUNCH_AREA_PX, CELL_PX, MM_PER_PX = (480, 160), 290, 12, 0.5
 BUMP = np.array([[1.02, 0, 45], [0, 1.02, 5]])  # sideways, and nearer: 4 % of area
 MARKER_MM = CELLS * CELL_PX * MM_PER_PX
-CANES_SEED, CANES_PX = 50, (1100, 800)
+CANES_SEED = 50  # a view of five buds
+MARKED_PX = (1100, 800)  # small photos, which are quick to learn from
 
 
 def june(day):
@@ -38,7 +39,7 @@ class Scene:
     def __call__(self, conditions):
         time, shot = conditions.time, int(conditions.time.timestamp())
         if DECEMBER <= time < APRIL:
-            return render_canes(CANES_SEED, shot, CANES_PX).rgb
+            return render_canes(CANES_SEED, shot).rgb
         rgb = np.zeros((*FRAME_PX[::-1], 3), np.uint8)
         if not PICKED <= time < NEXT_JUNE:
             bunch = discs.draw(true_size_pct(time), shot)

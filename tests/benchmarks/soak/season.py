@@ -100,9 +100,9 @@ class Season:
             self.house.vinepulse("note", "picked")
         elif day == story.BUD_TRAINING:
             marked = BudLabels(self.house.folder / "marked")
-            for photo in (render_canes(seed, size_px=story.CANES_PX) for seed in range(6)):
+            for photo in (render_canes(seed, size_px=story.MARKED_PX) for seed in range(6)):
                 jpeg = cv2.imencode(".jpg", photo.rgb[..., ::-1])[1].tobytes()
-                marked.mark(marked.add(jpeg), story.CANES_PX, photo.buds)
+                marked.mark(marked.add(jpeg), story.MARKED_PX, photo.buds)
             self.house.vinepulse("buds", "train", marked.folder, "--no-second-opinion")
 
     def query(self, sql):

@@ -23,7 +23,8 @@ UPGRADE, MOVE, COLOURING, PICKING, FIRST_OF_WINTER, BUD_TRAINING, SPRING, END = 
 KILLS_FROM, KILLS_UNTIL, KILLS = 13, 58, 25
 DRY_SPELLS = ((18.25, 22.5), (53.25, 57.5), (250.25, 254.5))  # each ends with a watering that is noted
 STILL_GREEN = (60.5, 68.5, 78, 87)  # from day 60 the rig asks whether the berries soften, and an answer lasts ten days
-CANES_SEED, CANES_PX = 50, (1100, 800)
+CANES_SEED = 50  # a view of five buds
+MARKED_PX = (1100, 800)  # small photos, which are quick to learn from
 _KNOCK = np.array([[1.02, 0, 20], [0, 1.02, -10]])  # sideways, and nearer: 4 % of area
 
 
@@ -92,7 +93,7 @@ def _vine(seed, colour):
 
 
 def canes(shot=0):
-    return render_canes(CANES_SEED, shot, CANES_PX)
+    return render_canes(CANES_SEED, shot)
 
 
 def view(time, lamp_on):
