@@ -1,4 +1,5 @@
 import os
+import time
 from dataclasses import dataclass
 
 import pytest
@@ -15,7 +16,7 @@ from tests.fakes.rigs import HOUR
 from tests.fakes.servers import serving
 from tests.fakes.sites import site, stories  # noqa: F401 (fixtures)
 from tests.fakes.still_rig import rig  # noqa: F401 (a fixture)
-from tests.shortcuts import command_line_of, shortcuts  # noqa: F401 (a fixture)
+from tests.shortcuts import command_line_of, fill_once, shortcuts  # noqa: F401 (two are fixtures)
 
 NO_DATA = "needs the evaluation data: see docs/validation.md"
 
@@ -25,6 +26,12 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a skipped test, unless it needs data that is absent")
+
+
+def pytest_configure():
+    """A rig that is told no time zone takes the machine's, so every test and its processes get the same one."""
+    os.environ["TZ"] = "UTC"
+    time.tzset()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -77,11 +84,17 @@ def quick_models(monkeypatch):
 
 
 @pytest.fixture
-def quick_demo(quick_models, monkeypatch):
+def quick_demo(quick_models, monkeypatch, request):
     """The demo's own story, on discs. `bench_demo` runs it with the rendered vine and the networks."""
     times = [summer.SEASON.start + hour * HOUR for hour in range(summer.DAYS * 24)]
-    sizes = {time: summer.SEASON.size_pct(time) for time in times}
+    sizes = {moment: summer.SEASON.size_pct(moment) for moment in times}
     monkeypatch.setattr(summer, "VineScene", lambda *_: discs.Scene(sizes))
+    run_demo, once = summer.run_demo, request.getfixturevalue("fill_once")
+
+    def run_demo_once(folder, load_measurer, progress, seed):
+        once(f"demo of {summer.DAYS} days", folder, lambda: run_demo(folder, load_measurer, progress, seed))
+
+    monkeypatch.setattr(summer, "run_demo", run_demo_once)
 
 
 @dataclass(frozen=True)

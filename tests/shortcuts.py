@@ -3,7 +3,10 @@
 Each shortcut remembers a result of the real code. Tests that start a real process take none of them.
 """
 
+import fcntl
 import gc
+import os
+import shutil
 import sqlite3
 from contextlib import closing
 from functools import cache
@@ -36,6 +39,25 @@ def shortcuts():
         patch.setattr(command, "upgrade", _upgrade_from_memory)
         patch.setattr(hardware, "preload_in_children", _preload_for_all_tests)
         yield
+
+
+@pytest.fixture(scope="session")
+def fill_once(tmp_path_factory):
+    """`fill_once(name, folder, fill)` calls `fill` the first time, and later copies what it left in its folder."""
+    own = tmp_path_factory.getbasetemp()
+    kept = (own.parent if os.environ.get("PYTEST_XDIST_WORKER") else own) / "filled-once"  # the workers share it
+    kept.mkdir(exist_ok=True)
+
+    def fill_once(name, folder, fill):
+        with (kept / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if (kept / name).exists():
+                shutil.copytree(kept / name, folder, dirs_exist_ok=True)
+            else:
+                fill()
+                shutil.copytree(folder, kept / name)
+
+    return fill_once
 
 
 def _share_compiled_sql():

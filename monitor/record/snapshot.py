@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import CursorResult, Executable, select
+from sqlalchemy import CursorResult, Executable, bindparam, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from monitor.readings import NoteKind
@@ -181,11 +181,18 @@ class Snapshot:
 
     def distinct(self, column: InstrumentedAttribute[str], **conditions: str) -> Iterator[str]:
         """Hops through the column's index from name to name, as DISTINCT would read all of it."""
-        first = select(column).filter_by(**conditions).order_by(column).limit(1)
+        first, following = _hops(column, tuple(conditions.items()))
         name = self.session.scalar(first)
         while name is not None:
             yield name
-            name = self.session.scalar(first.where(column > name))
+            name = self.session.scalar(following, {"after": name})
+
+
+@lru_cache
+def _hops(column: InstrumentedAttribute[str], conditions: tuple[tuple[str, str], ...]) -> tuple[Executable, Executable]:
+    """Kept, because building these queries takes longer than running them."""
+    first = select(column).filter_by(**dict(conditions)).order_by(column).limit(1)
+    return first, first.where(column > bindparam("after"))
 
 
 @contextmanager

@@ -28,7 +28,11 @@ TABLES = ("berries", "bunches", "days", "diary", "exclusions", "views", "vines")
 
 
 @pytest.fixture(autouse=True)
-def stored(cli, quick_models, tmp_path):
+def stored(cli, quick_models, tmp_path, fill_once):
+    fill_once("two cameras with notes", tmp_path, lambda: store_two_cameras(cli, tmp_path))
+
+
+def store_two_cameras(cli, tmp_path):
     Path("config.yaml").write_text(CONFIG)
     for camera in ("row", "other"):
         assert cli("import", write_time_lapse(tmp_path / "lapse", range(0, 16, 4)), "--camera", camera).code == 0

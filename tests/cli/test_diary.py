@@ -15,14 +15,15 @@ def dry_spell(store, tmp_path):
 
 
 @pytest.fixture
-def imported(cli, tmp_path, quick_models):
+def imported(cli, tmp_path, quick_models, fill_once):
     """Three days of photos, through the measuring and the tracking."""
+
+    def import_photos():
+        photos = write_time_lapse(tmp_path / "photos", range(0, 72, 2), curve([1] * 3).values.__getitem__)
+        assert cli("import", photos, "--camera", "a").code == 0
+
     write_config(tmp_path)
-    sizes = curve([1] * 3).values
-    assert (
-        cli("import", write_time_lapse(tmp_path / "photos", range(0, 72, 2), sizes.__getitem__), "--camera", "a").code
-        == 0
-    )
+    fill_once("three days of photos", tmp_path, import_photos)
 
 
 def states(cli):

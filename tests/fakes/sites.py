@@ -33,9 +33,15 @@ LAST_HOURS = {"watered": 7 * 24 + 8, "thirsty": 10 * 24 + 8}
 
 
 @pytest.fixture(scope="session")
-def stories(tmp_path_factory):
+def stories(tmp_path_factory, fill_once):
     """Data folders of the demo's vine, drawn as discs: before its dry spell, and in it."""
-    folder, config, first_hour = tmp_path_factory.mktemp("stories"), Config.model_validate({"site": SITE}), 0
+    folder = tmp_path_factory.mktemp("stories")
+    fill_once("stories", folder, lambda: _store_stories(folder))
+    return folder
+
+
+def _store_stories(folder):
+    config, first_hour = Config.model_validate({"site": SITE}), 0
     for story, last_hour in LAST_HOURS.items():
         hours = range(first_hour, last_hour + 1, 2)
         lapse = write_time_lapse(folder / f"{story}-photos", hours, lambda hour: SEASON.size_pct(START + hour * HOUR))
@@ -46,7 +52,6 @@ def stories(tmp_path_factory):
             update(store, START + last_hour * HOUR, Looking(config, Meter(discs.measure), ["row-3"]))
         shutil.copytree(folder / "growing", folder / story)
         first_hour = last_hour + 2
-    return folder
 
 
 @pytest.fixture
