@@ -1,4 +1,5 @@
-# Each target makes its own environment, without torch except for bench-all. Needs Python 3.11 or newer.
+# Each target makes its own environment, without torch except for test-training and bench-all.
+# Needs Python 3.11 or newer.
 SHELL := bash
 .SHELLFLAGS := -o pipefail -c
 PYTHON ?= python3
@@ -6,14 +7,26 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(VENV))/servers/bin:$(PATH)
 BENCHMARKS := $(basename $(notdir $(wildcard tests/benchmarks/bench_*.py)))
+# The tests fill the cores themselves, and the many processes that they start should find their bytecode.
+PYTEST := env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 $(BIN)/python -m pytest
+IN_PARALLEL := --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: demo test servers lint docs bench bench-all release-figures $(BENCHMARKS)
+.PHONY: demo check test test-training servers lint docs bench bench-all release-figures $(BENCHMARKS)
 
 demo: $(VENV)/.has-core
 	$(BIN)/vinepulse demo
 
+# Lint, and the tests that are not marked slow.
+check: lint $(VENV)/.has-test
+	$(PYTEST) $(IN_PARALLEL) -m 'not slow' $(PYTEST_ARGS)
+
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(PYTEST_ARGS)
+	$(PYTEST) $(IN_PARALLEL) $(PYTEST_ARGS)
+
+# The types and tests of the code that needs torch.
+test-training: $(VENV)/.has-train $(VENV)/.has-lint $(VENV)/.has-test
+	$(BIN)/mypy --cache-dir=.mypy_cache/training models/training/*.py
+	$(PYTEST) tests/models/test_training.py $(PYTEST_ARGS)
 
 # For the tests that are skipped without them. Needs Debian, sudo and micromamba.
 servers: $(VENV)/.has-test

@@ -17,7 +17,7 @@ TOLERANCE = 2e-3
 
 def export(network: nn.Module, name: str, samples: list[Tensor], folder: Path) -> Path:
     """Writes `folder/name.onnx`, unless it answers differently from torch on one of the `samples`."""
-    network.eval().to(memory_format=torch.contiguous_format)
+    network.eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload, call-arg, unused-ignore]
     partial, path = folder / f"{name}.part", folder / f"{name}.onnx"
     sized_freely = len({sample.shape[2:] for sample in samples}) > 1
     free_axes = {0: "count", 2: "height", 3: "width"} if sized_freely else {0: "count"}

@@ -40,7 +40,7 @@ def fit(
 
     The data is seeded afresh at each checkpoint, so an interrupted run ends as an undisturbed one does.
     """
-    network.to(memory_format=torch.channels_last).train()
+    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload, call-arg, unused-ignore]
     kernels = [weights for weights in network.parameters() if weights.ndim > 1]
     others = [weights for weights in network.parameters() if weights.ndim <= 1]
     optimiser = torch.optim.AdamW(
