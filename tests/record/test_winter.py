@@ -10,7 +10,7 @@ from monitor.daemon.service import SlotTrigger
 from monitor.readings import NoteKind
 from monitor.record.buds.surveying import present_backlog
 from monitor.record.diary import add_note
-from monitor.record.health.thinning import thin_photos
+from monitor.record.health.thinning import spare_days, thin
 from tests.fakes.bud_counter import ScriptedCounter
 from tests.fakes.rigs import (
     HOUR,
@@ -102,7 +102,8 @@ def test_without_a_model_photos_are_kept_the_lamp_is_checked_and_all_are_counted
     assert said(one) == ["a: no count, on 2026-12-01. a: not counted (no model)."]
 
     def kept_after_thinning():
-        thin_photos(store, 1e12, SPRING, UTC, lambda _: [DECEMBER, DECEMBER + DAY])
+        for day in spare_days(store, SPRING, UTC, lambda _: [DECEMBER, DECEMBER + DAY]):
+            thin(store, day)
         return sum(photo.path is not None for photo in stored_photos(store))
 
     assert kept_after_thinning() == 4

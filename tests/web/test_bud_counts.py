@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from monitor.record.buds.labels import BudLabels
-from monitor.record.health.thinning import thin_photos
+from monitor.record.health.thinning import spare_days, thin
 from monitor.store.record_tables import empty_record
 from monitor.web.server import MAX_BODY_BYTES
 from tests.fakes import discs
@@ -174,7 +174,8 @@ def test_marks_outlive_thinning_and_a_backup_without_photos(site, counter, cli, 
         one.cycle.shoot(), one.cycle.catch_up()
         one.page.clock.time += 4 * HOUR
     assert "row-3: 5 buds in 1 view, marked by you" in mark(one, 1, 4, hidden=1)
-    thin_photos(one.page.store, 1e12, datetime(2030, 1, 1, tzinfo=UTC), UTC, lambda _: [one.page.clock.time] * 2)
+    for day in spare_days(one.page.store, datetime(2030, 1, 1, tzinfo=UTC), UTC, lambda _: [one.page.clock.time] * 2):
+        thin(one.page.store, day)
     assert [bool(row["file"]) for row in exported(cli, "photos")] == [False, True, True]
     assert one.client.get("/buds/photos/1.jpg").status_code == 200
     assert "row-3: 6 buds in 1 view, marked by you" in mark(one, 1, 4, hidden=2)
