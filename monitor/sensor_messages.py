@@ -54,11 +54,11 @@ def values_in(payload: bytes | bytearray) -> list[Value]:
     return list(_walk(content, (), (), "", ()))
 
 
-def value_at(values: list[Value], key: str) -> Value | None:
-    """A key may stop at an object that holds the number beside its unit."""
+def value_at(values: list[Value], key: str, may_be_bare: bool = False) -> Value | None:
+    """A key may stop at an object that holds the number beside its unit. A bare number needs none."""
     wanted = re.sub(r"\[(\d+)\]", r".\1", key).strip(".").casefold()
     by_key = {name.casefold(): value for value in reversed(values) for name in (value.key, value.key_by_place)}
-    spellings = (wanted, *(f"{wanted}.{field}" for field in _VALUE_FIELDS))
+    spellings = (wanted, *(f"{wanted}.{field}" for field in _VALUE_FIELDS), *([""] if may_be_bare else []))
     return next((by_key[name] for name in spellings if name in by_key), None)
 
 

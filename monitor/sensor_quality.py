@@ -14,6 +14,7 @@ _RHYTHM_FROM_S = 2 * DAY_S  # before a sensor's last reading
 _LONGEST_SILENCE_S = DAY_S  # whatever its rhythm, a dead sensor is noticed by then
 _NIGHT_S = 16 * HOUR_S  # for so long soil may not change at all
 _LONGEST_STEP_S = 12 * HOUR_S  # across a longer gap, an equal value does not count as unchanged
+_LEAST_STEPS = 3  # between readings, to tell how a sensor sends
 _FRESH_STEPS = 1.5  # for a logger that writes seldom
 _STEADIED_BY = 3  # readings, of which one may be a spike
 _PAIRED_WITHIN_S = HOUR_S
@@ -95,12 +96,13 @@ def fresh_until_s(readings: Readings) -> float:
 
 
 def _sends_on_change(steps_s: Floats, changes: Floats) -> bool:
-    """Such a sensor moves by even amounts at uneven times. One on a timer does the opposite."""
+    """Such a sensor never repeats a value, and sends at uneven times. One on a timer moves by uneven amounts."""
 
     def share_alike(sizes: Floats) -> float:
         return float(np.mean(np.abs(sizes - np.median(sizes)) <= 0.1 * np.median(sizes)))
 
-    return bool(changes.all()) and share_alike(changes) > max(0.5, share_alike(steps_s))
+    has_rhythm = len(steps_s) >= _LEAST_STEPS
+    return has_rhythm and bool(changes.all()) and share_alike(steps_s) < max(0.5, share_alike(changes))
 
 
 def day_until(readings: Readings, at_s: float) -> Readings:

@@ -136,26 +136,31 @@ def likelier_unit(quantity: Quantity, stated: Unit | None, numbers: Floats) -> U
     stored = UNITS[quantity][0]
     if quantity == Quantity.SUCTION:
         return unit_named(quantity, "MPa") if not stated and np.abs(numbers).max() <= _MOST_MPA_OR_BAR else None
-    values = (stated or stored).convert(numbers)
-    too_warm = quantity == Quantity.TEMPERATURE and np.median(values) > _WARMEST_USUAL_C
-    if too_warm or not is_possible(quantity, values).any():
-        others = (unit for unit in UNITS[quantity] if unit != (stated or stored))
-        return next((unit for unit in others if is_possible(quantity, unit.convert(numbers)).any()), None)
+    current = stated or stored
+
+    def possible_share(unit: Unit) -> float:
+        return float(is_possible(quantity, unit.convert(numbers)).mean())
+
+    too_warm = quantity == Quantity.TEMPERATURE and np.median(current.convert(numbers)) > _WARMEST_USUAL_C
+    if too_warm or possible_share(current) < 0.5:
+        return next((unit for unit in UNITS[quantity] if unit != current and possible_share(unit) > 0.5), None)
     return None
 
 
-def suction_kpa(sent_kpa: Floats, sign: Sign | None = None) -> Floats:
-    """From one probe's readings in time order. Those with the wrong sign come out negative, which is impossible.
+def _own_sign(sent_kpa: Floats) -> Sign:
+    """Some probes give dry soil as negative and some as positive.
 
-    Some probes give dry soil as negative and some as positive. A working probe ranges over many values, while a failing
-    one sits at a few, so without `sign` the side with more different values is the probe's own.
+    A probe works before it fails, and meanwhile takes more different values and drier ones. Two of these three decide.
     """
+    signed = sent_kpa[(sent_kpa != 0) & is_possible(Quantity.SUCTION, np.abs(sent_kpa))]
+    different = np.unique(np.sign(signed) * np.ceil(np.abs(signed)))
+    first, more, drier = np.sign([signed[:1].sum(), np.sign(different).sum(), different.sum()])
+    return "negative" if (first + more + drier or drier) < 0 else "positive"
 
-    def evidence(side: Floats) -> tuple[int, float]:
-        return len(np.unique(side.round())), np.abs(side).max(initial=0)
 
-    if sign is None:
-        sign = "negative" if evidence(sent_kpa[sent_kpa < 0]) >= evidence(sent_kpa[sent_kpa > 0]) else "positive"
+def suction_kpa(sent_kpa: Floats, sign: Sign | None = None) -> Floats:
+    """From one probe's readings in time order. Those with the wrong sign come out negative, which is impossible."""
+    sign = sign or _own_sign(sent_kpa)
     suction = (-sent_kpa if sign == "negative" else sent_kpa) + 0.0  # which turns -0.0 into 0.0
     last_right = np.maximum.accumulate(np.where(suction >= 0, np.arange(len(suction)), 0))
     ponded = (suction < 0) & (suction >= -_PONDED_KPA) & (suction[last_right] <= _NEARLY_WET_KPA)

@@ -107,7 +107,7 @@ class Recorder:
 
     def _read(self, source: Source, payload: bytes) -> float | None:
         values = values_in(payload)
-        value = value_at(values, source.key) or (value_at(values, "") if source.may_be_bare else None)
+        value = value_at(values, source.key, source.may_be_bare)
         try:
             if value is None:
                 keys = ", ".join(one.key for one in values[:20] if one.key) or "none"

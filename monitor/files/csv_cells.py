@@ -29,7 +29,8 @@ def read_lines(path: Path) -> list[str]:
         content = file.read(MAX_FILE_MB * 10**6 + 1)
     if len(content) > MAX_FILE_MB * 10**6:
         raise InputError(f"it is larger than {MAX_FILE_MB} MB. Split it into smaller files.")
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.5).best()
+    readable = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.5)
+    text = next((one for one in readable if one.encoding == "utf_8"), readable.best())  # it is seldom valid by chance
     if text is None:
         raise NotTextError(f"it is not a text file. {SAVE_AS_CSV}")
     return re.sub("[\0\x1a]", "", str(text)).splitlines()  # loggers leave NULs where the power failed

@@ -60,39 +60,43 @@ def column_called(table: Table, heading: str) -> str:
 
 
 def chosen_columns(table: Table, headings: Mapping[Measure, str], remarks: list[str]) -> dict[Measure, str]:
-    """Those that the user names, and those that bear a measure's own name."""
-    columns = {measure: column_called(table, heading) for measure, heading in headings.items()}
-    for measure, heading in headings.items():
-        first, *others = (table.headings[name].title for name in columns_called(table, heading))
+    """Those that the user names, and those that bear a measure's own name. An empty heading leaves a measure out."""
+    columns = {measure: column_called(table, heading) for measure, heading in headings.items() if heading}
+    for measure in columns:
+        first, *others = (table.headings[name].title for name in columns_called(table, headings[measure]))
         if others:
             remarks.append(f"For {measure} the first such column was taken: {first}. It also has: {listed(others)}.")
     for measure in MEASURES:
         found = [name for name in columns_called(table, measure) if name not in columns.values()]
-        if found and measure not in columns:
+        if found and measure not in headings:
             if len(found) > 1:
                 question = f"it has {len(found)} columns for {measure}: {listed(found)}. Say which to take."
                 raise QuestionError(question, "--column", f"{measure}={found[0]}")
             columns[measure] = found[0]
     if not columns:
         question = f"none of its columns ({_titles(table)}) is called {', '.join(MEASURES)}. Say which is which."
-        examples = (f"{measure}={table.headings[name].title}" for measure, name in likely_columns(table).items())
+        likely = likely_columns(table) or dict(zip([Quantity.SOIL_WATER], _numeric_columns(table), strict=False))
+        examples = (f"{measure}={table.headings[name].title}" for measure, name in likely.items())
         raise QuestionError(question, *(part for example in examples for part in ("--column", example)))
     return {measure: columns[measure] for measure in MEASURES if measure in columns}
 
 
 def likely_columns(table: Table) -> dict[Measure, str]:
     """A first guess, for the user to check."""
-    numeric = [name for name in table.headings if table.cells[name].head(1000).str.match(r"-?\.?\d").any()]
+    numeric = _numeric_columns(table)
     likely: dict[Measure, str] = {}
     for measure in MEASURES:
         free = (name for name in numeric if name not in likely.values())
         if name := next((name for name in free if seems_to_be(measure, table.headings[name].title)), None):
             likely[measure] = name
-    unnamed = columns_called(table, "state") or numeric
-    return {Quantity.SOIL_WATER: unnamed[-1]} if unnamed and not likely else likely
+    if {"entity_id", "state"} <= table.headings.keys():  # Home Assistant's history
+        entities = table.cells["entity_id"].unique()
+        fitting = [one for one in reversed(Quantity) if any(seems_to_be(one, entity) for entity in entities)]
+        return dict.fromkeys(fitting[:1], "state")
+    return likely
 
 
-def chosen_rows(table: Table, where: Sequence[tuple[str, str]]) -> "pd.Series[bool]":
+def chosen_rows(table: Table, where: Sequence[tuple[str, str]], remarks: list[str]) -> "pd.Series[bool]":
     """Several values for one column mean any of them."""
     wanted: dict[str, list[str]] = {}
     for heading, value in where:
@@ -105,6 +109,8 @@ def chosen_rows(table: Table, where: Sequence[tuple[str, str]]) -> "pd.Series[bo
             if not fitting.any():
                 choices = listed(column[rows].unique().tolist(), _MOST_LABELS)
                 raise InputError(f"no row has '{values[0]}' under '{name}'. Choose from: {choices}.")
+            if left_out := column[rows & ~fitting].unique().tolist():
+                remarks.append(f"Left out the rows whose {name} is: {listed(left_out)}.")
             rows = fitting
     return rows
 
@@ -138,6 +144,10 @@ def require_one_sensor(measure: Measure, values: "pd.Series[float]", others: pd.
                 f"Choose one, or '{ANY_VALUE}' if they are all one sensor.",
                 *("--where", f"{name}={example}"),
             )
+
+
+def _numeric_columns(table: Table) -> list[str]:
+    return [name for name in table.headings if table.cells[name].head(1000).str.match(r"-?\.?\d").any()]
 
 
 def _titles(table: Table) -> str:

@@ -59,9 +59,11 @@ class SensorLog:
 
 def read_sensor_log(table: Table, how: FileOptions, choices: LogChoices) -> SensorLog:
     """Errors call the file "it", so the caller names it."""
-    rows = chosen_rows(table, choices.where)
+    remarks: list[str] = []
+    rows = chosen_rows(table, choices.where, remarks)
     cells = table.cells[rows]
-    clock, remarks = read_clock(table, how, rows)
+    clock, of_the_times = read_clock(table, how, rows)
+    remarks += of_the_times
     columns = chosen_columns(table, choices.headings, remarks)
     zone_column = next(iter(columns_called(table, "zone")), None)
     zones = cells[zone_column] if zone_column else pd.Series("", cells.index)

@@ -15,14 +15,26 @@ from werkzeug.exceptions import HTTPException
 from monitor.errors import InputError, VinepulseError
 from monitor.record.seasons import is_bud_season
 from monitor.store.archive import digest
-from monitor.web import diary, downloads, fruit, guide, home, photos, setup, winter, winter_photos, winter_training
+from monitor.web import (
+    diary,
+    downloads,
+    fruit,
+    guide,
+    home,
+    logger_files,
+    photos,
+    setup,
+    winter,
+    winter_photos,
+    winter_training,
+)
 from monitor.web.guards import guard
 from monitor.web.saving import version_of
 from monitor.web.site import TOO_LARGE, Page, asked_by_script
 from monitor.web.templating import equip
 
 MAX_FORM_BYTES = 1_000_000
-_TABS = {"bud_photos": "winter", "bud_training": "winter", "guide": "setup"}
+_TABS = {"bud_photos": "winter", "bud_training": "winter", "guide": "setup", "logger_files": "downloads"}
 _EXPLANATIONS = {
     404: "There is nothing at this address. Go back to the first page.",
     413: TOO_LARGE,
@@ -47,7 +59,7 @@ def create_app(page: Page) -> Flask:
     app.register_blueprint(guide.blueprint)
     app.add_template_global(guide.steps)
     app.add_template_global(version_of)
-    for views in (home, fruit, photos, diary, setup, winter, winter_photos, winter_training, downloads):
+    for views in (home, fruit, photos, diary, setup, winter, winter_photos, winter_training, downloads, logger_files):
         app.register_blueprint(views.blueprint)
     app.register_error_handler(HTTPException, _explain_refusal)
     app.register_error_handler(VinepulseError, _explain_failure)

@@ -25,6 +25,11 @@ def test_a_fault_of_any_length_keeps_its_wrong_sign(working, failed_for, sign):
     assert suction_kpa(sign * np.array([*working, *[-11.0] * failed_for])).tolist() == working + [-11] * failed_for
 
 
+@pytest.mark.parametrize("sent", [[-217, 11, 12, 13], [-20, -21, 255], [11, 11, 11, -40, -45]])
+def test_a_few_readings_show_which_sign_is_the_fault(sent):
+    assert suction_kpa(np.array(sent, float)).tolist() == [-value for value in sent]
+
+
 def test_a_tensiometer_may_pass_zero_in_wet_soil_only():
     assert suction_kpa(np.array([-20, -4, 0.5, 1.2, -3, -217, 1.2])).tolist() == [20, 4, 0, 0, 3, 217, -1.2]
 

@@ -99,6 +99,11 @@ def test_a_unit_that_the_file_states_is_converted(read, column, cell, stored):
     assert read(hourly(f"time,{column.partition('=')[2]}", cell, cell), column)[0].values.tolist() == [stored] * 2
 
 
+def test_signs_beyond_ascii_are_not_garbled(read):
+    text = hourly("time,Psi (MPa),Air (°F)", *(f"\N{MINUS SIGN}0.3{n},6{n}.4" for n in range(8)))
+    assert read(text, "temperature_c=Air (°F)")[0].values[4] == 18
+
+
 def test_a_unit_in_a_row_or_a_column_of_its_own(read):
     assert read("megapascals.txt", "soil_kpa=probe")[0].values[[0, -1]].tolist() == [310, 429]
     assert read(hourly("time,value,unit", "-0.3,MPa", "-0.4,MPa"), "soil_kpa=value")[0].values.tolist() == [300, 400]

@@ -28,7 +28,9 @@ def steps() -> Iterator[Step]:
         yield Step("Lamp", "guide.lamps", bool(config.lamps))
         yield Step("Aim", "setup.index", any(camera.bunches or camera.reference for camera in config.cameras))
         yield Step("Zones", "guide.zones", bool(config.zones))
-        yield Step("Alerts", "guide.alerts", config.sends_alerts)
+        yield Step("Alerts", "guide.alerts", bool(config.alerts.notify))  # a broker may be only for sensors
+        sensors = (config.mqtt and config.mqtt.climate, *(zone.climate or zone.soil for zone in config.zones))
+        yield Step("Sensors", "guide.sensors", any(sensors))
 
 
 def first_step() -> str | None:

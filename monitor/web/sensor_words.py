@@ -1,0 +1,13 @@
+"""What the page calls the things that a sensor or a controller measures."""
+
+from monitor.sensor_quality import Quantity
+from monitor.sensor_units import Amount, Measure
+
+LABELS: dict[Measure, str] = {
+    Quantity.SOIL_WATER: "Soil water content",
+    Quantity.SUCTION: "Soil suction",
+    Quantity.TEMPERATURE: "Air temperature",
+    Quantity.HUMIDITY: "Air humidity",
+    Amount.MINUTES: "Watering time",
+    Amount.LITRES: "Water given",
+}
