@@ -92,7 +92,8 @@ def test_an_air_sensor_on_two_topics_and_a_fraction_without_its_unit(rig):
 
 def test_a_broker_is_saved_only_if_it_answers_and_its_password_is_kept_apart(rig):
     assert "cannot be reached" in rig.connect(port=free_port()) and rig.saved().mqtt is None
-    assert rig.connect(username="rig", password="hunter-two") is None
+    assert rig.connect() is None and "another device" in rig.connect(host="localhost", version="old")
+    assert rig.connect(username="rig", password="hunter-two", version="old") is None
     assert rig.saved().mqtt.password.reveal() == "hunter-two"
     assert "hunter-two" not in rig.page.config_path.read_text() + rig.client.get("/setup/sensors").text
 

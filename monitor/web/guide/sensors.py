@@ -119,7 +119,8 @@ def save_broker() -> Response:
     broker = Broker(typed.text("host"), port, username, password or None, "tls" in request.form)
     require_reachable(broker)
     with saving() as change:
-        require_unchanged(change.config.mqtt and change.config.mqtt.host)
+        if (host := change.config.mqtt and change.config.mqtt.host) != broker.host:  # a form may be sent twice
+            require_unchanged(host)
         keys = {"host": broker.host, "port": broker.port, "username": username, "tls": broker.tls or None}
         keys["password"] = change.secret("mqtt", password) if password else None
         change.write({("mqtt", key): value for key, value in keys.items()})
