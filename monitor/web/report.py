@@ -1,11 +1,11 @@
 """A season as one HTML file that needs no other."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
-from itertools import pairwise
+from datetime import date, datetime, time
 from statistics import median
 from zoneinfo import ZoneInfo
 
@@ -14,8 +14,7 @@ from monitor.errors import InputError, PhotoError
 from monitor.measure.berries import OK
 from monitor.publish.curves import Curve, load_curve
 from monitor.publish.periods import DAY, Period
-from monitor.readings import NEW_SEASON_AFTER_S
-from monitor.record.berries.series import readings_of
+from monitor.record.berries.series import readings_of, season_starts
 from monitor.record.fruit.days import Season, seasons_of
 from monitor.record.fruit.ripening import DamagedBerry, Place
 from monitor.record.photos import Photo, find_photo
@@ -27,8 +26,7 @@ from monitor.web.pictures import Outlined, jpeg_of, outlined
 from monitor.web.summary import summarise
 from monitor.web.templating import data_uri, standalone
 
-_WINTER = timedelta(seconds=NEW_SEASON_AFTER_S)
-_LONGEST_SEASON = 365 * DAY
+_LONGEST = 365 * DAY  # of a report whose period was not given
 _PHOTO_PX = 900
 _ALL_PHOTOS_BYTES = 330_000  # so that the report stays near 1 MB, however many bunches it has
 
@@ -63,23 +61,21 @@ class Appendix:
 
 
 def find_season(store: Store, timezone: ZoneInfo, first: date | None, last: date | None) -> Period:
-    """An end that is not given lies at the nearest winter. With neither, it is the latest season."""
+    """An end that is not given is that of the season. With neither, it is the latest season."""
     asked = Period.between(first, last, timezone)
     with reading(store) as snapshot:
         rows = (row for bunch in snapshot.bunches for row in readings_of(snapshot, bunch, asked.start, asked.end))
-        times = (row["time"] for row in rows if row["quality"] == OK)
-        dates = sorted({moment.astimezone(timezone).date() for moment in times}, reverse=first is None)
-    if not dates:
+        times = sorted((row["time"] for row in rows if row["quality"] == OK), reverse=first is None)
+        starts = season_starts(snapshot, *snapshot.bunches) if times else []
+    if not times:
         remedy = "Check the dates." if first or last else "The page's Today, or `vinepulse status`, says why."
         raise InputError(
             f"No berries were measured{' in those days' * bool(first or last)}, so there is no report. {remedy}"
         )
-    season = dates[:1]
-    for near, far in pairwise(dates):
-        if not (first and last) and (abs(far - near) > _WINTER or abs(far - dates[0]) > _LONGEST_SEASON):
-            break
-        season.append(far)
-    return Period(min(season), max(season), timezone)
+    if not (first and last):
+        season = bisect_right(starts, times[0])
+        times = [time for time in times if bisect_right(starts, time) == season and abs(time - times[0]) <= _LONGEST]
+    return Period(min(times).astimezone(timezone).date(), max(times).astimezone(timezone).date(), timezone)
 
 
 def chapters_of(store: Store, period: Period) -> list[Chapter]:

@@ -1,6 +1,7 @@
 import colorsys
 from dataclasses import replace
 from datetime import date
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -12,9 +13,11 @@ from monitor.fruit.pace import recent_pace
 from monitor.measure.table import berry_numbers
 from monitor.readings import DAY_S, NoteKind, Readings
 from monitor.record import diary
+from monitor.record.fruit.days import seasons_of
 from monitor.record.fruit.standing import standing_of, zone_width_mm
 from monitor.record.snapshot import Bunch
 from monitor.record.update import update
+from monitor.web.report import find_season
 from tests.fakes.fruit import MM_PER_PX, bunch_of, column, configure, store_views, table, true_width_mm
 from tests.fakes.rigs import HOUR, START, ask, derive_again
 from tests.tracking.ellipse_bunch import daily_cycle_pct
@@ -189,3 +192,13 @@ def test_a_target_date_is_the_nearest_and_a_bad_one_is_explained(tmp_path):
     for target, cause in (("{width_mm: 20, by: 08-09}", "month's English name"), ("{width_mm: 0}", "width_mm")):
         with pytest.raises(ConfigError, match=cause):
             parse_config(tmp_path / "config.yaml", f"zones: [{{name: a, bunches: [a], target: {target}}}]".encode())
+
+
+def test_the_fruit_and_the_report_begin_a_season_where_the_advice_does(store):
+    bunch = bunch_of(count=6)
+    store_views(store, {24 * day: bunch.view(day / 10) for day in (0, 1, 2, 3, 100, 101, 102, 103)})
+    diary.add_note(store, START + 24 * 101.5 * HOUR, None, NoteKind.NEW_SEASON)
+    assert [(season.start - START).days for season in ask(store, seasons_of, ROW)] == [0, 100, 102]
+    latest, earliest = (find_season(store, ZoneInfo("UTC"), first, None) for first in (None, START.date()))
+    days = [(day - START.date()).days for period in (earliest, latest) for day in (period.first, period.last)]
+    assert days == [0, 3, 102, 103]

@@ -49,12 +49,15 @@ def control_of(snapshot: Snapshot, bunch: Bunch) -> Bunch | None:
     return next((one for one in (*sorted(snapshot.live_bunches), *snapshot.bunches) if one.name == name), None)
 
 
-def season_starts(snapshot: Snapshot, bunch: Bunch) -> list[datetime]:
-    """When each of the bunch's seasons begins, oldest first."""
+def season_starts(snapshot: Snapshot, *bunches: Bunch) -> list[datetime]:
+    """When each season begins, oldest first. Several bunches count as one, with the notes that they all share."""
     first, last = (cast(func.strftime("%s", end(BunchRow.time)), Integer) for end in (func.min, func.max))
-    measured = select(first, last).filter_by(**bunch.key).where(BunchRow.quality == OK)
-    times_s = np.unique([tuple(row) for row in snapshot.session.execute(measured.group_by(func.date(BunchRow.time)))])
-    return [datetime.fromtimestamp(start_s, UTC) for start_s in season_starts_s(times_s, _notes(snapshot, bunch))]
+    of_each_day = (
+        select(first, last).select_from(BunchRow).where(BunchRow.quality == OK).group_by(func.date(BunchRow.time))
+    )
+    days = [tuple(row) for bunch in bunches for row in snapshot.session.execute(of_each_day.filter_by(**bunch.key))]
+    notes = set.intersection(*(set(_notes(snapshot, bunch)) for bunch in bunches))
+    return [datetime.fromtimestamp(start_s, UTC) for start_s in season_starts_s(np.unique(days), notes)]
 
 
 def load_series(snapshot: Snapshot, bunch: Bunch, since: datetime = BEGINNING, end: datetime = END) -> Series:

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from itertools import pairwise
 from statistics import median
 
 from sqlalchemy import func, select
 
 from monitor.irrigation.days import DAYLIGHT_S
-from monitor.readings import NEW_SEASON_AFTER_S
-from monitor.record.berries.series import Row, load_days
+from monitor.record.berries.series import Row, load_days, season_starts
 from monitor.record.fruit.sizes import SIZE_COLUMNS, usable_readings
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.store.record_tables import BunchRow
@@ -35,13 +35,14 @@ class BunchDay:
 
 
 def seasons_of(snapshot: Snapshot, bunch: Bunch) -> list[Season]:
-    """Oldest first."""
-    spans = select(func.min(BunchRow.time), func.max(BunchRow.time)).filter_by(**bunch.key)
-    spans = spans.where(BunchRow.width_px.is_not(None)).group_by(BunchRow.segment).order_by(BunchRow.segment)
-    seasons: list[Season] = []
-    for first, last in snapshot.session.execute(spans):
-        goes_on = seasons and (first - seasons[-1].end).total_seconds() <= NEW_SEASON_AFTER_S
-        seasons.append(Season(bunch, seasons.pop().start if goes_on else first, last + _INSTANT))
+    """Those that have sizes, oldest first, each from its first reading."""
+    sized = select(func.min(BunchRow.time), func.max(BunchRow.time)).filter_by(**bunch.key)
+    sized = sized.where(BunchRow.width_px.is_not(None))
+    seasons = []
+    for start, end in pairwise([*season_starts(snapshot, bunch), END]):
+        first, last = snapshot.session.execute(sized.where(BunchRow.time >= start, BunchRow.time < end)).one()
+        if first:
+            seasons.append(Season(bunch, first, last + _INSTANT))
     return seasons
 
 
