@@ -15,7 +15,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from monitor.measure.berries import OK, Measurement
+from monitor.measure.berries import OK, Berries, Measurement
 from monitor.measure.frame_checks import Cues, flag
 from monitor.record import chains
 from monitor.record.berries.checkpoints import save_checkpoints, state_before, week_of
@@ -137,48 +137,76 @@ def shows_another_view(snapshot: Snapshot, before: int, after: int) -> bool:
 
 def _draft(snapshot: Snapshot, camera: str, start: _Place, photo_ids: Iterable[int], known: dict[int, int]) -> _Draft:
     """`known` gives some identities their numbers beforehand."""
-    session, views, place = snapshot.session, snapshot.views(camera), start
+    session, place = snapshot.session, start
     draft = _Draft(Numbering(snapshot, camera, start.time, start.state.remembered, known))
     doubted = set(session.scalars(select(DoubtRow.photo_id).filter_by(camera=camera)))
-    unwanted = {row.photo_id for row in snapshot.exclusions if row.berry is None}
     for photo_id in photo_ids:
-        photo = session.get_one(PhotoRow, photo_id)
-        berries, first_numbers = load_berries(session, photo_id)
-        quality = EXCLUDED if photo_id in unwanted else photo.measured_quality or ""
-        reason = CLOCK_WRONG if photo_id in doubted else SAME_TIME if photo.time == place.time else quality
-        measurement = Measurement(berries, quality, photo.model or "")
-        before = _with_reference_of(place, photo.time, views.replacements.values())
-        track = partial(_step, before, photo, measurement, views.regions_at(photo.time))
-        excluded_numbers = snapshot.excluded_berries(camera, photo_id)
-        left_out = draft.numbering.identities_of(excluded_numbers)
-        step = None
-        if photo.cues and reason == quality:
-            step, reason = track(left_out), NOT_TRACKED
-        row: dict[str, Any] = {"photo_id": photo_id, "camera": camera, "time": photo.time}
-        if step is None:
-            nothing, qualities = [None] * len(berries), flag(berries, berries.trusted, reason).quality.tolist()
-            row |= {"quality": reason, "unrecognised": False}
-            draft.photos.append(_Tracked(row, [], nothing, qualities, nothing, nothing))
-            continue
-        remembered = step.state.remembered
-        labels = [
-            None if identity == NO_IDENTITY else draft.numbering.label(photo.time, identity, number, remembered)
-            for identity, number in zip(step.identities.tolist(), first_numbers, strict=True)
-        ]
-        if (found := draft.numbering.identities_of(excluded_numbers)) != left_out:  # one is in its first photo
-            step, left_out = track(found) or step, found
-        if place is not start and week_of(photo.time) != week_of(place.time):
-            draft.checkpoints.append((place.time, dump(place)))
-        gauges, readings = gauge_bunches(before.gauges, photo.time, step, left_out)
-        place, judged = _advance(place, photo, step)
-        place = replace(place, gauges=gauges)
-        bunches, names = [row | one for one in readings], [name or None for name in step.bunch_names.tolist()]
-        draft.photos.append(
-            _Tracked(row | judged, bunches, names, step.berries.quality.tolist(), labels, first_numbers)
-        )
+        before, photo = place, session.get_one(PhotoRow, photo_id)
+        fault = CLOCK_WRONG if photo_id in doubted else SAME_TIME if photo.time == place.time else None
+        place, tracked = _follow(snapshot, draft.numbering, before, photo, fault)
+        draft.photos.append(tracked)
+        if before is not start and week_of(place.time) != week_of(before.time):
+            draft.checkpoints.append((before.time, dump(before)))
     if place is not start:
         draft.checkpoints.append((place.time, dump(place)))
     return draft
+
+
+def _follow(
+    snapshot: Snapshot, numbering: Numbering, place: _Place, photo: PhotoRow, fault: str | None
+) -> tuple[_Place, _Tracked]:
+    """The place after one photo, and its rows. A photo with a `fault` of its time is not tracked."""
+    berries, first_numbers = load_berries(snapshot.session, photo.id)
+    is_excluded = any(row.photo_id == photo.id and row.berry is None for row in snapshot.exclusions)
+    quality = EXCLUDED if is_excluded else photo.measured_quality or ""
+    if fault or not photo.cues:
+        return place, _untracked(photo, berries, fault or quality)
+
+    views = snapshot.views(photo.camera)
+    before = _with_reference_of(place, photo.time, views.replacements.values())
+    track = partial(
+        _step, before, photo, Measurement(berries, quality, photo.model or ""), views.regions_at(photo.time)
+    )
+    excluded_numbers = snapshot.excluded_berries(photo.camera, photo.id)
+    left_out = numbering.identities_of(excluded_numbers)
+    if (step := track(left_out)) is None:
+        return place, _untracked(photo, berries, NOT_TRACKED)
+
+    remembered = step.state.remembered
+    labels = [
+        None if identity == NO_IDENTITY else numbering.label(photo.time, identity, number, remembered)
+        for identity, number in zip(step.identities.tolist(), first_numbers, strict=True)
+    ]
+    if (found := numbering.identities_of(excluded_numbers)) != left_out:  # an excluded berry is new in this photo
+        step, left_out = track(found) or step, found
+
+    gauges, readings = gauge_bunches(before.gauges, photo.time, step, left_out)
+    place, judged = _advance(place, photo, step)
+    tracked = _Tracked(
+        photo=_key_of(photo) | judged,
+        bunches=[_key_of(photo) | one for one in readings],
+        bunch_names=[name or None for name in step.bunch_names.tolist()],
+        qualities=step.berries.quality.tolist(),
+        labels=labels,
+        first_numbers=first_numbers,
+    )
+    return replace(place, gauges=gauges), tracked
+
+
+def _untracked(photo: PhotoRow, berries: Berries, reason: str) -> _Tracked:
+    nothing = [None] * len(berries)
+    return _Tracked(
+        photo=_key_of(photo) | {"quality": reason, "unrecognised": False},
+        bunches=[],
+        bunch_names=nothing,
+        qualities=flag(berries, berries.trusted, reason).quality.tolist(),
+        labels=nothing,
+        first_numbers=nothing,
+    )
+
+
+def _key_of(photo: PhotoRow) -> dict[str, Any]:
+    return {"photo_id": photo.id, "camera": photo.camera, "time": photo.time}
 
 
 def _with_reference_of(place: _Place, time: datetime, replacements: Iterable[datetime]) -> _Place:
