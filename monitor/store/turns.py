@@ -6,7 +6,7 @@ from typing import TypeVar
 
 Part = TypeVar("Part")
 
-PHOTOS_A_TRANSACTION = 500  # about a second's writing
+PHOTOS_A_TRANSACTION = 200  # about a second to store with their outlines, which leaves room for a slower machine
 _PAUSE_S = 0.15  # SQLite has no queue: a waiting writer tries again every 0.1 s
 
 
