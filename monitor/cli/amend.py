@@ -39,6 +39,8 @@ def rename(
     with _alone(rig) as store:
         with writing(store) as snapshot:
             old = one_of(upkeep.names(snapshot, new), old)
+            if old == new:
+                raise InputError(f"It is named '{new}' already.")
             if (source := snapshot.setup.source) and not snapshot.setup.yields_to(
                 rig.config, str(rig.config_path.resolve())
             ):
@@ -76,7 +78,7 @@ def forget(
     camera: CameraOption,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
-    """Delete a camera's photos, numbers and notes for good. Asks first."""
+    """Delete a camera's photos and numbers for good, with all that is stored about its zones alone. Asks first."""
     from monitor.record import upkeep
     from monitor.record.snapshot import reading
     from monitor.record.typed_names import one_of
@@ -86,7 +88,10 @@ def forget(
             camera = one_of(snapshot.cameras, camera)
             count = upkeep.count_photos(snapshot, camera)
         if not yes:
-            tell(f"This deletes the {count} stored photos of '{camera}', with their numbers and notes, for good.")
+            tell(
+                f"This deletes the {count} stored photos of '{camera}' for good, with their numbers, and with the "
+                "notes, sensors' readings and requests of the zones that no other camera sees."
+            )
             typer.confirm("Go on?", abort=True, err=True)
         upkeep.forget(store, camera)
     print(f"Forgot '{camera}' and its {count} photos.")

@@ -163,11 +163,12 @@ def _advise_again(rig: Rig, store: Store) -> None:
 def _describe_notes(store: Store, timezone: tzinfo) -> Iterator[str]:
     from monitor.record.diary import words_of
     from monitor.record.snapshot import reading
+    from monitor.record.typed_names import as_typed
 
     with reading(store) as snapshot:
         for row in snapshot.notes:
-            what = f"{row.kind} {words_of(row)}".rstrip()
-            yield f"{row.id:3}  {_local(row.time, timezone)}  {row.subject or 'all'}: {what}"
+            subject = as_typed(snapshot, row.subject_id) if row.subject_id else "all"
+            yield f"{row.id:3}  {_local(row.time, timezone)}  {subject}: {row.kind} {words_of(row)}".rstrip()
 
 
 def _describe_exclusions(store: Store, timezone: tzinfo) -> Iterator[str]:

@@ -1,6 +1,9 @@
 """Keeps the zones right when bunches are renamed, redrawn or removed."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+from itertools import product
+from operator import attrgetter
 
 from monitor.config.advice import ZoneSettings
 from monitor.config.cameras import View
@@ -8,13 +11,25 @@ from monitor.errors import InputError
 from monitor.tracking.regions import Region
 
 
+def kept_boxes(before: Sequence[Region], after: Sequence[Region]) -> dict[Region, Region]:
+    """The new box for each old one that goes on: one in exactly its place, whatever its name, or else its namesake."""
+    kept: dict[Region, Region] = {}
+    for key in (astuple, attrgetter("edges_px"), attrgetter("name")):
+        for old, new in product(before, after):
+            if key(old) == key(new) and old not in kept and new not in kept.values():
+                kept[old] = new
+    return kept
+
+
 def heirs_of(before: View, after: View) -> dict[str, list[str]]:
-    """For each name that is gone, the new names whose boxes lie where its box did."""
-    old = [region for region in before.regions if region.name not in after.bunch_names]
-    new = [region for region in after.regions if region.name not in before.bunch_names]
-    if len(old) == len(new) == 1:
-        return {old[0].name: [new[0].name]}
-    return {one.name: [heir.name for heir in _unmoved(one, new) or new if one.overlap_px2(heir)] for one in old}
+    """For each bunch that is renamed or gone, the names of the boxes that lie where its box did."""
+    kept = kept_boxes(before.regions, after.regions)
+    gone = [box for box in before.regions if box not in kept]
+    drawn = [box for box in after.regions if box not in kept.values()]
+    heirs = {old.name: [new.name] for old, new in kept.items() if old.name != new.name}
+    if len(gone) == len(drawn) == 1:
+        return heirs | {gone[0].name: [drawn[0].name]}
+    return heirs | {old.name: [new.name for new in drawn if old.overlap_px2(new)] for old in gone}
 
 
 def rezoned(zones: Sequence[ZoneSettings], heirs: Mapping[str, Sequence[str]]) -> tuple[ZoneSettings, ...]:
@@ -31,7 +46,3 @@ def rezoned(zones: Sequence[ZoneSettings], heirs: Mapping[str, Sequence[str]]) -
             )
         changed.append(zone.model_copy(update={"bunches": bunches, "reference": controls[0]}))
     return tuple(changed)
-
-
-def _unmoved(old: Region, new: Sequence[Region]) -> list[Region]:
-    return [one for one in new if one.edges_px == old.edges_px]

@@ -50,8 +50,8 @@ def adopt(
         if not any(_news(snapshot, setup, views, now)):
             return
     with writing(store) as snapshot:
-        for view in views:
-            follow_boxes(snapshot, view, config.bunch_names)
+        give_ids(snapshot)  # another program may have been here meanwhile
+        follow_boxes(snapshot, views)
         for old, new in (renamed_zones or {}).items():
             if zone_id := snapshot.subjects.id_of(Kind.ZONE, old):
                 relabel(snapshot, {zone_id: new})

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -11,10 +11,9 @@ from typing import Any
 
 from sqlalchemy import Table, func, insert, select
 
-from monitor.errors import InputError, StoreError
-from monitor.record import upkeep
+from monitor.errors import StoreError
 from monitor.record.diary_gaps import note_gap
-from monitor.record.naming import add_subject, add_zoning, give_ids
+from monitor.record.naming import add_subject, add_zoning, give_ids, relabel
 from monitor.record.snapshot import Snapshot, writing
 from monitor.store.advice_tables import ExclusionRow, NoteRow, ZoneRow
 from monitor.store.bud_tables import KeepRow
@@ -45,27 +44,18 @@ def replaced_data(folder: Path, now: datetime) -> Iterator[Snapshot | None]:
         yield snapshot
 
 
-def follow_renamed_cameras(store: Store, replaced: Snapshot, configured: Collection[str]) -> None:
-    """Gives the backup's cameras the names that they are `configured` under now. Call before taking in newer photos."""
-    for camera in replaced.setup.cameras.keys() & configured:
-        with suppress(InputError), writing(store) as restored:  # the name has a history of its own in the backup
-            give_ids(restored)
-            before = restored.subjects.by_id.get(replaced.subjects.ids[Kind.CAMERA, camera])
-            if before and before.name != camera:
-                upkeep.rename(restored, before.name, camera)
-    upkeep.refile(store)
-
-
 def goes_on_from_backup(restored: Snapshot, replaced: Snapshot) -> bool:
     """Ask before newer photos are taken in. A rig that was set up afresh knows nothing of the days in between."""
     last = restored.session.scalar(select(PhotoRow.sha256).order_by(PhotoRow.id.desc()).limit(1))
     return replaced.session.scalar(select(PhotoRow.id).filter_by(sha256=last).limit(1)) is not None
 
 
-def carry_over(restored: Snapshot, replaced: Snapshot) -> int:
-    """Adds what the backup lacks, and takes nothing from it. Returns the number of notes. Safe to repeat."""
-    give_ids(restored)
-    ids = _matched_subjects(restored, replaced)
+def carry_over(restored: Snapshot, replaced: Snapshot, known_ids: Mapping[str, str]) -> int:
+    """Adds what the backup lacks, and takes nothing from it. Returns the number of notes. Safe to repeat.
+
+    `known_ids` gives the backup's id for those replaced subjects that are known to be the same.
+    """
+    ids = _matched_subjects(restored, replaced, known_ids)
     zonings = _matched_zonings(restored, replaced, ids)
 
     def rows_of(table: type[Base]) -> Iterator[Row]:
@@ -97,16 +87,19 @@ def _mend(folder: Path, now: datetime) -> bool:
     return True
 
 
-def _matched_subjects(restored: Snapshot, replaced: Snapshot) -> dict[str, str]:
+def _matched_subjects(restored: Snapshot, replaced: Snapshot, known_ids: Mapping[str, str]) -> dict[str, str]:
     """The id in the restored data, for each one in the replaced."""
-    ids, known = {EVERY_ZONE: EVERY_ZONE}, restored.subjects
-    same_names = {one: known.id_of(Kind(row.kind), row.name) for one, row in replaced.subjects.by_id.items()}
-    ids |= {one: one for one in replaced.subjects.by_id if one in known.by_id}
+    ids, subjects = {EVERY_ZONE: EVERY_ZONE, **known_ids}, restored.subjects
+    ids |= {one: one for one in replaced.subjects.by_id if one in subjects.by_id and one not in (*ids, *ids.values())}
     for one, row in replaced.subjects.by_id.items():
         if one not in ids:
-            namesake = None if same_names[one] in ids else same_names[one]
+            namesake = subjects.bearer_of(Kind(row.kind), row.name)
             parents = [ids[parent] for parent in row.drawn_from if parent in ids]
-            ids[one] = namesake or add_subject(restored, Kind(row.kind), row.name, parents)
+            is_same = namesake and namesake not in ids.values()
+            ids[one] = (is_same and namesake) or add_subject(restored, Kind(row.kind), row.name, parents)
+    # Where a name has passed from one subject to another, it means what it did in the replaced data.
+    bearers = (replaced.subjects.bearer_of(Kind(kind), name) for kind, name in replaced.subjects.ids)
+    relabel(restored, {ids[one]: subjects.name_of(ids[one]) for one in bearers if one})
     return ids
 
 

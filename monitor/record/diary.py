@@ -76,6 +76,8 @@ def add_note(
     """
     if kind != NoteKind.WATERED and (minutes, litres) != (None, None):
         raise InputError("Only a watering has minutes or litres.")
+    if kind == NoteKind.DIARY_CHECKED and subject is not None:
+        raise InputError("That note says that the whole diary is complete, so it is for everywhere and no one zone.")
     check_amounts(minutes, litres)
     with writing(store) as snapshot:
         subject_id = find_subject(snapshot, subject, meaning or (Kind.CAMERA if kind in NOTES_FOR_A_CAMERA else None))

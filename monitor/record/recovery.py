@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 from sqlalchemy import delete, func, select, update
 
 from monitor.record.buds.marks import take_in_marks
-from monitor.record.carrying_over import carry_over, follow_renamed_cameras, goes_on_from_backup, replaced_data
+from monitor.record.carrying_over import carry_over, goes_on_from_backup, replaced_data
 from monitor.record.diary_gaps import open_gaps
+from monitor.record.following_names import follow_names
 from monitor.record.health.checks import INBOX
 from monitor.record.health.losses import ARCHIVE, DATABASE, compare_with_archive
 from monitor.record.health.problems import report_problems
 from monitor.record.intake import add_photo
+from monitor.record.naming import give_ids
 from monitor.record.progress import Progress
 from monitor.record.snapshot import reading, writing
 from monitor.record.upkeep import refile
@@ -58,15 +60,15 @@ def take_in_replaced(store: Store, now: datetime, progress: Progress, cameras: C
     markers = sorted(store.folder.glob(f"*/{NOT_TAKEN_IN}"))
     with ExitStack() as stack:
         readable = [one for marker in markers if (one := stack.enter_context(replaced_data(marker.parent, now)))]
-        with reading(store) as restored:
-            closes_gap = bool(readable) and all(goes_on_from_backup(restored, one) for one in readable)
-        closes_gap = closes_gap and not any(open_gaps(one.session) for one in readable)
-        for replaced in readable:
-            follow_renamed_cameras(store, replaced, cameras)
+        with writing(store) as restored:
+            give_ids(restored)
+            successors = [one for one in readable if goes_on_from_backup(restored, one)]
+        closes_gap = bool(readable) and successors == readable and not any(open_gaps(one.session) for one in readable)
+        known_ids = [follow_names(store, one, cameras) if one in successors else {} for one in readable]
         photo_count, note_count = _take_in_photos(store, markers, now, progress), 0
         with writing(store) as restored:
-            for replaced in readable:
-                note_count += carry_over(restored.afresh(), replaced)
+            for replaced, ids in zip(readable, known_ids, strict=True):
+                note_count += carry_over(restored.afresh(), replaced, ids)
             if closes_gap:
                 restored.session.execute(delete(DiaryGapRow))
     for marker in markers:

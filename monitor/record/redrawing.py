@@ -1,33 +1,67 @@
 """Says which bunches are the same, or come from others, when a camera's boxes are drawn or named anew."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 
 from monitor.config.cameras import View
+from monitor.config.rezoning import kept_boxes
 from monitor.record.berries.views import FORMATS, REGIONS
-from monitor.record.naming import add_subject, relabel
+from monitor.record.naming import add_subject, camera_names, relabel
 from monitor.record.snapshot import Snapshot
 from monitor.store.subject_tables import Kind
+from monitor.store.tables import END
 from monitor.tracking.regions import Region
 
 
-def follow_boxes(snapshot: Snapshot, view: View, names_in_use: Collection[str]) -> None:
-    """Call before the view is stored. `names_in_use` are those of all bunches in the new configuration."""
-    subjects, views = snapshot.subjects, snapshot.views(view.name)
-    if subjects.id_of(Kind.CAMERA, view.name) is None:
-        return
-    before = views.regions_of(views.latest(REGIONS))
-    ids = {box: bunch_id for box in before if (bunch_id := subjects.id_of(Kind.BUNCH, box.name))}
-    for box in view.regions:
-        if subjects.bearer_of(Kind.BUNCH, box.name):
-            continue
-        parents = [old for old in ids if _show_the_same(old, box)]
-        parents = [old for old in parents if old.edges_px == box.edges_px] or parents
-        heirs = [new for new in view.regions for old in parents if _show_the_same(old, new)]
-        heirs = [new for new in heirs if new.edges_px == parents[0].edges_px] or heirs
-        if len(parents) == 1 and heirs == [box] and parents[0].name not in names_in_use:
-            relabel(snapshot, {ids[parents[0]]: box.name})
-        else:
-            add_subject(snapshot, Kind.BUNCH, box.name, [ids[old] for old in parents])
+def follow_boxes(snapshot: Snapshot, views: Sequence[View]) -> None:
+    """Call before these views are stored."""
+    subjects, names, drawn = snapshot.subjects, dict[str, str](), list[tuple[View, Region]]()
+    for view in views:
+        kept = kept_boxes(_stored_boxes(snapshot, view.name), view.regions)
+        names |= {subjects.ids[Kind.BUNCH, old.name]: new.name for old, new in kept.items()}
+        drawn += [(view, box) for box in view.regions if box not in kept.values()]
+    for view, box in drawn:
+        namesake = subjects.bearer_of(Kind.BUNCH, box.name)
+        if namesake and namesake not in names and not _is_reused_name(snapshot, view.name, box):
+            names[namesake] = box.name
+    new_bunches = {}
+    for view, box in drawn:
+        if box.name not in names.values():
+            parents = {one: old for one, old in _last_boxes(snapshot, view.name).items() if _show_the_same(old, box)}
+            heirs = [new for old in parents.values() for new in view.regions if _show_the_same(old, new)]
+            if len(parents) == 1 and heirs == [box] and parents.keys().isdisjoint(names):
+                names |= dict.fromkeys(parents, box.name)
+            else:
+                new_bunches[box.name] = list(parents)
+    relabel(snapshot, names)
+    for name, parent_ids in new_bunches.items():
+        add_subject(snapshot, Kind.BUNCH, name, parent_ids)
+
+
+def _stored_boxes(snapshot: Snapshot, camera: str) -> tuple[Region, ...]:
+    views = snapshot.views(camera)
+    return views.regions_of(views.latest(REGIONS)) if camera in camera_names(snapshot) else ()
+
+
+def _last_boxes(snapshot: Snapshot, camera: str) -> dict[str, Region]:
+    """By the id of each bunch that has had a box since the camera last moved, even if that is deleted."""
+    views = snapshot.views(camera)
+    rows = [row for row in views.settings if row.kind == REGIONS and (row.starts or END) >= views.start_of(END)]
+    boxes = [*(box for row in rows for box in views.regions_of(row)), *_stored_boxes(snapshot, camera)]
+    return {snapshot.subjects.ids[Kind.BUNCH, box.name]: box for box in boxes}
+
+
+def _is_reused_name(snapshot: Snapshot, camera: str, box: Region) -> bool:
+    """Whether the name is that of a box which was deleted, and lay somewhere else.
+
+    A name that comes from a camera's present boxes, or from a camera that is removed, follows its bunch.
+    """
+    last = _last_boxes(snapshot, camera).get(snapshot.subjects.ids[Kind.BUNCH, box.name])
+    if last and _show_the_same(last, box):
+        return False
+    all_views = list(map(snapshot.views, snapshot.setup.cameras))
+    rows = [(views, row) for views in all_views for row in views.settings if row.kind == REGIONS]
+    had_a_box = any(old.name == box.name for views, row in rows for old in views.regions_of(row))
+    return had_a_box and not any(box.name in views.bunch_names for views in all_views)
 
 
 def with_last_marks(snapshot: Snapshot, camera: str) -> View:

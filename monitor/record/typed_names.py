@@ -36,14 +36,30 @@ def find_subject(snapshot: Snapshot, typed: str | None, meaning: Kind | None = N
     found = subjects_named(snapshot, name := one_of(names, typed))
     if meaning in found:
         return found[Kind(meaning)]
+    if (
+        meaning in (Kind.ZONE, Kind.BUNCH)
+        and list(found) == [Kind.CAMERA]
+        and snapshot.subjects.id_of(Kind.BUNCH, name)
+    ):
+        # As from a page that was opened earlier. The camera would stand for other bunches too.
+        raise InputError(
+            f"The bunch '{name}' has been renamed or removed. Choose from: {', '.join(sorted(names - {name}))}."
+        )
     if Kind.ZONE in found and Kind.BUNCH in found and snapshot.setup.zone_of(name).name != name:
         raise InputError(f"'{name}' is a zone, and also a bunch outside it. Write 'zone {name}' or 'bunch {name}'.")
     return next(iter(found.values()))
 
 
+def as_typed(snapshot: Snapshot, subject_id: str) -> str:
+    """Its name, with its kind before it where the name alone would mean another subject."""
+    subject = snapshot.subjects.by_id[subject_id]
+    likeliest = next(iter(subjects_named(snapshot, subject.name).values()), subject_id)
+    return subject.name if likeliest == subject_id else f"{subject.kind} {subject.name}"
+
+
 def zone_named(snapshot: Snapshot, typed: str) -> str:
     """For a writer: the id of a zone, of a bunch's zone, or of a camera's if all its bunches are in one."""
-    subject_id = find_subject(snapshot, typed, Kind.ZONE)
+    subject_id = find_subject(snapshot, typed, Kind.ZONE if _spelt_like(snapshot.setup.zone_names, typed) else None)
     assert subject_id
     subject, zones = snapshot.subjects.by_id[subject_id], snapshot.subjects.present_zoning
     if subject.kind != Kind.CAMERA:

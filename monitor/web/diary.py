@@ -11,7 +11,6 @@ from werkzeug import Response
 from monitor.errors import InputError
 from monitor.readings import NoteKind
 from monitor.record import diary
-from monitor.record.naming import NOTES_FOR_A_CAMERA
 from monitor.store.subject_tables import Kind
 from monitor.web.site import keeping_what_was_typed, page
 
@@ -44,6 +43,7 @@ def index() -> str:
     with page().reading() as snapshot:
         listed = [bunch.name for zone in snapshot.setup.zone_names for bunch in snapshot.zones.get(zone, ())]
         subjects = [*snapshot.zones, *(f"bunch {name}" if name in snapshot.zones else name for name in listed)]
+        subjects += [f"camera {name}" for name in snapshot.setup.cameras if len(snapshot.bunches_of(name)) > 1]
         count = len(snapshot.notes)
         number = max(min(request.args.get("page", 1, int), math.ceil(count / NOTES_SHOWN)), 1)
         skipped = (number - 1) * NOTES_SHOWN
@@ -69,7 +69,7 @@ def add() -> Response:
     waited = timedelta(seconds=min(max(request.form.get("waited_s", 0, int), 0), _LONGEST_WAIT_S))
     moment = diary.time_of_note(request.form.get("at"), page().timezone, page().clock.now() - waited)
     subject, amounts = request.form.get("subject") or None, (_amount("minutes"), _amount("litres"))
-    meaning = Kind.BUNCH if "of_bunch" in request.form else None if kind in NOTES_FOR_A_CAMERA else Kind.ZONE
+    meaning = Kind.BUNCH if "of_bunch" in request.form else Kind.ZONE
     number = diary.add_note(page().store, moment, subject, NoteKind(kind), text, *amounts, once=True, meaning=meaning)
     return _advise_again(f"Noted in the diary: {kind}.", url_for(".remove", number=number))
 

@@ -9,7 +9,10 @@ from datetime import UTC, timedelta
 
 import pytest
 from alembic import command
+from sqlalchemy import delete
 
+from monitor.config.cameras import View
+from monitor.config.editing import with_marks
 from monitor.config.settings import Config
 from monitor.errors import InputError
 from monitor.record import diary
@@ -22,9 +25,10 @@ from monitor.record.water.sensors import probe_of
 from monitor.store.backup import write_backup
 from monitor.store.database import DATABASE_NAME, Store
 from monitor.store.subject_tables import Kind
+from monitor.store.water_tables import RequestRow
 from tests.fakes.rigs import HOUR, START, ask, current_advice, live_alerts, problems_of
 from tests.fakes.soil import daily, store_sensors
-from tests.fakes.two_vines import zone
+from tests.fakes.two_vines import BOXES, zone
 
 
 def rows(store, table):
@@ -34,6 +38,17 @@ def rows(store, table):
 
 def notes_for(store, bunch, camera="row-3"):
     return [note.text or note.kind for note in ask(store, lambda snapshot: snapshot.notes_for(Bunch(camera, bunch)))]
+
+
+def draw(store, boxes):
+    bunches = [{"name": name, "region": box} for name, box in boxes.items()]
+    adopt(store, Config(cameras=[{"name": "row-3", "driver": "simulated", "bunches": bunches}]), START)
+
+
+def draw_and_note_two_bunches(store):
+    draw(store, {"west": BOXES[0], "east": BOXES[1]})
+    for name in ("west", "east"):
+        diary.add_note(store, START, name, "sprayed", name)
 
 
 def soil_pct(vines, bunch):
@@ -109,20 +124,67 @@ def test_a_probe_stays_with_its_zone_when_a_bunch_leaves(vines):
     [
         ({"a": [0, 0, 100, 120], "b": [100, 0, 200, 120]}, [["west"], ["east"]]),
         ({"a": [0, 0, 105, 60], "b": [0, 60, 105, 120], "c": [95, 0, 200, 120]}, [["west"], ["west"], ["east"]]),
+        ({"east": [0, 0, 100, 120], "west": [100, 0, 200, 120]}, [["west"], ["east"]]),
+        ({"a": [0, 0, 100, 120], "west": [100, 0, 200, 120]}, [["west"], ["east"]]),
         ({"a": [0, 0, 200, 120]}, [["west", "east"]]),
         ({"a": [0, 0, 100, 120], "b": [300, 0, 400, 120]}, [["west"], []]),
     ],
 )
 def test_a_box_that_is_drawn_anew_takes_the_notes_of_the_bunches_that_it_shows(store, boxes, expected):
-    def draw(boxes):
-        bunches = [{"name": name, "region": box} for name, box in boxes.items()]
-        adopt(store, Config(cameras=[{"name": "row-3", "driver": "simulated", "bunches": bunches}]), START)
-
-    draw({"west": [0, 0, 100, 120], "east": [100, 0, 200, 120]})
-    for name in ("west", "east"):
-        diary.add_note(store, START, name, "sprayed", name)
-    draw(boxes)
+    draw_and_note_two_bunches(store)
+    draw(store, boxes)
     assert [notes_for(store, name) for name in boxes] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "box", "expected"),
+    [("east", [100, 0, 200, 120], ["east"]), ("a", [105, 0, 200, 120], ["east"]), ("east", [300, 0, 400, 120], [])],
+)
+def test_the_notes_of_a_deleted_box_stay_with_its_place_and_not_its_name(store, name, box, expected):
+    draw_and_note_two_bunches(store)
+    draw(store, {"west": BOXES[0]})
+    draw(store, {"west": BOXES[0], name: box})
+    assert notes_for(store, name) == expected
+
+
+def test_zones_stay_with_boxes_that_swap_their_names_on_the_page(vines):
+    boxes = [{"name": name, "region": box} for name, box in zip(reversed(vines.bunches), BOXES, strict=True)]
+    zones = with_marks(vines.config, View(name=vines.camera, bunches=boxes)).zones
+    assert {one.name: one.bunches for one in zones} == {"north": ("row-3-2",), "south": ("row-3",)}
+
+
+def test_a_button_for_a_bunch_that_is_renamed_since_does_not_reach_its_whole_camera(vines):
+    vines.rename("row-3", "left", by_command=False)
+    with pytest.raises(InputError, match="renamed or removed"):
+        vines.note("watered", "row-3", meaning=Kind.ZONE)
+
+
+def test_a_restore_keeps_the_boxes_and_zones_of_since(vines):
+    write_backup(vines.store.folder, backup := vines.folder / "backup.zip", with_photos=True)
+    store_sensors(vines.store, "south", soil_water_pct=daily([12] * 3))
+    vines.rename("row-3-2", "right", by_command=True)
+    vines.rename("row-3", "row-3-2", by_command=True)
+    vines.rename("south", "east", by_command=False)
+    vines.edit(zone("east", *vines.bunches))
+    vines.note("picked", "right")
+    vines.restore(backup)
+    assert list(vines.turn()) == ["east"] and vines.states() == ["irrigate", "unknown"]
+    assert soil_pct(vines, "row-3-2") == 12 and ask(vines.store, lambda one: one.cameras) == ["row-3-2"]
+
+
+def test_a_request_that_the_database_has_lost_is_not_sent_again_under_a_new_name(vines):
+    assert len(vines.turn()) == 2
+    vines.rename("north", "east", by_command=False)
+    with vines.store.writing() as session:
+        session.execute(delete(RequestRow))
+    assert vines.turn() == {}
+
+
+def test_water_that_comes_at_the_controllers_second_try_is_entered_once(vines):
+    request_id = vines.turn()["north"]
+    reports = [Report("north", 4, 0, id=request_id), *[Report("north", 20, 10, id=request_id)] * 2]
+    assert [take_report(vines.store, report, vines.now) for report in reports] == [True, True, False]
+    assert vines.turn() == {} and vines.states()[0] == "watch" and problems_of(vines.store) == {}
 
 
 @pytest.mark.parametrize("renamed", [None, "north", "row-3"])

@@ -42,7 +42,10 @@ def take_report(store: Store, report: Report, now: datetime) -> bool:
         )
         if (zone_id := request.zone_id if request else snapshot.zone_id(report.zone)) is None:
             raise InputError(f"This rig has no zone named {report.zone}.")
-        if (request and request.answered) or (report.retained and not (request or report.time)):
+        is_retry = kind == NoteKind.WATERED and any(
+            (note.kind, note.report) == (NoteKind.NO_FLOW, report.id) for note in snapshot.notes
+        )
+        if (request and request.answered and not is_retry) or (report.retained and not (request or report.time)):
             return False
         time = min(report.time or now, now)
         if request:

@@ -27,6 +27,7 @@ from monitor.record.diary_gaps import open_gaps
 from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.record.water.sensors import probe_of
 from monitor.record.water.waterings import next_amount, notes_of, waterings_in_vain
+from monitor.store.archive import folder_name
 from monitor.store.database import Store, why_nothing_can_be_stored
 from monitor.store.guards import REPORT_JOB
 from monitor.store.identity import recall
@@ -70,14 +71,8 @@ def claim_request(store: Store, request: Request, now: datetime) -> bool:
         if row is None or not _is_still_wanted(snapshot, row, now):
             return False
         row.sent, row.sent_to = now, row.zone
-        # A restored or rebuilt database does not know of today's request, but this file does.
-        (folder := store.folder / SENT_FOLDER).mkdir(exist_ok=True)
-        try:
-            (folder / row.id).touch(exist_ok=False)
-        except FileExistsError:
+        if not _mark_on_disk(snapshot, row):
             return False
-        for path in (folder, store.folder):
-            flush_to_disk(path)
     log.info("%s: requesting %g minutes of water, as %s.", row.zone, row.minutes, row.id)
     return True
 
@@ -114,6 +109,21 @@ def is_wetted(snapshot: Snapshot, zone: str, dawn: datetime, now: datetime) -> b
 def request_rows(snapshot: Snapshot) -> Iterator[Row]:
     rows = snapshot.session.scalars(select(RequestRow).order_by(RequestRow.issued))
     return (vars(row) | {"time": row.issued} for row in rows)
+
+
+def _mark_on_disk(snapshot: Snapshot, request: Request) -> bool:
+    """False if it was sent before. A rebuilt database does not know of today's request, but these files do."""
+    (folder := snapshot.store.folder / SENT_FOLDER).mkdir(exist_ok=True)
+    # The id changes with the zone's name, so each bunch has a file too.
+    bunch_names = (folder_name(bunch.name) for bunch in snapshot.zones[request.zone])
+    marks = [folder / request.id, *(folder / f"{request.date}-for-{name}" for name in bunch_names)]
+    if any(mark.exists() for mark in marks):
+        return False
+    for mark in marks:
+        mark.touch()
+    for path in (folder, snapshot.store.folder):
+        flush_to_disk(path)
+    return True
 
 
 def _is_still_wanted(snapshot: Snapshot, request: Request, now: datetime) -> bool:

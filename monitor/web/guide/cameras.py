@@ -38,8 +38,11 @@ def cameras() -> str:
 def add_camera() -> Response:
     name, keys = typed.name("name", "the camera a name"), _camera_keys()
     with page().reading() as snapshot:
-        marks = with_last_marks(snapshot, name).model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
+        last = with_last_marks(snapshot, name)
     with saving() as change:
+        taken = set(last.bunch_names) & set(change.config.bunch_names)  # by another camera, since it was removed
+        last = last.model_copy(update={"bunches": tuple(one for one in last.bunches if one.name not in taken)})
+        marks = last.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
         known = change.config.cameras
         if twin := next((camera for camera in known if _has(camera, keys)), None):
             if twin.name != name:
