@@ -54,9 +54,8 @@ def _present_camera_names(restored: Snapshot, replaced: Snapshot) -> dict[str, s
 def _rename_cameras(restored: Snapshot, names: dict[str, str]) -> None:
     changes = {old: new for old, new in names.items() if old != new}
     # One that was forgotten since must make way if another has taken its name.
-    changes |= {
-        name: f"{name} (restored)" for name in restored.cameras if name in changes.values() and name not in names
-    }
+    in_the_way = set(restored.cameras).intersection(changes.values()) - names.keys()
+    changes |= {name: f"{name} (restored)" for name in in_the_way}
     spare_names = {old: secrets.token_hex() for old in changes}  # so that two can swap
     for old, spare in spare_names.items():
         upkeep.rename(restored.afresh(), old, spare)

@@ -36,15 +36,10 @@ def find_subject(snapshot: Snapshot, typed: str | None, meaning: Kind | None = N
     found = subjects_named(snapshot, name := one_of(names, typed))
     if meaning in found:
         return found[Kind(meaning)]
-    if (
-        meaning in (Kind.ZONE, Kind.BUNCH)
-        and list(found) == [Kind.CAMERA]
-        and snapshot.subjects.id_of(Kind.BUNCH, name)
-    ):
-        # As from a page that was opened earlier. The camera would stand for other bunches too.
-        raise InputError(
-            f"The bunch '{name}' has been renamed or removed. Choose from: {', '.join(sorted(names - {name}))}."
-        )
+    was_a_bunch = list(found) == [Kind.CAMERA] and snapshot.subjects.id_of(Kind.BUNCH, name)
+    if was_a_bunch and meaning in (Kind.ZONE, Kind.BUNCH):  # as from an old tab. The camera has other bunches too
+        others = ", ".join(sorted(names - {name}))
+        raise InputError(f"The bunch '{name}' has been renamed or removed. Choose from: {others}.")
     if Kind.ZONE in found and Kind.BUNCH in found and snapshot.setup.zone_of(name).name != name:
         raise InputError(f"'{name}' is a zone, and also a bunch outside it. Write 'zone {name}' or 'bunch {name}'.")
     return next(iter(found.values()))

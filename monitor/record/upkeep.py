@@ -23,7 +23,7 @@ from monitor.files.dating import date_photos
 from monitor.measure.photo_files import TimeSource
 from monitor.record.berries.views import REGIONS
 from monitor.record.buds.marks import drop_unused_marks
-from monitor.record.naming import SUBJECT_COLUMNS, give_ids, merge, relabel, rename_in_alerts
+from monitor.record.naming import SUBJECT_COLUMNS, give_ids, merge, relabel, rename_in_alerts, subjects_named
 from monitor.record.snapshot import Bunch, Snapshot, reading, writing
 from monitor.record.typed_names import one_of
 from monitor.store.advice_tables import AlertRow, ProblemRow
@@ -91,12 +91,13 @@ def _join(snapshot: Snapshot, old: str, new: str) -> None:
 
 def _rename_subjects(snapshot: Snapshot, old: str, new: str) -> None:
     """What was begun under the new name is the same subject, unless the old one is a zone that is still in use."""
-    subjects = snapshot.subjects
+    twins = subjects_named(snapshot, new)  # not those that are gone, whose name is simply taken
+    if old in snapshot.setup.zone_names:
+        twins.pop(Kind.ZONE, None)
     for kind in Kind:
-        if subject_id := subjects.bearer_of(kind, old):
-            twin_id, is_listed = subjects.bearer_of(kind, new), kind == Kind.ZONE and old in snapshot.setup.zone_names
-            if twin_id and twin_id != subject_id and not is_listed:
-                merge(snapshot, twin_id, subject_id)
+        if subject_id := snapshot.subjects.bearer_of(kind, old):
+            if twins.get(kind, subject_id) != subject_id:
+                merge(snapshot, twins[kind], subject_id)
             relabel(snapshot, {subject_id: new})
     rename_in_alerts(snapshot, {old: new})
 

@@ -15,7 +15,7 @@ from monitor.config.cameras import View
 from monitor.config.editing import with_marks
 from monitor.config.settings import Config
 from monitor.errors import InputError
-from monitor.record import diary
+from monitor.record import diary, upkeep
 from monitor.record.adopting import adopt
 from monitor.record.exports import TABLES
 from monitor.record.health.losses import replace_if_damaged
@@ -145,6 +145,21 @@ def test_the_notes_of_a_deleted_box_stay_with_its_place_and_not_its_name(store, 
     draw(store, {"west": BOXES[0]})
     draw(store, {"west": BOXES[0], name: box})
     assert notes_for(store, name) == expected
+
+
+def test_a_bunch_that_is_given_the_name_of_a_forgotten_one_keeps_its_own_zone_and_notes(vines):
+    def start(**cameras):
+        zones = [zone(name, camera) for camera, name in cameras.items()]
+        config = Config(cameras=[{"name": name, "driver": "simulated"} for name in cameras], zones=zones)
+        adopt(vines.store, config, vines.now, running=True)
+
+    start(a="east", b="west")
+    vines.note("sprayed", "west")
+    start(b="west")
+    upkeep.forget(vines.store, "a")
+    with writing(vines.store) as snapshot:
+        upkeep.rename(snapshot, "b", "a")
+    assert notes_for(vines.store, "a", camera="a") == ["veraison", "sprayed"]
 
 
 def test_zones_stay_with_boxes_that_swap_their_names_on_the_page(vines):
