@@ -1,6 +1,7 @@
 import os
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -17,7 +18,9 @@ from tests.fakes.servers import serving
 from tests.fakes.sites import site, stories  # noqa: F401 (fixtures)
 from tests.fakes.still_rig import rig  # noqa: F401 (a fixture)
 from tests.shortcuts import command_line_of, fill_once, shortcuts  # noqa: F401 (two are fixtures)
+from tests.slow import LONGEST_FILE, SLOW_FIXTURES, SLOW_PATHS
 
+TESTS = Path(__file__).parent
 NO_DATA = "needs the evaluation data: see docs/validation.md"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -32,6 +35,18 @@ def pytest_configure():
     """A rig that is told no time zone takes the machine's, so every test and its processes get the same one."""
     os.environ["TZ"] = "UTC"
     time.tzset()
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    if gone := [name for name in (*SLOW_PATHS, LONGEST_FILE) if not (TESTS / name).exists()]:
+        raise pytest.UsageError(f"tests/slow.py names files that are not there: {', '.join(gone)}")
+    for item in items:
+        if item.path.relative_to(TESTS).as_posix().startswith(SLOW_PATHS) or SLOW_FIXTURES.intersection(
+            item.fixturenames
+        ):
+            item.add_marker(pytest.mark.slow)
+    items.sort(key=lambda item: item.path.name != LONGEST_FILE)
 
 
 @pytest.hookimpl(wrapper=True)
