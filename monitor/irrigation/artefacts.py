@@ -69,6 +69,20 @@ def clear_artefacts(
     return replace(view, spacing_pct=spacing_pct, last_growth_pct=before.growth or 0.0), dawn, remark
 
 
+def moved_by_day_pct(view: View, change_pct: float, spread_pct: float) -> float:
+    """Between dawn and a reading of the same day. Only a loose bunch shows that."""
+    tightness = _tightness(view)[0]
+    if len(view.tightness_in_cycle) < PACE_DAWNS or _tightness(view)[1] > _TIGHT:
+        return 0.0
+    moved_pct = (spread_pct - tightness * change_pct) / (1 - tightness)
+    return moved_pct if abs(moved_pct) > _NOTABLE_PCT + _TIGHTNESS_ERROR * abs(change_pct) else 0.0
+
+
+def was_knocked(view: View, spacing: Readings, start_s: float, end_s: float) -> bool:
+    """Whether a tight bunch's spacing made a step. By how much it moved is known only at the next dawn."""
+    return _tightness(view)[1] > _TIGHT and abs(cycle.sudden_step(spacing, start_s, end_s)) > _KNOCK_PCT
+
+
 def _tightness(view: View) -> tuple[float, float]:
     """The least and the most that fit."""
     least = float(np.clip(median(view.tightness_in_cycle or (0.0,)), 0, 1))

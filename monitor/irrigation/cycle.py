@@ -18,6 +18,7 @@ PREDAWN_S = 3 * HOUR_S
 _NIGHT_S = 6 * HOUR_S
 # In hours after dawn.
 _FIRST_READING_H, _MORNING_ENDS_H, _AFTERNOON_H, _DIP_ENDS_H = 2, 4, (8, 14), 18
+_STEP_READINGS = 4
 _SMOOTHING_S = 1.25 * HOUR_S  # either side
 _SD_PER_MEDIAN = 1.4826  # of a normal distribution's absolute values
 
@@ -161,6 +162,29 @@ def largest_step_down(hourly: Readings, window: Window) -> float:
     """Between two readings since the last dawn, beyond what the same hours did a day earlier."""
     day = hourly.between(window.start_s - DAY_S, window.end_s)
     return float(-np.diff(day.values - np.interp(day.times_s - DAY_S, hourly.times_s, hourly.values)).min(initial=0))
+
+
+def sudden_step(hourly: Readings, start_s: float, end_s: float) -> float:
+    """The largest change between two readings that neither those beside them nor the day before share."""
+    seen = hourly.between(start_s - PREDAWN_S, end_s)
+    if len(seen) < _STEP_READINGS:
+        return 0.0
+    own = _steps(seen.times_s, seen.values)
+    new = _steps(seen.times_s, seen.values - np.interp(seen.times_s - DAY_S, hourly.times_s, hourly.values))
+    steps = np.median([own, new, 0 * own], axis=0) * (seen.times_s[1:] > start_s)
+    return float(steps[np.argmax(np.abs(steps))])
+
+
+def _steps(times_s: Floats, values: Floats) -> Floats:
+    """How far each change departs from its neighbours'. A plant changes smoothly."""
+    lengths_s = np.diff(times_s)
+    rates = np.diff(values) / lengths_s
+    beside = np.concatenate([rates[:1], rates, [2 * rates[-2] - rates[-3]]])
+    return np.asarray((rates - np.median([beside[:-2], rates, beside[2:]], axis=0)) * lengths_s)
+
+
+def has_gap(hourly: Readings, start_s: float, end_s: float) -> bool:
+    return bool(np.diff([start_s, *hourly.between(start_s, end_s).times_s, end_s]).max() > _SPARSE_INTERVAL_S)
 
 
 def _smoothed(day: Readings) -> Floats:

@@ -27,6 +27,7 @@ from monitor.irrigation.early_signs import judge_dip
 from monitor.irrigation.history import History
 from monitor.irrigation.seasons import season_starts_s
 from monitor.irrigation.settings import Settings
+from monitor.irrigation.stress import StressReader
 from monitor.irrigation.verdict import Cause, Judgement, State, Verdict
 from monitor.readings import DAY_S, HOUR_S, NEW_SEASON_AFTER_S, Floats, NoteKind, Readings, Series
 
@@ -58,6 +59,9 @@ class Day:
     recovering_h: float | None = None
     growing_h: float | None = None
     vpd_kpa: float | None = None
+    stress: float | None = None  # midday tension as a multiple of a watered vine's in the same weather
+    stress_low: float | None = None  # the 90 % interval
+    stress_high: float | None = None
     rebound: str = ""
     # Filled in where a day is weighed against the soil.
     soil_water_pct: float | None = None  # at dawn
@@ -68,10 +72,12 @@ class Day:
 
 CYCLE_COLUMNS = ("min", "max", "predawn", "shrinkage", "night_recovery", "growth", "deficit")
 CURVE_COLUMNS = ("zero_growth_deficit_min", "zero_growth_deficit_max", "shrinking_h", "recovering_h", "growing_h")
-DAY_COLUMNS = (
+STRESS_COLUMNS = ("stress", "stress_low", "stress_high")
+ADVICE_COLUMNS = (
     *("date", "series", "min", "max", "shrinkage", "growth", "deficit", "state", "reason"),
     *("dawn", "predawn", "night_recovery", *CURVE_COLUMNS, "vpd_kpa"),
 )
+DAY_COLUMNS = (*ADVICE_COLUMNS, *STRESS_COLUMNS)
 PHASE_COLUMNS = ("time", "series", "size", "zero_growth_deficit", "phase")
 
 
@@ -115,11 +121,12 @@ def read_season(series: Series, settings: Settings, start_s: float, end_s: float
         return
     latest_s = end_s if np.isfinite(end_s) else float(attempts_s[-1])
     today, memory = datetime.fromtimestamp(attempts_s[0], settings.timezone).date(), Memory()
+    stresses = StressReader(series, settings)
     while (today_s := midnight_s(today, settings.timezone)) <= attempts_s[-1]:
         next_attempt_s = attempts_s[np.searchsorted(attempts_s, today_s)]
         if next_attempt_s - today_s > NEW_SEASON_AFTER_S:
             today = datetime.fromtimestamp(next_attempt_s, settings.timezone).date()
-        step = _read_day(memory, today, series, settings, latest_s)
+        step = _read_day(memory, today, series, settings, latest_s, stresses)
         yield step
         today, memory = today + timedelta(1), step.memory
 
@@ -129,7 +136,9 @@ def shrinkages(days: Iterable[Day]) -> Readings:
     return Readings.tidy(*np.array([(day.dawn.timestamp(), day.shrinkage) for day in days], float).reshape(-1, 2).T)
 
 
-def _read_day(memory: Memory, today: date, series: Series, settings: Settings, latest_s: float) -> DayStep:
+def _read_day(
+    memory: Memory, today: date, series: Series, settings: Settings, latest_s: float, stresses: StressReader
+) -> DayStep:
     start_s, end_s = midnight_s(today, settings.timezone), midnight_s(today + timedelta(1), settings.timezone)
     readings = series.sizes.between(start_s, end_s)
     memory = _advance_season(memory, series, start_s, end_s, len(readings) > 0)
@@ -171,6 +180,8 @@ def _read_day(memory: Memory, today: date, series: Series, settings: Settings, l
     )
     if judgement and memory.last:
         day = _with_dawn(day, memory.history, judgement, memory.last.size, hourly, window)
+    if stress := stresses.read(memory, hourly, window, min(latest_s, end_s - 1), has_dawn=judgement is not None):
+        day = replace(day, stress=stress.median, stress_low=stress.low, stress_high=stress.high)
     step = _with_curve(day, memory, cleaned, start_s)
     coloured = series.coloured.between(window.dawn_s + DAYLIGHT_S[0], min(window.dawn_s + DAYLIGHT_S[1], end_s))
     memory = replace(

@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from monitor.irrigation.days import CURVE_COLUMNS, CYCLE_COLUMNS, DAY_COLUMNS, PHASE_COLUMNS, read_day_by_day, read_days
+from monitor.irrigation.days import (
+    ADVICE_COLUMNS,
+    CURVE_COLUMNS,
+    CYCLE_COLUMNS,
+    PHASE_COLUMNS,
+    STRESS_COLUMNS,
+    read_day_by_day,
+    read_days,
+)
 from monitor.measure.berries import OK
 from monitor.measure.table import ADDED_COLUMNS, MEASURE_COLUMNS
 from monitor.readings import Readings, Series
@@ -100,7 +108,7 @@ def _berry_days(snapshot: Snapshot) -> Iterator[Row]:
             sizes -= sizes[kept.argmax()]
             own = Series(Readings(times_s[kept], sizes[kept]), flagged_s=times_s[~kept], breaks_s=series.breaks_s)
             left_out = {datetime.fromtimestamp(time_s, settings.timezone).date() for time_s in own.flagged_s}
-            for day in read_days(replace(own, notes=series.notes), settings):
+            for day in read_days(replace(own, notes=series.notes), replace(settings, cycle_only=True)):
                 quality = OK if day.min is not None else EXCLUDED if day.date in left_out else "not seen"
                 row = vars(day) | bunch.key | {"berry": berry, "quality": EXCLUDED if berry in unwanted else quality}
                 yield row | clean.get((berry, day.date), dict.fromkeys(fruit.BERRY_DAY_COLUMNS))
@@ -116,8 +124,8 @@ def _buds(snapshot: Snapshot) -> Iterator[Row]:
 
 TABLES = {
     "days": Table(
-        "Each day's advice, shrinkage, growth and deficit",
-        (*DAY_COLUMNS, "camera", *SIZE_COLUMNS, "soil_water_pct", "soil_kpa"),
+        "Each day's advice, stress, shrinkage, growth and deficit",
+        (*ADVICE_COLUMNS, "camera", *SIZE_COLUMNS, "soil_water_pct", "soil_kpa", *STRESS_COLUMNS),
         _days,
     ),
     "bunches": Table(

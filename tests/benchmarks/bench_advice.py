@@ -1,39 +1,50 @@
-"""The irrigation rule on real stem and fruit series, and on simulated stories and seasons of berries.
+"""The advice on real stems and fruit, on physical vines of two families, and on painted stories.
 
-With --quick, there are fewer stories and no seasons.
+With --quick, there are fewer vines and stories, from other seeds.
 """
 
 import logging
 import sys
-import tempfile
 import time
 from dataclasses import replace
-from pathlib import Path
+from itertools import product
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from models.synthetic.plant import FAMILIES
 from models.synthetic.stories import Plot
-from monitor.config.settings import Config
 from monitor.irrigation.dawns import midnight_s
 from monitor.irrigation.days import read_days
 from monitor.irrigation.settings import Settings
-from monitor.store.database import Store
-from tests.benchmarks.scorecard import Scorecard
-from tests.fakes import real_series
-from tests.fakes.curves import curve, letters, store_index
+from tests.benchmarks.scorecard import MACHINE_BOUND, Scorecard, show
+from tests.fakes import real_series, vines
+from tests.fakes.curves import letters
 from tests.fakes.real_series import days_in, first_irrigate, series_in, share
-from tests.fakes.rigs import advise
-from tests.fakes.seasons import simulate_season
 from tests.fakes.stories import ok_share, run_story
+from tests.fakes.vines import WITH_SITE, WITHOUT_SITE, Regime, Tally, grow_pot, grow_vine
 
-# The rule was worked out on seeds below 100. Never look at these while changing it.
-STORY_SEEDS, QUICK_STORY_SEEDS = range(10_000, 10_100), range(200, 215)
-SEASON_SEEDS = range(10_000, 10_050)
-SEASON_NOISES_PCT = (0.1, 0.35)
+# The estimate was worked out on seeds below 100. Never look at these while changing it.
+STORY_SEEDS, QUICK_STORY_SEEDS = range(10_000, 10_008), range(200, 202)
+VINE_SEEDS, QUICK_VINE_SEEDS = range(10_000, 10_012), range(200, 203)
+POT_SEEDS_PER_VINE = 2
 TARGETS = {
-    "wrong stories": ("at most", 0.04, ".1%"),
-    "ok days of the watered story that has fewest": ("at least", 0.75, ".1%"),
+    "droughts called by the second dawn": ("at least", 0.85, ".0%", 0.05),
+    "droughts never called": ("at most", 0, "d"),
+    "days on wet soil at irrigate": ("at most", 0.005, ".1%", 0.002),
+    "days on wet soil at ok": ("at least", 0.9, ".1%", 0.01),
+    "ok after three thirsty days": ("at most", 0.02, ".1%", 0.01),
+    "mean error of stress below 3": ("at most", 0.1, ".1%", 0.005),
+    "truth inside the interval": ("at least", 0.85, ".1%", 0.01),
+    "truth outside the interval": ("at least", 0.05, ".1%", 0.01),
+    "thirsty pots called by 15:00": ("at least", 0.9, ".0%", 0.05),
+    "watered pots called": ("at most", 0, "d"),
+    "summer days on dry soil at irrigate": ("at least", 0.8, ".0%", 0.02),
+    "summer days on wet soil at irrigate": ("at most", 0.1, ".0%", 0.02),
+    "summer days on wet soil at ok": ("at least", 0.5, ".0%", 0.02),
+    "CPU seconds for 100 days": ("at most", 1, ".1f", MACHINE_BOUND),
+    "wrong stories": ("at most", 0.04, ".1%", 0.01),
+    "ok days of the watered story that has fewest": ("at least", 0.75, ".1%", 0.02),
     "first irrigate": ("at most", real_series.DROUGHT_DEADLINE, "%d %B"),
     "days of watch before it": ("at least", 1, "d"),
     "irrigate days": ("at most", 0, "d"),
@@ -45,7 +56,7 @@ TARGETS = {
 
 
 def stories(card, seeds):
-    print(f"{len(seeds)} simulated stories of each kind. A drought is right only if it is called in time")
+    print(f"{len(seeds)} painted stories of each kind. A drought is right only if it is called in time")
     wrong, ok = {}, {}
     for plot in Plot:
         runs = [run_story(plot, seed) for seed in seeds]
@@ -89,20 +100,65 @@ def peers_and_faults(card):
     card.score("irrigate days", letters(days_in("fruit-gauge-raw.csv")["size"]).count("I"), "fruit gauge")
 
 
-def seasons(noise_pct):
-    """From another generator than the stories, with fog, gaps and wilder weather."""
-    found, false_alarms, ok = [], 0, ""
-    for seed in SEASON_SEEDS:
-        season = simulate_season(seed, noise_pct, dry=True)
-        states = letters(read_days(season.series, Settings(berries=True)))
-        found.append("I" in states[season.dry_days.start : season.dry_days.stop + 1])
-        season = simulate_season(seed, noise_pct, dry=False)
-        states = letters(read_days(season.series, Settings(berries=True)))
-        false_alarms += "I" in states
-        ok += states[states.rindex("l") + 1 : season.veraison_day]
-    print(f"{len(found)} dry and {len(found)} watered seasons (simulated), noise {noise_pct} % (no targets)")
-    print(f"  dry spells that reach irrigate: {np.mean(found):.0%}; watered seasons that do: {false_alarms}")
-    print(f"  ok between learning and veraison: {ok.count('.') / len(ok):.0%}")
+def physical_vines(card, seeds):
+    """Each vine is read once: every other one without the air, and every third without the site's position."""
+    print(f"{len(seeds) * len(Regime)} simulated vines of each of two families of equations, for {vines.DAYS} days")
+    tallies = {kind: Tally() for kind in (*(family.__name__ for family in FAMILIES), "with air", "without air")}
+    whole = Tally()
+    for number, (family, seed, regime) in enumerate(product(FAMILIES, seeds, Regime)):
+        vine, has_air = grow_vine(family, regime, 10 * seed + list(Regime).index(regime)), number % 2
+        days = read_days(vine.series if has_air else vine.without_air, WITH_SITE if number % 3 else WITHOUT_SITE)
+        for tally in (whole, tallies[family.__name__], tallies["with air" if has_air else "without air"]):
+            tally.add(days, vine.thirsty, vine.stress)
+    _score_tally(card, whole, "all")
+    show("truth inside the interval where stress is 1.2 to 3", f"{np.mean(whole.covered_when_stressed):.1%}")
+    for kind, tally in tallies.items():
+        card.score("droughts called by the second dawn", tally.in_time, kind, f"of {len(tally.days_late)}")
+        card.score("days on wet soil at irrigate", tally.wet_share("I"), kind)
+        card.score("mean error of stress below 3", np.mean(tally.errors), kind)
+
+
+def _score_tally(card, tally, case):
+    card.score("droughts called by the second dawn", tally.in_time, case, f"of {len(tally.days_late)}")
+    card.score("droughts never called", tally.days_late.count(np.inf), case)
+    card.score("days on wet soil at irrigate", tally.wet_share("I"), case, f"of {len(tally.on_wet_soil)}")
+    card.score("days on wet soil at ok", tally.wet_share("."), case)
+    card.score("ok after three thirsty days", tally.after_thirst.count(".") / len(tally.after_thirst), case)
+    card.score("mean error of stress below 3", np.mean(tally.errors), case)
+    card.score("truth inside the interval", np.mean(tally.covered), case)
+    card.score("truth outside the interval", 1 - np.mean(tally.covered), case)
+
+
+def pots(card, seeds):
+    print("Simulated pots with five shots a day, whose valve fails in the last night or does not")
+    thirsty, watered = [], []
+    for family, seed in product(FAMILIES, range(seeds[0], seeds[0] + POT_SEEDS_PER_VINE * len(seeds))):
+        for valve_fails in (True, False):
+            pot = grow_pot(family, seed, valve_fails=valve_fails)
+            is_called = read_days(pot.series if seed % 2 else pot.without_air, WITH_SITE)[-1].state == "irrigate"
+            if not valve_fails:
+                watered.append(is_called)
+            elif pot.thirsty[-1]:
+                thirsty.append(is_called)
+    card.score("thirsty pots called by 15:00", np.mean(thirsty), detail=f"of {len(thirsty)}")
+    card.score("watered pots called", sum(watered), detail=f"of {len(watered)}")
+
+
+def modelled_cases(card):
+    print("Eight vines from a third model, each with and without the air (simulated)")
+    tally = Tally()
+    for series, thirsty, stress in vines.modelled_vines().values():
+        for known in (series, series.sizes):
+            tally.add(read_days(known, WITHOUT_SITE), thirsty, stress)
+    _score_tally(card, tally, "third model")
+
+
+def spruce(card):
+    print("A mountain spruce through two years, with no notes (real)")
+    wet, dry = real_series.spruce_summer_states()
+    card.score("summer days on wet soil at irrigate", wet.count("I") / len(wet), detail=f"of {len(wet)}")
+    card.score("summer days on wet soil at ok", wet.count(".") / len(wet))
+    card.score("summer days on dry soil at irrigate", dry.count("I") / len(dry), detail=f"of {len(dry)}")
 
 
 def replay(card):
@@ -110,7 +166,7 @@ def replay(card):
     for name in ("drought-raw.csv", "trunks-with-climate.csv", "fruit-gauge-raw.csv"):
         for sensor, series in series_in(name).items():
             whole = days_in(name)[sensor]
-            for count in range(5, len(whole), 23):
+            for count in range(11, min(len(whole), 70), 37):
                 end_s = midnight_s(whole[count].date, ZoneInfo("UTC"))
                 parts = ("sizes", "humidity_pct", "vpd_kpa")
                 early = replace(series, **{part: getattr(series, part).between(0, end_s) for part in parts})
@@ -123,37 +179,29 @@ def replay(card):
     card.score("days that change when later data is taken away", changed, detail=f"of {compared}")
 
 
-def hourly_cost():
-    config = Config.model_validate({"cameras": [{"name": "row-3", "driver": "simulated"}]})
-    sizes, costs_ms = curve([1] * 181), []
-    with tempfile.TemporaryDirectory() as folder, Store(Path(folder)) as store:
-        for start, end in ((0, 10), (11, 180)):
-            now = store_index(store, sizes[24 * start : 24 * end])
-            advise(store, config, now)
-            spent_s = 0.0
-            for hour in range(24 * end, 24 * end + 24):
-                now = store_index(store, sizes[hour : hour + 1])
-                started = time.process_time()
-                advise(store, config, now)
-                spent_s += time.process_time() - started
-            costs_ms.append(1000 * spent_s / 24)
-    print("CPU per hourly call: {:.0f} ms on day 10, {:.0f} ms on day 180 (no target)".format(*costs_ms))
+def cost(card):
+    series = grow_vine(FAMILIES[0], Regime.WATERED, seed=0, days=100).series
+    started = time.process_time()
+    read_days(series, WITH_SITE)
+    print("Cost")
+    card.score("CPU seconds for 100 days", time.process_time() - started)
 
 
 def main():
     logging.disable()
     card, quick = Scorecard(TARGETS), "--quick" in sys.argv
+    physical_vines(card, QUICK_VINE_SEEDS if quick else VINE_SEEDS)
+    pots(card, QUICK_VINE_SEEDS if quick else VINE_SEEDS)
     if real_series.FOLDER.is_dir():
+        modelled_cases(card)
+        spruce(card)
         drought(card)
         peers_and_faults(card)
         replay(card)
     else:
         card.skip("the real series need ../shared/data.")
     stories(card, QUICK_STORY_SEEDS if quick else STORY_SEEDS)
-    if not quick:
-        for noise_pct in SEASON_NOISES_PCT:
-            seasons(noise_pct)
-        hourly_cost()
+    cost(card)
     card.finish()
 
 

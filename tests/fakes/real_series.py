@@ -12,6 +12,7 @@ from monitor.irrigation.days import read_day_by_day, read_days
 from monitor.irrigation.settings import Settings
 from monitor.readings import Readings
 from tests.data_sets import SHARED_DATA
+from tests.fakes.curves import letters
 
 FOLDER = SHARED_DATA / "series"
 DROUGHT_DEADLINE = date(2023, 8, 10)
@@ -34,6 +35,14 @@ def first_irrigate(days):
 
 def share(days, state):
     return np.mean([day.state == state for day in days])
+
+
+def spruce_summer_states():
+    """From May to September: the letters of the days on wet soil, and of those on dry soil."""
+    soil_mpa = pd.read_csv(FOLDER / "spruce-soil-daily.csv", index_col="date")["soil_mpa"]
+    (days,) = days_in("spruce-hourly.csv").values()
+    summer = [(day, soil_mpa.get(str(day.date), np.nan)) for day in days if 5 <= day.date.month <= 9]
+    return letters(day for day, mpa in summer if mpa > -0.1), letters(day for day, mpa in summer if mpa < -0.5)
 
 
 def with_july_jumps(sizes, day, hour):

@@ -1,0 +1,57 @@
+"""What one dawn and one afternoon show. Amounts are in the series' unit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+WEEK_DAWNS = 7
+PACE_DAWNS = 3
+_MAX_GROWTH_SPAN_DAYS = 3
+
+
+@dataclass(frozen=True)
+class Dawn:
+    time_s: float
+    change: float | None = None  # of the pre-dawn size, less movement; None if the two cannot be compared
+    days: int = 1  # since the last dawn that was read
+    noise: float | None = None  # of `change`
+    dip: float | None = None  # how far yesterday's afternoon lay below the line from dawn to dawn
+    night_change: float | None = None  # since that afternoon
+    step: float = 0.0  # a sudden change since then
+    has_gap: bool = False
+    wet: bool = False
+    watered: bool = False  # since the last dawn
+    loss_may_be_movement: bool = False
+    has_leapt: bool = False  # it has made up for several nights' loss in one
+    is_smooth: bool = False  # nothing since the last dawn looks like a knock or a movement
+
+    @property
+    def growth(self) -> float | None:
+        """A day."""
+        return None if self.change is None or self.days > _MAX_GROWTH_SPAN_DAYS else self.change / self.days
+
+
+@dataclass(frozen=True)
+class Afternoon:
+    """Or as much of the day as there has been."""
+
+    time_s: float
+    change: float  # since before dawn, less movement
+    days_since_predawn: float
+    progress: float  # how much of the time to the deepest dip has passed
+    noise: float
+    step: float  # a sudden change since before dawn
+    has_gap: bool
+
+
+def growths(dawns: Sequence[Dawn]) -> list[float]:
+    return [dawn.growth for dawn in dawns if dawn.growth is not None]
+
+
+def dips(dawns: Sequence[Dawn]) -> list[float]:
+    return [dawn.dip for dawn in dawns if dawn.dip is not None]
+
+
+def pace(dawns: Sequence[Dawn]) -> float:
+    """The growth of the last few days."""
+    return median(growths(dawns)[-PACE_DAWNS:] or [0.0])

@@ -1,0 +1,135 @@
+"""What the estimate assumes about a plant: how soil and weather set its tension, and how tension slows its growth.
+
+A tension is a water potential without its sign. Its unit here is the midday tension of this same plant, well watered,
+on a usual day. That is about 0.45 MPa in a vine, but sizes alone cannot tell. Soil and weather each take one of a few
+levels, so the tables below are indexed by (soil, demand). The values are plausible for grapes and were adjusted on
+simulated vines. None was fitted to real berries.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from monitor.readings import Floats
+
+# The soil's tension, which is the plant's before dawn. It rises ever faster as the soil dries, and so do the steps.
+_LEVELS = 0.12 * np.expm1(0.27 * np.arange(15))
+_PARCHED = 10  # from this level on, it no longer matters how the soil got there
+# A soil is a level, and whether it is drying fast, as when no water comes, or slowly, as on a short ration.
+_SOILS = [(level, False) for level in range(len(_LEVELS))] + [(level, True) for level in range(1, _PARCHED)]
+SOIL = _LEVELS[[level for level, _ in _SOILS]]
+# How hard the weather draws water, against a usual day, and the share of days on which it does so.
+DEMAND = np.array([0.2, 0.55, 0.8, 1.0, 1.25, 1.6, 2.2])
+DEMAND_SHARES = np.array([0.05, 0.12, 0.24, 0.37, 0.18, 0.033, 0.007])
+USUAL_DEMAND = DEMAND.tolist().index(1.0)
+
+_RHIZOSPHERE = 1.2  # dry soil conducts less: the rise in resistance for each unit of its tension
+_STOMATA_HALF_CLOSED = 2.8  # about 1.25 MPa
+_GROWTH_STOPS = 1.6  # about 0.7 MPa
+_GROWTH_FADES_OVER = 0.15  # of tension, since berries of one bunch differ
+_DAY_SHARE = 11 / 24  # from before dawn to the afternoon
+_PULL_BY_DAY, _PULL_BY_NIGHT = 0.5, 0.25  # the berry's mean tension above the soil's, as a share of that at midday
+_COOL_WHEN_DULL = 0.15  # of the growth is lost on a day without any demand
+
+_WEATHER_CHANGE = 0.35  # of demand, from one day to the next
+_WEATHER_BREAKS = 0.15  # the chance that a day has nothing to do with the one before
+
+# Chances for half a day, by the number of levels that the soil moves.
+_BEGINS_SLOWLY = {1: 0.012}
+_BEGINS_FAST = {1: 0.004, 2: 0.003, 3: 0.002, 4: 0.001, 5: 0.0005}
+_DRIES_SLOWLY = {-1: 0.04, 1: 0.16, 2: 0.01}
+_STAYS_SHORT = {-1: 0.02, 1: 0.06}  # once it is thirsty, a plant uses less, and a short ration may match that
+_THIRSTY_LEVEL = 5
+_DRIES_FAST = {0: 0.3, 1: 0.43, 2: 0.18, 3: 0.05}  # the rest turns slow
+_TURNS_FAST = {1: 0.01, 2: 0.005}
+_DRIES_AT_ONCE = 0.0002  # to each of the driest levels, as a pot does
+_POT_DRIES_TO = 7  # at least
+_WATERED_IN_TIME = 0.05  # without a note, as by a timer
+_WATERED_WHEN_THIRSTY = 0.015  # without a note
+_WATERED_AS_NOTED = 0.7  # the rest never reaches the roots
+_WETS_BY_LEVELS = 2  # at least
+_REFILLED_AS_SEEN = 0.98
+_REFILLED = 0.5  # the share of waterings that wet the soil fully
+
+
+def _midday_tension() -> Floats:
+    """Stem = soil + flow x resistance, where the stomata throttle the flow as the tension rises."""
+    soil = SOIL[:, None]
+    pull = DEMAND * (1 + _RHIZOSPHERE * soil)
+    tension = soil + pull
+    for _ in range(60):
+        tension += 0.2 * (soil + pull / (1 + (tension / _STOMATA_HALF_CLOSED) ** 5) - tension)
+    return np.asarray(tension)
+
+
+TENSION = _midday_tension()
+STRESS = TENSION / TENSION[0]  # against a watered plant in the same weather
+
+
+def _turgid_share(pull_share: float) -> Floats:
+    """Lockhart's equation: growth falls in step with turgor, and stops at a threshold."""
+    tension = SOIL[:, None] + pull_share * (TENSION - SOIL[:, None])
+    warmth = 1 - _COOL_WHEN_DULL * np.maximum(1 - DEMAND, 0)
+    return np.asarray(warmth * np.logaddexp(0, (_GROWTH_STOPS - tension) / _GROWTH_FADES_OVER))
+
+
+def _growth_shares() -> tuple[Floats, Floats]:
+    by_day, by_night = _DAY_SHARE * _turgid_share(_PULL_BY_DAY), (1 - _DAY_SHARE) * _turgid_share(_PULL_BY_NIGHT)
+    watered = (by_day + by_night)[0, USUAL_DEMAND]
+    return by_day / watered, by_night / watered
+
+
+# As shares of what the watered plant grows in a usual day.
+GROWTH_BY_DAY, GROWTH_BY_NIGHT = _growth_shares()
+DIP_FROM_GROWTH = float(_DAY_SHARE - GROWTH_BY_DAY[0, USUAL_DEMAND])  # growing less by day looks like a dip
+
+
+def _demand_changes() -> Floats:
+    near = DEMAND_SHARES**0.75 * np.exp(-0.5 * (np.subtract.outer(DEMAND, DEMAND) / _WEATHER_CHANGE) ** 2)
+    return np.asarray((1 - _WEATHER_BREAKS) * near / near.sum(1, keepdims=True) + _WEATHER_BREAKS * DEMAND_SHARES)
+
+
+DEMAND_CHANGES = _demand_changes()  # the chance of each demand (column) after each (row)
+
+
+@cache
+def soil_changes(*, watered: bool, readiness_to_dry: float) -> Floats:
+    """The chance of each soil (column) half a day after each (row). A probe gives a `readiness_to_dry` other than 1."""
+    rows = []
+    for level, is_fast in _SOILS:
+        unnoted = _WATERED_WHEN_THIRSTY if level >= _THIRSTY_LEVEL else _WATERED_IN_TIME
+        water = _WATERED_AS_NOTED if watered else unnoted / readiness_to_dry
+        rows.append((1 - water) * _left_alone(level, is_fast, readiness_to_dry) + water * _watered(level))
+    return np.array(rows)
+
+
+def refilled(changes: Floats) -> Floats:
+    """The same chances, once the size has shown that the soil is all but surely wet again."""
+    return np.asarray((1 - _REFILLED_AS_SEEN) * changes + _REFILLED_AS_SEEN * (SOIL == 0))
+
+
+def _left_alone(level: int, is_fast: bool, readiness_to_dry: float) -> Floats:
+    chances = np.zeros(len(_SOILS))
+    slow = _STAYS_SHORT if level >= _THIRSTY_LEVEL else _DRIES_SLOWLY if level else _BEGINS_SLOWLY
+    slow = {} if is_fast else slow
+    fast = _DRIES_FAST if is_fast else _TURNS_FAST if level else _BEGINS_FAST
+    for moves, to_fast in ((slow, False), (fast, True)):
+        for steps, chance in moves.items():
+            chances[_index(level + steps, to_fast)] += chance * (1 if level else readiness_to_dry)
+    for dry_level in range(max(level + 1, _POT_DRIES_TO), len(_LEVELS)):
+        chances[_index(dry_level, is_fast=True)] += _DRIES_AT_ONCE * (1 if is_fast else readiness_to_dry)
+    chances[_index(level, is_fast=False)] += 1 - chances.sum()
+    return chances
+
+
+def _watered(level: int) -> Floats:
+    chances, partly_wet = np.zeros(len(_SOILS)), range(1, level - _WETS_BY_LEVELS + 1)
+    for wetter in partly_wet:
+        for is_fast in (False, True):
+            chances[_index(wetter, is_fast)] += (1 - _REFILLED) / (2 * len(partly_wet))
+    chances[0] = 1 - chances.sum()
+    return chances
+
+
+def _index(level: int, is_fast: bool) -> int:
+    return _SOILS.index((min(level, len(_LEVELS) - 1), is_fast and level < _PARCHED))
