@@ -14,6 +14,22 @@ from tests.fakes.mishaps import MISHAPS, SimulatedMeasurements, act_out
 CAMERA = Settings(position=(0, 0), berries=True, unit=" %", slow_error=1.0)
 ELLIPSES = SimulatedMeasurements(0)
 LAG = [1.5] * 7 + [0.05] * 13
+# `bench_mishaps` acts out all of them.
+TESTED_MISHAPS = (
+    "2 % farther after a gap",
+    "a sag of 1.5 % in 8 hours",
+    "creeping away by 0.3 % a day",
+    "creeping away in a heatwave",
+    "the same, tight",
+    "creeping closer while dry",
+    "dry, knocked 0.7 % closer",
+    "a tight bunch in a drought",
+    "a tight bunch sagging for two days",
+    "two days of pink light, then a drought",
+    "a frozen picture with fresh noise",
+)
+# These fail as soon as the rule gets one right, so that the list stays true.
+KNOWN_WRONG = ("the same, tight", "creeping closer while dry", "a tight bunch sagging for two days")
 
 
 def seen(true, movement_pct, tightness):
@@ -83,18 +99,7 @@ def test_a_step_that_comes_with_other_night_photos_is_no_deficit(evidence, usual
     assert f"night photos' {word} changed" in days[15].reason
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "2 % farther after a gap",
-        "a sag of 1.5 % in 8 hours",
-        "creeping away by 0.3 % a day",
-        "dry, knocked 0.7 % closer",
-        "a tight bunch in a drought",
-        "two days of pink light, then a drought",
-    ],
-)
-def test_from_measurements_to_advice(name):
-    mishap = next(mishap for mishap in MISHAPS if mishap.name == name)
+@pytest.mark.parametrize("mishap", [one for one in MISHAPS if one.name in TESTED_MISHAPS], ids=lambda one: one.name)
+def test_from_measurements_to_advice(mishap):
     outcome = act_out(mishap, ELLIPSES)
-    assert outcome.is_right(mishap), outcome.states
+    assert outcome.is_right(mishap) == (mishap.name not in KNOWN_WRONG), outcome.states
