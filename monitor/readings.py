@@ -84,6 +84,14 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Control:
+    """A well-watered neighbour's days, each timed at its dawn."""
+
+    demand: Readings  # how hard the weather drew water, against a usual day
+    growth: Readings
+
+
+@dataclass(frozen=True)
 class Series:
     """Everything known about one bunch or sensor. Only `sizes` is needed."""
 
@@ -95,7 +103,7 @@ class Series:
     coloured: Readings = field(default_factory=Readings)  # share of the berries that are not green
     humidity_pct: Readings = field(default_factory=Readings)
     vpd_kpa: Readings = field(default_factory=Readings)
-    control: Readings | None = None  # a well-watered neighbour's shrinkage, timed at its dawn
+    control: Control | None = None
     notes: tuple[Note, ...] = ()
     # What a camera knows of its picture: see `BunchReading`.
     spacing_pct: Readings = field(default_factory=Readings)

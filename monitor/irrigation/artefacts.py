@@ -16,7 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from monitor.irrigation import cycle
 from monitor.irrigation.cycle import PREDAWN_S, Window
-from monitor.irrigation.history import PACE_DAWNS, RECENT_DAWNS, Dawn
+from monitor.irrigation.observations import PACE_DAWNS, WEEK_DAWNS, Dawn
 from monitor.readings import DAY_S, Readings, Series
 
 _TIGHT = 0.6  # beyond this, the equation magnifies the error in the tightness too much
@@ -120,7 +120,7 @@ def _without_movement(view: View, dawn: Dawn, spread_pct: float, pace_pct: float
     # Berries that merely shift change the spacing too. So movement may explain a surprise, but never makes one.
     unsurprising = dawn.days * (min(pace_pct, 0) if moved > 0 else max(pace_pct, 0))
     taken = median([0.0, moved, change - unsurprising])
-    return replace(dawn, change=change - taken, movement_may_hide_loss=moved - taken > _NOTABLE_PCT)
+    return replace(dawn, change=change - taken, hidden_loss=moved - taken if moved - taken > _NOTABLE_PCT else 0.0)
 
 
 def _on_movement(taken_pct: float) -> str:
@@ -163,4 +163,4 @@ def _unusual(change: float, earlier: tuple[float, ...], least: float) -> bool:
 
 
 def _kept(values: tuple[float, ...], new: float) -> tuple[float, ...]:
-    return (*values, new)[-RECENT_DAWNS:]
+    return (*values, new)[-WEEK_DAWNS:]

@@ -17,11 +17,14 @@ LEARNING_DAWNS = 6
 STEADY_GROWTH = 0.15  # dips a day: a record that grows less may have been thirsty from its start
 _LEAST_GROWTHS = 4  # to learn from
 _NO_RESPONSE = 0.5  # dips, in the two days after a watering
+_BEHIND_CONTROL = 0.7  # of the control's growth
 _LEAST_STEP = 0.35  # dips
 _BRISK_GROWTH = 0.4  # dips a day
 _CLEAR_LOSS = 0.3  # dips
 _READY_ONCE_TURNED = 35  # times the usual chance that the soil has begun to dry
 _MADE_UP = 0.8  # of a loss
+_USUAL_DIPS = (0.75, 1.15)  # of a watered plant's
+_KNOCKED = 0.5  # a step of this share of a dip leaves its depth unknown
 _REGULAR_WITHIN = 2.0  # times the usual dip, either way
 _FROST = 1.0  # dips lost in a night. Thirst shrinks a stem by day, and frost by night
 _HARD_FROST = 3.0
@@ -29,7 +32,7 @@ _HARD_FROST = 3.0
 
 @dataclass(frozen=True)
 class Deficit:
-    """How far the size is below its peak."""
+    """The released `deficit` column, and what `deficit_pct` and shrivel are measured by."""
 
     height: float = 0.0  # size less peak; above zero while the skin is swollen
     worst_night: float = 0.0  # the largest fall in it, which may have been a knock
@@ -83,6 +86,22 @@ class Course:
         """By how much growth usually differs from day to day, as in rain or when water comes every few days."""
         return median([abs(later - earlier) for earlier, later in pairwise(self.growths[:-1])] or [0.0])
 
+    def dip_ratio(self, days: int) -> float:
+        """The least by which the last days' dips exceeded a watered plant's, or 1 if too few of them are known."""
+        known = [dawn.dip_ratio for dawn in self.week[-days - 1 :] if dawn.dip_ratio is not None]
+        return min(known[-days:]) if len(known) >= days else 1.0
+
+    @property
+    def share_of_control(self) -> float | None:
+        """The week's growth as a share of the control's, where it is clearly less."""
+        pairs = [(dawn.growth, dawn.control_growth) for dawn in self.week]
+        known = [(own, theirs) for own, theirs in pairs if own is not None and theirs is not None]
+        if len(known) < _LEAST_GROWTHS:
+            return None
+        own, theirs = (median(side) for side in zip(*known, strict=True))
+        is_behind = theirs > 0 and own < min(_BEHIND_CONTROL * theirs, theirs - STEADY_GROWTH * self.dip)
+        return max(own, 0) / theirs if is_behind else None
+
 
 def pass_night(course: Course, dawn: Dawn | None, around: HalfDay, settings: Settings) -> Course:
     """`around` is what the air, the soil and the diary say of the night."""
@@ -91,11 +110,13 @@ def pass_night(course: Course, dawn: Dawn | None, around: HalfDay, settings: Set
     if not settings.berries and _is_frozen(course, dawn):
         return Course(after_frost=True)
     day = course.half_days[-1][1] if course.half_days else HalfDay()
+    if course.belief and dawn.dip is not None and abs(day.step) < _KNOCKED * max(dawn.dip, course.dip):
+        dawn = replace(dawn, dip_ratio=dawn.dip / course.belief.dip_when_watered(day.demand[0] if day.demand else 1))
     step = _suspected_step(course, dawn, settings)
     dawn = replace(dawn, is_smooth=dawn.days == 1 and not (step or day.step or dawn.has_gap))
     if _has_turned(course, dawn, max(course.dip, settings.slow_error)):
-        around = replace(around, readiness_to_dry=_READY_ONCE_TURNED)
-    change = dawn.change or 0.0
+        dawn, around = replace(dawn, has_turned=True), replace(around, readiness_to_dry=_READY_ONCE_TURNED)
+    change = (dawn.change or 0.0) - dawn.hidden_loss
     if change > _MADE_UP * course.deficit.size and course.deficit.beyond_worst_night > _CLEAR_LOSS * course.dip:
         # A vine that leaps every few days gets too little each time.
         dawn, around = (
@@ -143,6 +164,19 @@ def pass_day(course: Course, afternoon: Afternoon | None, around: HalfDay) -> Co
     return _take(course, around, ends_at_dawn=False)
 
 
+def doubt_reference(course: Course, settings: Settings) -> Course:
+    """For a plant that has been watered in vain for a week, but holds its size and dips as it used to.
+
+    Its loss may be lasting, or may have been the instrument's. So it is compared with this week from now on, which has
+    yet to prove a watered one.
+    """
+    ratios = [dawn.dip_ratio for dawn in course.week if dawn.dip_ratio is not None]
+    is_steady = abs(sum(growths(course.week))) < _CLEAR_LOSS * course.dip
+    if not (is_steady and ratios and _USUAL_DIPS[0] < median(ratios) < _USUAL_DIPS[1]):
+        return course
+    return replace(course, belief=_learn(course, settings), known_watered=False, deficit=Deficit())
+
+
 def _has_turned(course: Course, dawn: Dawn, scale: float) -> bool:
     """Slow errors of the instrument are too small to turn steady growth into loss overnight. A swelling could."""
     before = course.week[-PACE_DAWNS:]
@@ -157,6 +191,9 @@ def _suspected_step(course: Course, dawn: Dawn, settings: Settings) -> float:
         return dawn.night_change or 0.0
     if dawn.loss_may_be_movement:
         return dawn.change or 0.0
+    # Berries may shift once, but not day after day.
+    if dawn.hidden_loss and not (course.week and course.week[-1].hidden_loss):
+        return -dawn.hidden_loss
     return _notable(course, dawn.step)
 
 
@@ -188,8 +225,10 @@ def _learn(course: Course, settings: Settings) -> Belief | None:
 
 
 def _was_watered(course: Course) -> bool:
-    """Steady growth shows that, and so does a watering that changes nothing."""
+    """Steady growth shows that, and so does a watering that changes nothing. A probe or a control may deny it."""
     week, dip = course.week, max(median(dips(course.week) or [0.0]), 0.0)
+    if course.share_of_control is not None or 2 * sum(dawn.soil_is_dry for dawn in week) > len(week):
+        return False
     if course.after_frost:  # the winter has filled the soil, so it is enough that the size holds
         return sum(growths(week)) > -dip and max(map(abs, growths(week))) < dip
     if week[-2].watered and abs(sum(growths(week[-2:]))) < _NO_RESPONSE * dip:

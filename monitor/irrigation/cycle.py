@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from monitor.readings import DAY_S, HOUR_S, Floats, Readings
 
-_RHYTHM_DAYS = 14
+_RHYTHM_DAYS = 6
+_WANDERS_S = 3 * HOUR_S  # within a fortnight, and always the same way
+_WANDER_DAYS = 14
 _DAWN_AFTER_CREST_S = 1.5 * HOUR_S
 _DAWN_STAYS_WITHIN_S = 1.25 * HOUR_S
 _SPARSE_INTERVAL_S = 4 * HOUR_S
@@ -47,6 +49,11 @@ class Rhythm:
     crest: complex = 0j  # mean direction of recent days' crests on a 24-hour dial
     days: int = 0
     dawn_s: float | None = None  # after midnight
+    moves_s: tuple[float, ...] = ()  # of that hour, on recent days
+
+    @property
+    def wanders(self) -> bool:
+        return abs(sum(self.moves_s)) >= _WANDERS_S and min(self.moves_s) * max(self.moves_s) >= 0
 
 
 @dataclass(frozen=True)
@@ -76,11 +83,14 @@ def advance_rhythm(rhythm: Rhythm, hourly: Readings) -> Rhythm:
     days = min(rhythm.days + 1, _RHYTHM_DAYS)
     crest = rhythm.crest + (today / abs(today) - rhythm.crest) / days
     dawn_s = cmath.phase(crest) / (2 * np.pi) * DAY_S + _DAWN_AFTER_CREST_S
-    rhythm = replace(rhythm, crest=crest, days=days)
+    rhythm = replace(rhythm, crest=crest, days=days, moves_s=(*rhythm.moves_s, 0.0)[-_WANDER_DAYS:])
     # Dawn stays put while it is roughly right, so that each day is read at the same hours.
     if rhythm.dawn_s is not None and abs(time_of_day_apart_s(dawn_s, rhythm.dawn_s)) < _DAWN_STAYS_WITHIN_S:
         return rhythm
-    return replace(rhythm, dawn_s=float(np.floor(dawn_s / HOUR_S) + 0.5) * HOUR_S % DAY_S)
+    dawn_s = float(np.floor(dawn_s / HOUR_S) + 0.5) * HOUR_S % DAY_S
+    is_settled = rhythm.dawn_s is not None and days == _RHYTHM_DAYS
+    move_s = time_of_day_apart_s(dawn_s, rhythm.dawn_s or 0) if is_settled else 0.0
+    return replace(rhythm, dawn_s=dawn_s, moves_s=(*rhythm.moves_s[:-1], move_s))
 
 
 def time_of_day_apart_s(time_s: float, other_s: float) -> float:
@@ -146,22 +156,6 @@ def daytime_dip(hourly: Readings, window: Window) -> Dip | None:
     smooth = _smoothed(day)
     top = int(np.argmax(smooth[morning]))
     return Dip(float(smooth[top]), float(smooth[top:].min()), _saw_afternoon(day, window))
-
-
-def night_refill(hourly: Readings, window: Window, size: float, growth: float) -> float | None:
-    """From yesterday's lowest point up to this dawn's `size`, less what `growth` a day added meanwhile."""
-    before = window.day_before
-    day = hourly.between(before.dawn_s + _MORNING_ENDS_H * HOUR_S, before.dawn_s + _DIP_ENDS_H * HOUR_S)
-    if not _saw_afternoon(day, before):
-        return None
-    days_ago = ((window.start_s + window.end_s) / 2 - day.times_s) / DAY_S
-    return max(float(np.max(size - growth * days_ago - _smoothed(day))), 0.0)
-
-
-def largest_step_down(hourly: Readings, window: Window) -> float:
-    """Between two readings since the last dawn, beyond what the same hours did a day earlier."""
-    day = hourly.between(window.start_s - DAY_S, window.end_s)
-    return float(-np.diff(day.values - np.interp(day.times_s - DAY_S, hourly.times_s, hourly.values)).min(initial=0))
 
 
 def sudden_step(hourly: Readings, start_s: float, end_s: float) -> float:

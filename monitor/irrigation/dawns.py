@@ -1,4 +1,4 @@
-"""Finds each day's dawn and brings what the rule needs to it, from the memory of earlier days."""
+"""Finds each day's dawn, and reads it and the afternoon from the sizes. What they mean is for others to say."""
 
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, tzinfo
@@ -8,15 +8,12 @@ import numpy as np
 from astral import Observer
 from astral.sun import sunrise
 
-from monitor.irrigation import cycle, stages
-from monitor.irrigation.artefacts import View, clear_artefacts
+from monitor.irrigation import cycle
+from monitor.irrigation.artefacts import View, clear_artefacts, moved_by_day_pct, was_knocked
 from monitor.irrigation.cleaning import Sensor
 from monitor.irrigation.cycle import Rhythm, Window
-from monitor.irrigation.history import RECENT_DAWNS, Dawn, History, pace
+from monitor.irrigation.observations import WEEK_DAWNS, Afternoon, Dawn
 from monitor.irrigation.settings import Settings
-from monitor.irrigation.spells import judge_dawn
-from monitor.irrigation.stages import Stage
-from monitor.irrigation.verdict import Cause, Judgement, State, Verdict
 from monitor.readings import DAY_S, HOUR_S, NoteKind, Readings, Series
 
 _KEPT_S = 2 * DAY_S  # of hourly sizes; a note counts for as long
@@ -25,35 +22,39 @@ _USUAL_DAWN = time(6, 30)
 _WET_HUMIDITY_PCT = 95
 _WET_WITHIN_S = 6 * HOUR_S  # before dawn
 _HUMID_HOUSE = (10, 14)  # where so many of so many dawns are humid, the wet size is the normal one
-_DEMAND_HOURS = (2, 12)  # after dawn
 _SLOW_NOISE_VARIANCE = 0.5  # over that of one reading: the part that averaging does not shrink
-_FLAT_RANGE = 0.1  # of a normal dip
+_FLAT_RANGE = 0.1  # of a usual dip
 _LEAST_WAVE = 4.5  # in standard errors; noise alone seldom passes it
 _ALIVE_AGAIN = 1.6  # times those limits, so that noise does not bring a dead series back for a day
-_LEAST_REFILL = 0.2  # of a normal dip
-_NO_CYCLE = "The size shows no daily cycle, so nothing can be said. Check that the picture or sensor is not frozen."
+_DAYS_WITHOUT_CYCLE = 3  # a size that still changes may lose its cycle for less, in dull weather
+_LEAST_STEP = 5  # times the noise of a reading
+# After dawn.
+AFTERNOON_S = (5 * HOUR_S, 11 * HOUR_S)  # before this, the dip says too little
+DEEPEST_DIP_S = 9.5 * HOUR_S
+_AFTERNOON_MEAN_S = 3 * HOUR_S
 
 
 @dataclass(frozen=True)
 class LastDawn:
     window: Window
     size: float
-    growth: float | None = None  # as read
+    afternoon: Afternoon | None = None  # that followed it
 
 
 @dataclass(frozen=True)
 class Memory:
+    """What is remembered of the curve itself."""
+
     sensor: Sensor = field(default_factory=Sensor)
     hourly: Readings = field(default_factory=Readings)  # the last two days, cleaned
     interval_s: float = HOUR_S
     noises: tuple[float, ...] = ()
     humid: tuple[bool, ...] = ()  # recent dawns
-    flat: bool = False  # the last day had no cycle
+    days_without_cycle: int = 0
+    flat: bool = False  # the picture or sensor seems dead
     maximum: float | None = None
     rhythm: Rhythm = field(default_factory=Rhythm)
-    history: History = field(default_factory=History)
     view: View = field(default_factory=View)
-    stage: Stage = field(default_factory=Stage)
     last: LastDawn | None = None
     breaks_s: tuple[float, ...] = ()  # not yet followed by a dawn
 
@@ -79,46 +80,81 @@ def dawn_of(rhythm: Rhythm, today: date, settings: Settings) -> float:
 
 
 def read_dawn(
-    memory: Memory, hourly: Readings, window: Window, series: Series, settings: Settings
-) -> tuple[Memory, Verdict, Judgement | None]:
+    memory: Memory, hourly: Readings, window: Window, series: Series, usual_dip: float, pace: float
+) -> tuple[Memory, Dawn | None, str]:
+    """The dawn, if it can be read, and a remark on the picture. `pace` is the recent growth."""
     # Only readings since the last disturbance can be compared with the days to come.
     broken_s = max((at_s for at_s in memory.breaks_s if at_s < window.end_s), default=None)
     usable = hourly if broken_s is None else hourly.between(broken_s, np.inf)
     size = cycle.predawn_size(usable, window)
     if size is None:
-        reason = "There is no usable reading in the hours before dawn, so nothing can be said."
-        return memory, Verdict(State.UNKNOWN, reason, Cause.NO_DAWN), None
-    if _is_flat(memory, usable.between(window.end_s - DAY_S, window.end_s)):
-        return replace(memory, flat=True), Verdict(State.UNKNOWN, _NO_CYCLE, Cause.NO_DAWN), None
+        return memory, None, ""
+    memory = _with_cycle(memory, usable.between(window.end_s - DAY_S, window.end_s), usual_dip)
+    if memory.flat:
+        return memory, None, ""
 
     dawn, humid = _surroundings(memory, usable, window, series)
-    if memory.last and broken_s is None:
-        dawn = _compared(dawn, memory.last, memory.history, size, usable, window)
-    view, cleared, remark = clear_artefacts(memory.view, dawn, pace(memory.history.recent), series, usable, window)
-    history, judgement = judge_dawn(memory.history, cleared, settings)
+    last = memory.last
+    if last and broken_s is None:
+        dawn = replace(dawn, change=size - last.size, days=max(round((window.dawn_s - last.window.dawn_s) / DAY_S), 1))
+        since_s = last.afternoon.time_s - _AFTERNOON_MEAN_S / 2 if last.afternoon else last.window.start_s
+        has_gap = cycle.has_gap(hourly, since_s, window.end_s)
+        dawn = replace(dawn, step=_step(memory, hourly, since_s, window.end_s), has_gap=has_gap)
+    view, dawn, remark = clear_artefacts(memory.view, dawn, pace, series, usable, window)
+    if last and last.afternoon and dawn.change is not None and dawn.days == 1:
+        dip = dawn.change * last.afternoon.days_since_predawn - last.afternoon.change
+        dawn = replace(dawn, dip=dip, night_change=dawn.change - last.afternoon.change)
     memory = replace(
         memory,
-        history=history,
         view=view,
-        flat=False,
         humid=(*memory.humid, humid)[-_HUMID_HOUSE[1] :],
-        last=LastDawn(window, size, dawn.growth),
+        last=LastDawn(window, size),
         breaks_s=tuple(at_s for at_s in memory.breaks_s if at_s >= window.end_s),
-        stage=stages.advance_growth(memory.stage, history, judgement.yardstick),
     )
-    return memory, judgement.verdict, replace(judgement, remark=remark)
+    return memory, dawn, remark
 
 
-def _is_flat(memory: Memory, day: Readings) -> bool:
-    """Whether a day's readings are stuck, or hold no more of a cycle than noise would."""
+def read_afternoon(memory: Memory, hourly: Readings, series: Series) -> Afternoon | None:
+    """Of the last dawn's day: the hours around the deepest dip, or the latest ones before it."""
+    assert memory.last
+    window = memory.last.window
+    seen = hourly.between(*(window.dawn_s + after_s for after_s in AFTERNOON_S))
+    if not len(seen) or window.end_s > seen.times_s[0] or any(at_s <= seen.times_s[-1] for at_s in memory.breaks_s):
+        return None
+    if was_knocked(memory.view, series.spacing_pct, window.end_s, seen.times_s[-1] + 1):
+        return None
+    seen = seen[seen.times_s > seen.times_s[-1] - _AFTERNOON_MEAN_S + HOUR_S / 2]
+    time_s, change = float(seen.times_s.mean()), float(seen.values.mean()) - memory.last.size
+    spacing_pct = series.spacing_pct.between(seen.times_s[0] - HOUR_S / 2, seen.times_s[-1] + HOUR_S / 2).mean()
+    if spacing_pct is not None and memory.view.spacing_pct is not None:
+        change -= moved_by_day_pct(memory.view, change, spacing_pct - memory.view.spacing_pct)
+    return Afternoon(
+        time_s,
+        change,
+        days_since_predawn=(time_s - (window.start_s + window.end_s) / 2) / DAY_S,
+        progress=min((time_s - window.dawn_s) / DEEPEST_DIP_S, 1.0),
+        noise=median(memory.noises or (0.0,)) * float(np.sqrt(1 / len(seen) + _SLOW_NOISE_VARIANCE)),
+        step=_step(memory, hourly, window.start_s, seen.times_s[-1] + 1),
+        has_gap=cycle.has_gap(hourly, window.start_s, time_s),
+    )
+
+
+def _step(memory: Memory, hourly: Readings, start_s: float, end_s: float) -> float:
+    step = cycle.sudden_step(hourly, start_s, end_s)
+    return step if abs(step) > _LEAST_STEP * median(memory.noises or (0.0,)) else 0.0
+
+
+def _with_cycle(memory: Memory, day: Readings, usual_dip: float) -> Memory:
+    """Notes whether a day's readings are stuck, or hold no more of a cycle than noise would."""
     if len(day) > 3 and np.ptp(day.values) <= 1e-9 * abs(day.values[0]):
-        return True
-    fit = cycle.fit_wave(day)
-    if fit is None:
-        return False
+        return replace(memory, flat=True)
+    if (fit := cycle.fit_wave(day)) is None:
+        return replace(memory, flat=False)
     margin = _ALIVE_AGAIN if memory.flat else 1
-    error = median(memory.noises or (0.0,)) * float(np.sqrt(2 / len(day)))
-    return fit.range < margin * _FLAT_RANGE * memory.history.normal.dip or abs(fit.wave) < margin * _LEAST_WAVE * error
+    least_wave = margin * _LEAST_WAVE * median(memory.noises or (0.0,)) * float(np.sqrt(2 / len(day)))
+    days = memory.days_without_cycle + 1 if abs(fit.wave) < least_wave else 0
+    stands_still = fit.range < max(margin * _FLAT_RANGE * usual_dip, 3 * least_wave * bool(days))
+    return replace(memory, days_without_cycle=days, flat=stands_still or days >= _DAYS_WITHOUT_CYCLE)
 
 
 def _surroundings(memory: Memory, hourly: Readings, window: Window, series: Series) -> tuple[Dawn, bool]:
@@ -136,39 +172,14 @@ def _surroundings(memory: Memory, hourly: Readings, window: Window, series: Seri
     dawn = Dawn(
         window.dawn_s,
         noise=noise,
-        demand=water_demand(series, window.day_before, window.start_s),
         wet=(humid and sum(memory.humid) < _HUMID_HOUSE[0]) or NoteKind.SPRAYED in kinds,
         watered=NoteKind.WATERED in kinds,
     )
     return dawn, humid
 
 
-def _compared(dawn: Dawn, last: LastDawn, history: History, size: float, hourly: Readings, window: Window) -> Dawn:
-    days = max(round((window.dawn_s - last.window.dawn_s) / DAY_S), 1)
-    growth = (size - last.size) / days
-    # A step down must not pass for a deeper dip, so a fall counts as the day's trend only if yesterday had it too.
-    trend = max(growth, growth if last.growth is None else last.growth)
-    refill = cycle.night_refill(hourly, window, size, 0.0) or 0.0
-    one_step = cycle.largest_step_down(hourly, window) > (pace(history.recent) - growth) / 2
-    return replace(
-        dawn,
-        change=size - last.size,
-        days=days,
-        dip=cycle.night_refill(hourly, window, size, trend),
-        gradual=days == 1 and not one_step and refill > _LEAST_REFILL * history.normal.dip,
-    )
-
-
-def water_demand(series: Series, window: Window, until_s: float) -> float | None:
-    """How hard the day drew water: the control's dip if there is one, else the daytime VPD."""
-    if series.control is not None:
-        return series.control.between(window.dawn_s - DAY_S / 2, min(window.dawn_s + DAY_S / 2, until_s)).mean()
-    start_s, end_s = (window.dawn_s + hours * HOUR_S for hours in _DEMAND_HOURS)
-    return series.vpd_kpa.between(start_s, min(end_s, until_s)).mean()
-
-
 def remember_curve(
-    memory: Memory, hourly: Readings, today: Readings, window: Window, end_s: float, settings: Settings
+    memory: Memory, hourly: Readings, today: Readings, window: Window, end_s: float, *, follow_rhythm: bool
 ) -> Memory:
     noise = cycle.reading_noise(today, memory.hourly)
     hourly = hourly[min(int(np.searchsorted(hourly.times_s, end_s - _KEPT_S)), max(len(hourly) - 2, 0)) :]
@@ -176,10 +187,9 @@ def remember_curve(
         memory,
         hourly=hourly,
         interval_s=usual_interval_s(hourly, memory.interval_s) if len(today) else memory.interval_s,
-        noises=memory.noises if noise is None else (*memory.noises, noise)[-RECENT_DAWNS:],
+        noises=memory.noises if noise is None else (*memory.noises, noise)[-WEEK_DAWNS:],
     )
-    # Thirst bends the cycle, and a dawn that followed it would hide the deficit.
-    if settings.position or not len(today) or memory.flat or (memory.history.healthy and not memory.history.calm):
+    if not follow_rhythm or not len(today) or memory.flat:
         return memory
     rhythm = cycle.advance_rhythm(memory.rhythm, hourly.between(max(memory.breaks_s, default=-np.inf), np.inf))
     last = memory.last

@@ -1,40 +1,47 @@
-"""A size series in, days with a state and a reason out.
+"""A size series in, days with a stress, a state and a reason out.
 
-Each day is read from its own readings and a small `Memory` of the days before, so advice never depends on later data
+    dawns (read)  ->  course and estimate  ->  decide  ->  explain
+
+Each day is read from its own readings and what is remembered of the days before, so advice never depends on later data
 and a replay equals the live run.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from itertools import pairwise
 
 import numpy as np
 
-from monitor.irrigation import cycle, stages
+from monitor.irrigation import cycle, dawns, stages
 from monitor.irrigation.cleaning import Cleaned, clean_day
+from monitor.irrigation.course import Course, Deficit, doubt_reference, pass_day, pass_night
 from monitor.irrigation.cycle import Phase, Window
-from monitor.irrigation.dawns import (
-    Memory,
-    dawn_of,
-    midnight_s,
-    read_dawn,
-    remember_curve,
-    usual_interval_s,
-    water_demand,
-)
-from monitor.irrigation.early_signs import judge_dip
-from monitor.irrigation.history import History
+from monitor.irrigation.dawns import AFTERNOON_S, DEEPEST_DIP_S, Memory, midnight_s
+from monitor.irrigation.decide import Findings, Ground, decide
+from monitor.irrigation.estimate import HalfDay
+from monitor.irrigation.explain import explain, explain_watering
+from monitor.irrigation.observations import WEEK_DAWNS, Dawn, growths, pace
 from monitor.irrigation.seasons import season_starts_s
 from monitor.irrigation.settings import Settings
-from monitor.irrigation.stress import StressReader
-from monitor.irrigation.verdict import Cause, Judgement, State, Verdict
-from monitor.readings import DAY_S, HOUR_S, NEW_SEASON_AFTER_S, Floats, NoteKind, Readings, Series
+from monitor.irrigation.soil import Level, Probe, SoilFinding, find_soil, judge_soil, with_shrivel
+from monitor.irrigation.stages import Stage
+from monitor.irrigation.surroundings import Air, at_dawn
+from monitor.irrigation.verdict import Cause, State, Verdict
+from monitor.readings import DAY_S, HOUR_S, NEW_SEASON_AFTER_S, Control, Floats, NoteKind, Readings, Series
+from monitor.sensor_quality import Quantity
 
 _RELEARN_AFTER_S = 14 * DAY_S  # without a dawn
 DAYLIGHT_S = (2 * HOUR_S, 10 * HOUR_S)  # after dawn: when colour is judged
 _DUE_SHARE = 0.9  # of the interval: a dawn is read once no further reading is due before it
 _DISTURBING = (NoteKind.MOVED, NoteKind.THINNED)
+_WELL_DAWNS = 14  # whose soil is remembered
+_WRITTEN_OFF_AFTER = (
+    3  # dawns without a further loss, and no thirst: a deficit that is left then came from the instrument
+)
+_STILL_LOSING = 0.1  # dips
+_READY_TO_DRY = 10  # times the usual chance, once a probe is drier than on any well day
+_NO_PROBE = Probe()
 
 
 @dataclass(frozen=True)
@@ -62,8 +69,8 @@ class Day:
     stress: float | None = None  # midday tension as a multiple of a watered vine's in the same weather
     stress_low: float | None = None  # the 90 % interval
     stress_high: float | None = None
+    demand: float | None = None  # how hard the weather drew water, against a usual day
     rebound: str = ""
-    # Filled in where a day is weighed against the soil.
     soil_water_pct: float | None = None  # at dawn
     soil_kpa: float | None = None
     soil: str = ""  # drying or wet, on a day of thirst
@@ -84,7 +91,6 @@ PHASE_COLUMNS = ("time", "series", "size", "zero_growth_deficit", "phase")
 @dataclass(frozen=True)
 class DayStep:
     day: Day
-    memory: Memory  # for the next day
     sizes: Readings  # the day's, cleaned
     zero_growth_deficits: Floats
     phases: list[str]
@@ -95,14 +101,15 @@ class DayStep:
             yield dict(zip(PHASE_COLUMNS, (time_of, series, *rest), strict=True))
 
 
-def read_days(sizes: Readings | Series, settings: Settings) -> list[Day]:
-    return [step.day for step in read_day_by_day(sizes if isinstance(sizes, Series) else Series(sizes), settings)]
+def read_days(sizes: Readings | Series, settings: Settings, probe: Probe = _NO_PROBE) -> list[Day]:
+    series = sizes if isinstance(sizes, Series) else Series(sizes)
+    return [step.day for step in read_day_by_day(series, settings, probe)]
 
 
-def read_day_by_day(series: Series, settings: Settings) -> Iterator[DayStep]:
+def read_day_by_day(series: Series, settings: Settings, probe: Probe = _NO_PROBE) -> Iterator[DayStep]:
     """Every day to the last reading."""
     for start_s, end_s in seasons_s(season_starts_s(series.sizes.times_s, series.notes), settings.timezone):
-        yield from read_season(series, settings, start_s, end_s)
+        yield from read_season(series, settings, probe, start_s, end_s)
 
 
 def seasons_s(starts_s: Iterable[float], timezone: tzinfo) -> list[tuple[float, float]]:
@@ -113,133 +120,231 @@ def seasons_s(starts_s: Iterable[float], timezone: tzinfo) -> list[tuple[float, 
     return list(pairwise([-np.inf, *midnights_s[1:], np.inf]))
 
 
-def read_season(series: Series, settings: Settings, start_s: float, end_s: float) -> Iterator[DayStep]:
+def read_season(series: Series, settings: Settings, probe: Probe, start_s: float, end_s: float) -> Iterator[DayStep]:
     """The days of one of `seasons_s`. A long time without any attempt at a reading has no days."""
     attempts_s = np.sort(np.append(series.sizes.times_s, series.flagged_s))
     attempts_s = attempts_s[(attempts_s >= start_s) & (attempts_s < end_s)]
     if not len(attempts_s):
         return
     latest_s = end_s if np.isfinite(end_s) else float(attempts_s[-1])
-    today, memory = datetime.fromtimestamp(attempts_s[0], settings.timezone).date(), Memory()
-    stresses = StressReader(series, settings)
+    today = datetime.fromtimestamp(attempts_s[0], settings.timezone).date()
+    reader = _Reader(series, settings, probe, latest_s)
     while (today_s := midnight_s(today, settings.timezone)) <= attempts_s[-1]:
         next_attempt_s = attempts_s[np.searchsorted(attempts_s, today_s)]
         if next_attempt_s - today_s > NEW_SEASON_AFTER_S:
             today = datetime.fromtimestamp(next_attempt_s, settings.timezone).date()
-        step = _read_day(memory, today, series, settings, latest_s, stresses)
-        yield step
-        today, memory = today + timedelta(1), step.memory
+        yield reader.read(today)
+        today += timedelta(1)
 
 
-def shrinkages(days: Iterable[Day]) -> Readings:
-    """A well-watered series' days, as the control of another."""
-    return Readings.tidy(*np.array([(day.dawn.timestamp(), day.shrinkage) for day in days], float).reshape(-1, 2).T)
+def as_control(days: Iterable[Day]) -> Control:
+    """A well-watered series' days, for another to be compared with."""
+    rows = [(day.dawn.timestamp(), day.demand, day.growth) for day in days]
+    times_s, demands, growths = np.array(rows, float).reshape(-1, 3).T
+    return Control(Readings.tidy(times_s, demands), Readings.tidy(times_s, growths))
 
 
-def _read_day(
-    memory: Memory, today: date, series: Series, settings: Settings, latest_s: float, stresses: StressReader
-) -> DayStep:
-    start_s, end_s = midnight_s(today, settings.timezone), midnight_s(today + timedelta(1), settings.timezone)
-    readings = series.sizes.between(start_s, end_s)
-    memory = _advance_season(memory, series, start_s, end_s, len(readings) > 0)
-    sensor, cleaned = clean_day(memory.sensor, readings)
-    new_hourly = cleaned.sizes.hourly()
-    hourly = memory.hourly + new_hourly
-    if not memory.history.dawns:
-        memory = replace(memory, interval_s=usual_interval_s(hourly, memory.interval_s))
-    window = Window(dawn_of(memory.rhythm, today, settings), memory.interval_s)
-    moves_s = [note.time_s for note in series.noted(start_s, end_s) if note.kind in _DISTURBING]
-    moves_s += series.breaks_s[(series.breaks_s >= start_s) & (series.breaks_s < end_s)].tolist()
-    breaks_s = (*memory.breaks_s, *cleaned.breaks_s, *moves_s)
-    memory = replace(memory, breaks_s=breaks_s)
+@dataclass
+class _Reader:
+    """Reads one season's days in order."""
 
-    judgement = None
-    verdict = Verdict(State.UNKNOWN, "The record has not reached this day's dawn.", Cause.BEFORE_DAWN)
-    if latest_s + _DUE_SHARE * window.interval_s >= window.end_s or latest_s >= end_s:
-        memory, verdict, judgement = read_dawn(memory, hourly, window, series, settings)
-    dip = None if any(window.start_s <= at_s < end_s for at_s in breaks_s) else cycle.daytime_dip(hourly, window)
-    if judgement and dip:
-        verdict = judge_dip(memory.history, judgement, dip.depth, water_demand(series, window, end_s), settings)
-    verdict = _in_season(memory, verdict, judgement, settings)
+    series: Series
+    settings: Settings
+    probe: Probe
+    latest_s: float  # of the last attempt at a reading
+    memory: Memory = field(default_factory=Memory)
+    course: Course = field(default_factory=Course)
+    stage: Stage = field(default_factory=Stage)
+    air: Air = field(default_factory=Air)
+    well_soil: tuple[Level, ...] = ()  # at the last dawns without thirst
+    before: Ground = Ground.LEARNING  # of the last day that had a dawn
+    dawns_in_vain: int = 0  # since a watering that did not help
+    called_s: float = -np.inf  # the last dawn at which thirst was beyond doubt
+    demand: float | None = None  # yesterday's, as the air or a control showed it
+    # Where a logger's clock puts the afternoon after midnight: how to go through that day again, once it is known.
+    unfinished: tuple[Course, Air, Window, bool] | None = None
 
-    remarks = [verdict.reason]
-    if judgement and not memory.stage.ended_s:
-        remarks += [judgement.rebound, judgement.remark]
-    if cleaned.jumps_s:
-        remarks.append(
-            f"A sensor jump at {datetime.fromtimestamp(cleaned.jumps_s[0], settings.timezone):%H:%M} was taken out."
+    def read(self, today: date) -> DayStep:
+        series, timezone = self.series, self.settings.timezone
+        start_s, end_s = midnight_s(today, timezone), midnight_s(today + timedelta(1), timezone)
+        readings = series.sizes.between(start_s, end_s)
+        self._begin(start_s, end_s, has_readings=len(readings) > 0)
+        sensor, cleaned = clean_day(self.memory.sensor, readings)
+        new_hourly = cleaned.sizes.hourly()
+        hourly = self.memory.hourly + new_hourly
+        if not self.course.dawns:
+            self.memory = replace(self.memory, interval_s=dawns.usual_interval_s(hourly, self.memory.interval_s))
+        window = Window(dawns.dawn_of(self.memory.rhythm, today, self.settings), self.memory.interval_s)
+        moves_s = [note.time_s for note in series.noted(start_s, end_s) if note.kind in _DISTURBING]
+        moves_s += series.breaks_s[(series.breaks_s >= start_s) & (series.breaks_s < end_s)].tolist()
+        breaks_s = (*self.memory.breaks_s, *cleaned.breaks_s, *moves_s)
+        self.memory = replace(self.memory, breaks_s=breaks_s)
+
+        day = self._advise(today, hourly, window, end_s)
+        dip = None if any(window.start_s <= at_s < end_s for at_s in breaks_s) else cycle.daytime_dip(hourly, window)
+        day = replace(
+            day,
+            reason=" ".join([day.reason, *self._on_instrument(cleaned)]),
+            shrinkage=dip.depth if dip and dip.whole else None,
+            vpd_kpa=series.vpd_kpa.between(start_s, end_s).mean(),
         )
-    day = Day(
-        today,
-        verdict.state,
-        " ".join(filter(None, remarks)),
-        verdict.cause,
-        datetime.fromtimestamp(window.dawn_s, settings.timezone),
-        shrinkage=dip.depth if dip and dip.whole else None,
-        vpd_kpa=series.vpd_kpa.between(start_s, end_s).mean(),
-    )
-    if judgement and memory.last:
-        day = _with_dawn(day, memory.history, judgement, memory.last.size, hourly, window)
-    if stress := stresses.read(memory, hourly, window, min(latest_s, end_s - 1), has_dawn=judgement is not None):
-        day = replace(day, stress=stress.median, stress_low=stress.low, stress_high=stress.high)
-    step = _with_curve(day, memory, cleaned, start_s)
-    coloured = series.coloured.between(window.dawn_s + DAYLIGHT_S[0], min(window.dawn_s + DAYLIGHT_S[1], end_s))
-    memory = replace(
-        remember_curve(step.memory, hourly, new_hourly, window, end_s, settings),
-        sensor=sensor,
-        stage=stages.advance_colour(memory.stage, float(np.median(coloured.values)) if len(coloured) else None, end_s),
-    )
-    return replace(step, memory=memory)
+        step = _with_curve(day, self.memory, cleaned, start_s)
 
+        maximum = self.memory.maximum
+        if len(step.sizes):
+            maximum = max(float(step.sizes.values.max()), -np.inf if maximum is None else maximum)
+        # Thirst bends the cycle, and a dawn that followed it would hide the loss.
+        follow = not self.settings.position and (day.state != State.IRRIGATE or not self.course.known_watered)
+        memory = dawns.remember_curve(self.memory, hourly, new_hourly, window, end_s, follow_rhythm=follow)
+        self.memory = replace(memory, sensor=sensor, maximum=maximum)
+        coloured = series.coloured.between(window.dawn_s + DAYLIGHT_S[0], min(window.dawn_s + DAYLIGHT_S[1], end_s))
+        self.stage = stages.advance_colour(
+            self.stage, float(np.median(coloured.values)) if len(coloured) else None, end_s
+        )
+        return step
 
-def _advance_season(memory: Memory, series: Series, start_s: float, end_s: float, has_readings: bool) -> Memory:
-    if memory.history.recent and start_s - memory.history.recent[-1].time_s > _RELEARN_AFTER_S:
-        memory = replace(memory, history=History(), last=None)
-    # The first day also takes notes from shortly before it: a rig may be put up after veraison.
-    first = memory.stage.began_s is None
-    for note in series.noted(start_s - NEW_SEASON_AFTER_S if first else start_s, end_s):
-        if note.kind == NoteKind.NEW_SEASON:
-            memory = replace(memory, stage=stages.Stage())
-        elif note.time_s >= start_s or note.kind in (NoteKind.VERAISON, NoteKind.GREEN):
-            memory = replace(memory, stage=stages.apply_note(memory.stage, note))
-    if has_readings and memory.stage.began_s is None:
-        memory = replace(memory, stage=replace(memory.stage, began_s=start_s))
-    return memory
+    def _begin(self, start_s: float, end_s: float, *, has_readings: bool) -> None:
+        if self.course.week and start_s - self.course.week[-1].time_s > _RELEARN_AFTER_S:
+            self.course, self.memory, self.unfinished = Course(), replace(self.memory, last=None), None
+        # The first day also takes notes from shortly before it: a rig may be put up after veraison.
+        is_first = self.stage.began_s is None
+        for note in self.series.noted(start_s - NEW_SEASON_AFTER_S if is_first else start_s, end_s):
+            if note.kind == NoteKind.NEW_SEASON:
+                self.stage = Stage()
+            elif note.time_s >= start_s or note.kind in (NoteKind.VERAISON, NoteKind.GREEN):
+                self.stage = stages.apply_note(self.stage, note)
+        if has_readings and self.stage.began_s is None:
+            self.stage = replace(self.stage, began_s=start_s)
 
+    def _advise(self, today: date, hourly: Readings, window: Window, end_s: float) -> Day:
+        dawn_s, now_s = window.dawn_s, min(self.latest_s, end_s - 1)
+        soil, later_soil = (find_soil(self.probe, at_s, self.well_soil) for at_s in (dawn_s, max(now_s, dawn_s)))
+        dawn, unread, remark = None, Ground.BEFORE_DAWN, ""
+        if self.latest_s + _DUE_SHARE * window.interval_s >= window.end_s or self.latest_s >= end_s:
+            dawn, remark = self._pass_night(hourly, window, soil)
+            unread = Ground.NO_CYCLE if self.memory.flat else Ground.NO_DAWN
+        course, yesterdays_demand = self.course, self.demand
+        ends_tomorrow = dawn_s + AFTERNOON_S[1] > end_s
+        self.unfinished = (course, self.air, window, dawn is not None) if ends_tomorrow else None
+        saw_afternoon = self._pass_day(hourly, window, now_s, later_soil, has_dawn=dawn is not None)
 
-def _in_season(memory: Memory, verdict: Verdict, judgement: Judgement | None, settings: Settings) -> Verdict:
-    if memory.stage.resting:
-        return stages.resting_verdict(memory.stage)
-    if verdict.cause == Cause.BEFORE_DAWN:
-        return verdict
-    if memory.stage.ripening:
-        return stages.ripening_verdict(memory.stage, memory.history, judgement, settings.unit)
-    if settings.berries and judgement:
-        return stages.doubt_verdict(memory.stage, memory.history, verdict, settings.unit)
-    return verdict
+        doubt = stages.doubt_of(self.stage, dawn_s, shrinking=course.deficit.size > 0)
+        found = Findings(
+            self.settings,
+            self.stage,
+            doubt if self.settings.berries else None,
+            None if dawn else unread,
+            course,
+            self.course.belief if saw_afternoon else None,
+            soil,
+            later_soil,
+            self.before,
+            self.called_s,
+            yesterdays_demand,
+        )
+        ground = decide(found)
+        rebound = explain_watering(ground, found)
+        remarks = [explain(ground, found), rebound, "" if self.stage.ended_s else remark]
+        verdict = Verdict(ground.state, " ".join(filter(None, remarks)), ground.cause)
+        is_ripe = ground in (Ground.RIPENING, Ground.SHRIVEL)
+        if is_ripe:
+            waterings_s = [note.time_s for note in self.series.notes if note.kind == NoteKind.WATERED]
+            verdict = with_shrivel(verdict, judge_soil(self.probe, dawn_s, dawn_s, waterings_s))
 
+        day = Day(today, **vars(verdict), dawn=datetime.fromtimestamp(dawn_s, self.settings.timezone), ripe=is_ripe)
+        if ground not in (Ground.RESTING, Ground.BEFORE_DAWN):
+            day = self._with_soil(day, later_soil if ground.cause == Cause.DEEP_DIP else soil)
+        if dawn is None:
+            return day
+        day = self._with_dawn(replace(day, rebound=rebound), dawn, hourly, window)
+        self._remember(ground, found)
+        # Without a watered week there is nothing to be a multiple of, and ripe berries no longer follow the stem.
+        if self.course.belief and self.course.known_watered and not self.stage.ended_s:
+            stress, demand = self.course.belief.stress(), self.course.belief.demand if saw_afternoon else None
+            day = replace(day, stress=stress.median, stress_low=stress.low, stress_high=stress.high, demand=demand)
+        return day
 
-def _with_dawn(day: Day, history: History, judgement: Judgement, size: float, hourly: Readings, window: Window) -> Day:
-    dip = cycle.daytime_dip(hourly.between(-np.inf, window.start_s), window.day_before)
-    dawn, recovery = history.recent[-1], None
-    noise = dawn.noise if dawn.noise is not None else 0 if history.healthy else np.inf
-    if dip and dip.whole and dawn.growth is not None and dip.depth > noise:
-        recovery = (size - dip.bottom) / dip.depth
-    return replace(
-        day,
-        predawn=size,
-        night_recovery=recovery,
-        growth=dawn.growth,
-        deficit=None if dawn.change is None and not history.deficit.size else history.deficit.size,
-        rebound=judgement.rebound,
-    )
+    def _pass_night(self, hourly: Readings, window: Window, soil: SoilFinding) -> tuple[Dawn | None, str]:
+        if self.unfinished:
+            self.course, self.air, yesterday, had_dawn = self.unfinished
+            self._pass_day(hourly, yesterday, window.start_s, soil, has_dawn=had_dawn)
+        course, control = self.course, self.series.control
+        self.memory, dawn, remark = dawns.read_dawn(
+            self.memory, hourly, window, self.series, course.dip, pace(course.week)
+        )
+        if dawn:
+            control_growth = at_dawn(control.growth, window.dawn_s) if control else None
+            dawn = replace(dawn, soil_is_dry=soil.is_dry, control_growth=control_growth)
+        night = self._around(window.dawn_s + DEEPEST_DIP_S - DAY_S, window.dawn_s, soil)
+        self.course = pass_night(course, dawn, night, self.settings)
+        return dawn if self.course.dawns else None, remark
+
+    def _pass_day(self, hourly: Readings, window: Window, now_s: float, soil: SoilFinding, *, has_dawn: bool) -> bool:
+        """Returns whether the afternoon was seen."""
+        afternoon = dawns.read_afternoon(self.memory, hourly, self.series) if has_dawn else None
+        if afternoon and self.memory.last:
+            self.memory = replace(self.memory, last=replace(self.memory.last, afternoon=afternoon))
+        self.air, shown = self.air.after(self.series, window.dawn_s, now_s)
+        self.demand = shown[0] if shown else None
+        day = self._around(window.dawn_s, min(window.dawn_s + DEEPEST_DIP_S, now_s), soil)
+        self.course = pass_day(self.course, afternoon, replace(day, demand=shown))
+        return afternoon is not None
+
+    def _around(self, start_s: float, end_s: float, soil: SoilFinding) -> HalfDay:
+        watered = any(note.kind == NoteKind.WATERED for note in self.series.noted(start_s, end_s))
+        return HalfDay(watered=watered, readiness_to_dry=_READY_TO_DRY if soil.drier_than_ever else 1)
+
+    def _remember(self, ground: Ground, found: Findings) -> None:
+        is_well = ground.state not in (State.WATCH, State.IRRIGATE)
+        is_called = ground.state == State.IRRIGATE
+        self.before = ground
+        self.dawns_in_vain = self.dawns_in_vain + 1 if ground == Ground.WATERED_IN_VAIN else 0
+        if self.dawns_in_vain >= WEEK_DAWNS:
+            self.course = doubt_reference(self.course, self.settings)
+        if is_called and found.is_beyond_doubt:
+            self.called_s = found.dawn.time_s
+        self.stage = stages.advance_growth(self.stage, found.course, found.scale, is_well=is_well, is_called=is_called)
+        if ground.state in (State.OK, State.LEARNING) and found.soil.level:
+            self.well_soil = (*self.well_soil, found.soil.level)[-_WELL_DAWNS:]
+        lately = growths(self.course.week[-_WRITTEN_OFF_AFTER:])
+        has_stopped = bool(lately) and min(*lately, sum(lately)) > -_STILL_LOSING * found.scale
+        is_settled = has_stopped and self.stage.unstressed_dawns >= 0
+        if is_settled and self.course.deficit.size and self.course.known_watered and ground != Ground.TOLERATED:
+            self.course = replace(self.course, deficit=Deficit())
+
+    def _with_soil(self, day: Day, soil: SoilFinding) -> Day:
+        values = {level.quantity: level.value for level in self.probe.levels(day.dawn.timestamp())}
+        is_thirsty = day.state in (State.WATCH, State.IRRIGATE) and not day.ripe
+        return replace(
+            day,
+            soil_kpa=values.get(Quantity.SUCTION),
+            soil_water_pct=values.get(Quantity.SOIL_WATER),
+            soil=soil.state if is_thirsty else "",
+        )
+
+    def _with_dawn(self, day: Day, dawn: Dawn, hourly: Readings, window: Window) -> Day:
+        assert self.memory.last
+        size, deficit, recovery = self.memory.last.size, self.course.deficit.size, None
+        dip = cycle.daytime_dip(hourly.between(-np.inf, window.start_s), window.day_before)
+        noise = dawn.noise if dawn.noise is not None else 0 if self.course.known_watered else np.inf
+        if dip and dip.whole and dawn.growth is not None and dip.depth > noise:
+            recovery = (size - dip.bottom) / dip.depth
+        known_deficit = None if dawn.change is None and not deficit else deficit
+        return replace(day, predawn=size, night_recovery=recovery, growth=dawn.growth, deficit=known_deficit)
+
+    def _on_instrument(self, cleaned: Cleaned) -> Iterator[str]:
+        if cleaned.jumps_s:
+            time = datetime.fromtimestamp(cleaned.jumps_s[0], self.settings.timezone)
+            yield f"A sensor jump at {time:%H:%M} was taken out."
+        if self.memory.rhythm.wanders:
+            yield "The hour of the daily cycle wanders, so check the logger's clock."
 
 
 def _with_curve(day: Day, memory: Memory, cleaned: Cleaned, start_s: float) -> DayStep:
     """Adds what comes from every reading of the calendar day: extremes, zero-growth deficit and phases."""
     sizes = cleaned.sizes.between(start_s, np.inf)
     if not len(sizes):
-        return DayStep(day, memory, sizes, np.empty(0), [])
+        return DayStep(day, sizes, np.empty(0), [])
     as_read = cleaned.as_read.between(start_s, np.inf).values
     deficits = cycle.zero_growth_deficit(sizes.values, memory.maximum)
     previous_s, previous_size = memory.sensor.last_good or (sizes.times_s[0], None)
@@ -256,5 +361,4 @@ def _with_curve(day: Day, memory: Memory, cleaned: Cleaned, start_s: float) -> D
         recovering_h=float(seen_h[phases == Phase.RECOVERING].sum()),
         growing_h=float(seen_h[phases == Phase.GROWING].sum()),
     )
-    maximum = max(float(sizes.values.max()), -np.inf if memory.maximum is None else memory.maximum)
-    return DayStep(day, replace(memory, maximum=maximum), sizes, deficits, phases.tolist())
+    return DayStep(day, sizes, deficits, phases.tolist())

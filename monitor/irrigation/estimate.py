@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from monitor.irrigation import physiology
-from monitor.irrigation.physiology import DEMAND, SOIL, STRESS, TENSION
+from monitor.irrigation.physiology import DEMAND, SOIL, STRESS, TENSION, USUAL_STRESS
 from monitor.readings import Floats
 
 _GROWN = 0  # the size at full turgor, with all the instrument's lasting errors
@@ -56,6 +56,7 @@ _NEGLIGIBLE = 1e-6
 _IMPOSSIBLE = 1e-100
 _WILDEST_MISFIT = 18  # standard deviations: beyond it, all that does not fit is equally wrong
 
+_LEVEL_SPREAD = 0.04  # in ln(stress)
 _STRESS_VALUES = np.exp(np.linspace(np.log(0.8), np.log(40), 400))
 _STRESS_SPREAD = 0.008 + 0.25 * np.log(STRESS) ** 0.7  # in ln(stress): plants differ from the model
 _STRESS_BELOW = ndtr(np.log(_STRESS_VALUES[:, None] / STRESS.ravel()) / _STRESS_SPREAD.ravel())
@@ -162,6 +163,18 @@ class Belief:
     @property
     def watered_dip(self) -> float:
         return float(np.sum(self.chances * self.means[..., _DIP]))
+
+    @property
+    def demand(self) -> float:
+        return float(self.chances.sum(0) @ DEMAND)
+
+    def dip_when_watered(self, demand: float) -> float:
+        """How far the afternoon would lie below the line from dawn to dawn."""
+        return demand * (self.watered_dip + physiology.DIP_FROM_GROWTH * self.watered_growth)
+
+    def chance_above(self, usual_stress: float) -> float:
+        """Each soil stands for a range of tensions, so one near the limit counts in part."""
+        return float(self.chances.sum(1) @ ndtr(np.log(USUAL_STRESS / usual_stress) / _LEVEL_SPREAD))
 
     def stress(self) -> Stress:
         below = _STRESS_BELOW @ self.chances.ravel()

@@ -22,8 +22,13 @@ class Dawn:
     wet: bool = False
     watered: bool = False  # since the last dawn
     loss_may_be_movement: bool = False
+    hidden_loss: float = 0.0  # that movement towards the lens would hide, unless the berries have merely shifted
+    dip_ratio: float | None = None  # of `dip` to a watered plant's, in that weather if it is known
+    has_turned: bool = False  # from brisk growth to loss, and not in a step
     has_leapt: bool = False  # it has made up for several nights' loss in one
     is_smooth: bool = False  # nothing since the last dawn looks like a knock or a movement
+    soil_is_dry: bool = False  # too dry for any vine to be well watered
+    control_growth: float | None = None
 
     @property
     def growth(self) -> float | None:

@@ -64,6 +64,7 @@ def _midday_tension() -> Floats:
 
 TENSION = _midday_tension()
 STRESS = TENSION / TENSION[0]  # against a watered plant in the same weather
+USUAL_STRESS = STRESS[:, USUAL_DEMAND]  # what each soil would mean on a usual day
 
 
 def _turgid_share(pull_share: float) -> Floats:

@@ -1,4 +1,4 @@
-"""What the rule is told about a series."""
+"""What the advice is told about a series."""
 
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
@@ -15,7 +15,7 @@ class Settings:
     tolerated_deficit: float = 0.0
     unit: str = ""  # follows each amount in the reasons
     slow_error: float = 0.0  # by how much the instrument's zero may shift unseen, where that is known
-    cycle_only: bool = False  # no stress is wanted, which saves most of the time
+    cycle_only: bool = False  # no advice is wanted, which saves most of the time
 
 
 def camera_settings(timezone: ZoneInfo, position: tuple[float, float] | None, tolerated_pct: float = 0.0) -> Settings:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from monitor.errors import InputError
-from monitor.irrigation.days import DayStep, read_day_by_day, shrinkages
+from monitor.irrigation.days import DayStep, as_control, read_day_by_day
 from monitor.irrigation.settings import Settings
 from monitor.readings import Note, Series
 
@@ -14,7 +14,7 @@ def read_side_by_side(
 ) -> dict[str, list[DayStep]]:
     if control and control not in series:
         raise InputError(f"There is no series '{control}'. Choose from: {', '.join(series)}.")
-    compared = shrinkages(step.day for step in read_day_by_day(series[control], settings)) if control else None
+    compared = as_control(step.day for step in read_day_by_day(series[control], settings)) if control else None
     return {
         name: list(
             read_day_by_day(

@@ -1,16 +1,12 @@
-"""What a soil probe says: the advice after veraison, and the threshold that the berries propose for it."""
+"""What a soil probe says: whether the soil is wet or drying, and the advice after veraison."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
-from statistics import median
 
 import numpy as np
 
 from monitor.irrigation.cycle import PREDAWN_S
-from monitor.irrigation.days import Day
-from monitor.irrigation.rule import CHECK_VALVE
-from monitor.irrigation.verdict import Cause, State, Verdict
+from monitor.irrigation.verdict import CHECK_VALVE, Cause, State, Verdict
 from monitor.readings import DAY_S, Readings
 from monitor.sensor_quality import SOIL, Quantity, day_until
 
@@ -18,6 +14,12 @@ DRYING, WET = "drying", "wet"
 # A change that is more than a probe's own wander: at least so much, and this share of the reading.
 _CLEAR = {Quantity.SUCTION: (2.0, 0.25), Quantity.SOIL_WATER: (1.0, 0.06)}
 _BACK = 0.4  # of a clear change: so far the soil must come back, so that a reading on the threshold does not flap
+_SURELY_WET_KPA = 10
+_FIELD_CAPACITY_KPA = 33  # of a loam
+_DRY_KPA = 50
+_FAR_FROM_THRESHOLD = 2  # clear changes
+_LEAST_WELL_DAYS = 3
+_WETTER_DAYS_PCT = 25  # the well days include those on which the soil was already drying
 _RESTS_ON_PROBE = "The berries are ripening, so this advice rests on the soil probe."
 
 
@@ -59,12 +61,10 @@ def judge_soil(probe: Probe, at_s: float, dawn_s: float, waterings_s: Iterable[f
     if not len(day := probe.day_until(threshold.quantity, at_s)):
         reason = f"The berries are ripening, and the soil probe has given no usable `{threshold.quantity}` lately."
         return Verdict(State.UNKNOWN, f"{reason} Check the probe, and judge water by the leaves.", Cause.NO_PROBE)
-    beyond = np.array([threshold.drier_by(value) for value in day.values])
-    decisive = beyond[(beyond >= 0) | (beyond < -_BACK)]
     soil = f"The soil is at {threshold.quantity.shown(day.values[-1])}"
-    if not len(decisive) or decisive[-1] < 0:
+    if not _has_passed(threshold, day):
         return Verdict(State.OK, f"{soil}, wetter than its threshold of {threshold}. {_RESTS_ON_PROBE}", Cause.PROBE)
-    how = "and has passed" if beyond[-1] >= 0 else "hardly wetter than when it passed"
+    how = "and has passed" if threshold.drier_by(day.values[-1]) >= 0 else "hardly wetter than when it passed"
     reason = f"{soil}, {how} its threshold of {threshold}. Water it. {_RESTS_ON_PROBE}"
     judged = [time_s for time_s in waterings_s if -DAY_S <= time_s - (dawn_s - PREDAWN_S) < 0]
     if judged and _stayed_dry(probe, threshold.quantity, min(judged), at_s):
@@ -80,28 +80,67 @@ def _stayed_dry(probe: Probe, quantity: Quantity, watered_s: float, at_s: float)
     return all(Level(quantity, before).drier_by(value) > -1 for before, value in zip(driest, values, strict=True))
 
 
+def with_shrivel(by_berries: Verdict, by_soil: Verdict | None) -> Verdict:
+    """For a ripening bunch. Wet soil does not make all well with berries that shrivel."""
+    if by_soil is None or (by_berries.cause == Cause.SHRIVEL and by_soil.state != State.IRRIGATE):
+        return by_berries
+    return by_soil
+
+
 @dataclass(frozen=True)
-class Proposal:
-    threshold: Level
-    dates: tuple[date, ...]  # of the dawns that it rests on
+class SoilFinding:
+    """What the probe says at one time. Without a fresh reading it says nothing."""
 
-    def __str__(self) -> str:
-        dates = ", ".join(map(str, self.dates))
-        return f"The berries first showed thirst at {self.threshold} (on {dates})."
+    level: Level | None = None
+    usual: Level | None = None  # when the vine did well
+    threshold: Level | None = None
+    state: str = ""  # drying or wet, where the reading can tell
+    wetted: bool = False  # it is wet, and was not a day earlier
+    drier_than_ever: bool = False  # than on any recent day on which the vine did well
+    past_threshold: bool = False
+
+    @property
+    def is_dry(self) -> bool:
+        """Too dry for any vine to be well watered."""
+        by_suction = self.level is not None and self.level.quantity == Quantity.SUCTION and self.level.value > _DRY_KPA
+        return self.past_threshold or (by_suction and self.threshold is None)
 
 
-def propose_threshold(days: Sequence[Day]) -> Proposal | None:
-    """The median over the dry spells that came to `irrigate`, of the reading at the first dawn of each."""
-    onsets: list[Day] = []
-    onset = None
-    for day in days:
-        if day.ripe or day.soil != DRYING:
-            onset = onset if day.state == State.UNKNOWN else None
-        elif day.cause != Cause.DEEP_DIP:  # whose dawn was still well
-            onset = onset or day
-            onsets += [onset] if day.state == State.IRRIGATE and onset not in onsets else []
-    for quantity in SOIL:
-        if known := [day for day in onsets if getattr(day, quantity) is not None]:
-            value = round(median(getattr(day, quantity) for day in known), 1)
-            return Proposal(Level(quantity, value), tuple(day.date for day in known))
-    return None
+def find_soil(probe: Probe, at_s: float, well: Sequence[Level]) -> SoilFinding:
+    """Probes and soils differ too much for fixed limits, so wet means as wet as at the `well` dawns."""
+    if (level := next(iter(probe.levels(at_s)), None)) is None:
+        return SoilFinding()
+    quantity, day = level.quantity, probe.day_until(level.quantity, at_s)
+    threshold = probe.threshold if probe.threshold and probe.threshold.quantity == quantity else None
+    known, usual = [one for one in well if one.quantity == quantity], None
+    if len(known) >= _LEAST_WELL_DAYS:
+        wetter_pct = _WETTER_DAYS_PCT if quantity == Quantity.SUCTION else 100 - _WETTER_DAYS_PCT
+        usual = Level(quantity, float(np.percentile([one.value for one in known], wetter_pct)))
+    state = _state_of(level, usual, threshold)
+    clearly_drier = usual is not None and usual.drier_by(level.value) > 1
+    return SoilFinding(
+        level,
+        usual,
+        threshold,
+        state,
+        wetted=state == WET and _state_of(Level(quantity, float(day.values[0])), usual, threshold) != WET,
+        drier_than_ever=clearly_drier and all(one.drier_by(level.value) > 0 for one in known),
+        past_threshold=threshold is not None and _has_passed(threshold, day),
+    )
+
+
+def _has_passed(threshold: Level, day: Readings) -> bool:
+    beyond = np.array([threshold.drier_by(value) for value in day.values])
+    decisive = beyond[(beyond >= 0) | (beyond < -_BACK)]
+    return bool(len(decisive) and decisive[-1] >= 0)
+
+
+def _state_of(level: Level, usual: Level | None, threshold: Level | None) -> str:
+    suction_kpa = level.value if level.quantity == Quantity.SUCTION else None
+    if (threshold and threshold.drier_by(level.value) >= 0) or (usual and usual.drier_by(level.value) > 1):
+        return DRYING
+    if threshold and threshold.drier_by(level.value) < -_FAR_FROM_THRESHOLD:
+        return WET
+    if suction_kpa is not None and suction_kpa > _FIELD_CAPACITY_KPA:
+        return DRYING
+    return WET if usual or (not threshold and suction_kpa is not None and suction_kpa < _SURELY_WET_KPA) else ""

@@ -1,17 +1,19 @@
-"""How hard the weather drew water on a day, as an air sensor shows it."""
+"""How hard the weather drew water on a day, as an air sensor or a well-watered control shows it."""
 
 import math
 from dataclasses import dataclass
 from statistics import median
 
-from monitor.readings import HOUR_S, Series
+from monitor.readings import DAY_S, HOUR_S, Readings, Series
 
 _DEMAND_S = (5 * HOUR_S, 10 * HOUR_S)  # after dawn: the hours that make the afternoon's dip
 _USUAL_DAYS = 21
 _LEAST_USUAL_DAYS = 2
 _LEAST_VPD_KPA = 0.05
 _VPD_EXPONENT = 0.65  # stomata narrow in dry air, and the sun draws water too
-_AIR_ERROR = 0.12  # of ln(demand)
+# Errors of ln(demand).
+_AIR_ERROR = 0.12
+_CONTROL_ERROR = 0.1
 
 
 @dataclass(frozen=True)
@@ -26,4 +28,10 @@ class Air:
             air = Air((*self.vpds_kpa, max(vpd_kpa, _LEAST_VPD_KPA))[-_USUAL_DAYS:])
             if len(air.vpds_kpa) > _LEAST_USUAL_DAYS:
                 shown = math.pow(air.vpds_kpa[-1] / median(air.vpds_kpa), _VPD_EXPONENT), _AIR_ERROR
-        return air, shown
+        by_control = at_dawn(series.control.demand, dawn_s) if series.control else None
+        return air, shown if by_control is None else (by_control, _CONTROL_ERROR)
+
+
+def at_dawn(daily: Readings, dawn_s: float) -> float | None:
+    """Another bunch's figure for the same day."""
+    return daily.between(dawn_s - DAY_S / 2, dawn_s + DAY_S / 2).mean()

@@ -1,7 +1,9 @@
-"""What the rule can say."""
+"""What the advice can say."""
 
 from dataclasses import dataclass
 from enum import StrEnum
+
+CHECK_VALVE = "Check the valve and the drippers, and that water reaches the roots."
 
 
 class State(StrEnum):
@@ -19,8 +21,7 @@ class Cause(StrEnum):
     PLAIN = "plain"
     BEFORE_DAWN = "before-dawn"
     NO_DAWN = "no-dawn"
-    DEEP_DIP = "deep-dip"
-    DEFICIT = "deficit"  # that the berries alone do not bear out as thirst
+    DEEP_DIP = "deep-dip"  # the state was made in the daytime, and not at dawn
     NO_REBOUND = "no-rebound"  # watered, and still thirsty
     NOT_GROWING = "not-growing"
     ASK_VERAISON = "ask-veraison"
@@ -36,16 +37,6 @@ class Verdict:
     state: State
     reason: str
     cause: Cause = Cause.PLAIN
-
-
-@dataclass(frozen=True)
-class Judgement:
-    """Of one dawn."""
-
-    verdict: Verdict
-    yardstick: float
-    rebound: str = ""  # what became of a watering
-    remark: str = ""  # on the picture
 
 
 def amount(value: float, unit: str) -> str:

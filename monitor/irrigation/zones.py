@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from monitor.irrigation.days import Day
-from monitor.irrigation.rule import CHECK_VALVE
-from monitor.irrigation.verdict import Cause, State
+from monitor.irrigation.estimate import Stress
+from monitor.irrigation.verdict import CHECK_VALVE, Cause, State
 
 # A dawn's verdict lasts until the next dawn, with a few hours for that dawn's photos to be measured.
 ADVICE_LASTS = timedelta(hours=28)
@@ -50,10 +50,13 @@ class BunchAdvice:
     last_thirst: State | None = None  # where it is now unknown, and was thirsty when last judged
     out_of_date: bool = False  # thirst that stands only because no photo has said otherwise
     ripe: bool = False
+    stress: Stress | None = None
 
     @classmethod
     def of(cls, bunch: str, day: Day) -> "BunchAdvice":
-        return cls(bunch, day.state, day.reason, day.cause, day.dawn, bool(day.rebound), ripe=day.ripe)
+        known = day.stress is not None and day.state != State.UNKNOWN
+        stress = Stress(day.stress or 0, day.stress_low or 0, day.stress_high or 0) if known else None
+        return cls(bunch, day.state, day.reason, day.cause, day.dawn, bool(day.rebound), ripe=day.ripe, stress=stress)
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,11 @@ class ZoneAdvice:
     @property
     def last_thirst(self) -> State | None:
         return self.bunches[0].last_thirst
+
+    @property
+    def stress(self) -> Stress | None:
+        """Of the most urgent bunch."""
+        return self.bunches[0].stress
 
     @property
     def resting(self) -> bool:

@@ -5,9 +5,10 @@ from datetime import timedelta, tzinfo
 
 import numpy as np
 
-from monitor.charts.model import Chart, Line, Mark, Panel, Span
+from monitor.charts.model import Band, Chart, Line, Mark, Panel, Span
 from monitor.irrigation.dawns import midnight_s
 from monitor.irrigation.days import Day
+from monitor.irrigation.decide import THIRSTY_STRESS
 from monitor.irrigation.verdict import Cause, State
 from monitor.readings import HOUR_S, Note, Readings
 
@@ -28,6 +29,9 @@ _ALERT_STATES = {
 }
 COLOURS = STATE_COLOURS | {kind: STATE_COLOURS[state] for kind, state in _ALERT_STATES.items()}
 _DAWN_COLOUR = "#d9741a"
+_STRESS_COLOUR = "#a5574b"
+_STRESS_HEIGHT_PX = 80
+_MIDDAY_S = 7 * HOUR_S  # after dawn
 _MOST_DAWNS = 45  # more dots would hide the curve
 
 
@@ -52,6 +56,21 @@ def dawn_lines(days: Sequence[Day]) -> list[Line]:
     times_s, predawn, deficit = dawns.reshape(-1, 3).T
     peak = Line("peak", times_s, predawn + deficit, _DAWN_COLOUR, "steps")
     return [Line("before dawn", times_s, predawn, _DAWN_COLOUR, "dots"), peak] if len(days) <= _MOST_DAWNS else [peak]
+
+
+def stress_panels(days: Sequence[Day]) -> list[Panel]:
+    """Each midday's stress and its interval, against the range of a watered vine. None while there is no estimate."""
+    rows = [(day.dawn.timestamp() + _MIDDAY_S, day.stress, day.stress_low, day.stress_high) for day in days]
+    times_s, stress, low, high = np.array(rows, float).reshape(-1, 4).T
+    if np.isnan(stress).all():
+        return []
+    flat = np.ones(len(times_s))
+    bands = [
+        Band("watered", times_s, flat, THIRSTY_STRESS * flat, STATE_COLOURS[State.OK]),
+        Band("90 % interval", times_s, low, high, _STRESS_COLOUR),
+    ]
+    line = Line("stress", times_s, stress, _STRESS_COLOUR)
+    return [Panel("Stress, times a watered vine's", "", [line], bands, height_px=_STRESS_HEIGHT_PX, least_range=1)]
 
 
 def series_chart(series: dict[str, tuple[Readings, list[Day]]], notes: Sequence[Note], timezone: tzinfo) -> Chart:

@@ -15,7 +15,7 @@ from monitor.charts.model import GREY, PALETTE, Band, Chart, Line, Mark, Panel, 
 from monitor.irrigation.days import Day
 from monitor.irrigation.verdict import Cause
 from monitor.measure.berries import OK
-from monitor.publish.chart import COLOURS, dawn_lines, day_spans
+from monitor.publish.chart import COLOURS, dawn_lines, day_spans, stress_panels
 from monitor.publish.periods import DAY, Period
 from monitor.publish.water_panels import Water, load_water
 from monitor.readings import Floats
@@ -103,7 +103,7 @@ class Curve:
         period = self.period
         title = f"Berry size of {self.bunch.name}, {period.first:%-d %b} to {period.last:%-d %b %Y}"
         panels = [self._size_panel([*(dawn_lines(self.days) if dawns else ()), *beside], shaded)]
-        panels += self.water.panels()
+        panels += [*stress_panels(self.days), *self.water.panels()]
         return Chart(title, period.start.timestamp(), period.end.timestamp(), period.timezone, panels)
 
     def _size_panel(self, beside: Sequence[Line], shaded: Sequence[Span]) -> Panel:

@@ -12,6 +12,12 @@ Json = dict[str, Any]
 _PER_CENT = {"unit_of_measurement": "%", "state_class": "measurement", "suggested_display_precision": 1}
 # By their keys in a zone's `numbers`.
 NUMBERS: dict[str, Json] = {
+    "stress": {
+        "name": "stress",
+        "icon": "mdi:water-alert",
+        "state_class": "measurement",
+        "suggested_display_precision": 1,
+    },
     "deficit_pct": {"name": "deficit", "icon": "mdi:arrow-collapse-down", **_PER_CENT},
     "growth_pct": {"name": "growth", "icon": "mdi:trending-up", **_PER_CENT},
     "width_mm": {"name": "width", "device_class": "distance", **_PER_CENT, "unit_of_measurement": "mm"},

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from influxdb_client import Point
 
-from monitor.irrigation.days import CURVE_COLUMNS, CYCLE_COLUMNS
+from monitor.irrigation.days import CURVE_COLUMNS, CYCLE_COLUMNS, STRESS_COLUMNS
 from monitor.irrigation.verdict import State
 from monitor.record.fruit.sizes import SIZE_COLUMNS
 from monitor.store.influx_cursor import Key, Tags
@@ -56,7 +56,7 @@ HISTORY = {
     "photo": _schema("camera", "mm_per_px", "usable lamp_on night", "quality reference model reason"),
     "day": _schema(
         "camera bunch zone group vine",
-        " ".join((*CYCLE_COLUMNS, *CURVE_COLUMNS, "vpd_kpa soil_water_pct soil_kpa")),
+        " ".join((*CYCLE_COLUMNS, *CURVE_COLUMNS, *STRESS_COLUMNS, "vpd_kpa soil_water_pct soil_kpa")),
         "level",
         "date state reason",
     ),

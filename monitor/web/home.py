@@ -6,6 +6,7 @@ from flask import Blueprint, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from monitor.charts.model import Chart
+from monitor.irrigation.decide import THIRSTY_STRESS
 from monitor.irrigation.verdict import State
 from monitor.publish.curves import load_curve
 from monitor.publish.periods import Period
@@ -14,7 +15,7 @@ from monitor.record.fruit.standing import standing_of
 from monitor.record.photos import find_photo
 from monitor.record.seasons import camera_seasons
 from monitor.record.snapshot import Bunch, Snapshot
-from monitor.record.water.summary import water_of
+from monitor.record.water.summary import can_check_first_week, water_of
 from monitor.record.water.waterings import next_amount
 from monitor.web.answer import Answer, answer_now
 from monitor.web.guide.stepping import first_step
@@ -43,6 +44,8 @@ def index() -> ResponseReturnValue:
             bunches=bunches,
             glances=_glances(snapshot, answer),
             amounts={zone: next_amount(snapshot, zone, now) for zone in thirsty},
+            thirsty_stress=THIRSTY_STRESS,
+            unchecked=[zone.zone for zone in answer.zones if not can_check_first_week(snapshot, zone.zone)],
             surveying=[one.camera for one in camera_seasons(snapshot, now) if one.winter],
             bud_counts=recent_counts(snapshot, now),
             **evidence,

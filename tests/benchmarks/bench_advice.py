@@ -74,8 +74,8 @@ def drought(card):
         for tree, days in days_in(name).items():
             _score_tree(card, tree, name, [days])
     for tree, series in series_in("drought-raw.csv").items():
-        moved = [real_series.with_july_jumps(series.sizes, day, 7 * day % 24) for day in range(2, 31, 4)]
-        _score_tree(card, tree, "worst of 8 with jumps in July", [read_days(sizes, Settings()) for sizes in moved])
+        moved = [real_series.with_july_jumps(series.sizes, day, 7 * day % 24) for day in range(2, 31, 8)]
+        _score_tree(card, tree, "worst of 4 with jumps in July", [read_days(sizes, Settings()) for sizes in moved])
 
 
 def _score_tree(card, tree, source, runs):

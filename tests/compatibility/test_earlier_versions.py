@@ -51,13 +51,14 @@ def test_its_configuration_means_the_same(written, tmp_path):
 
 def test_its_tables_are_exported_as_they_were(written, cli):
     assert {"berries", "days", "alerts", "diary", "buds"} <= written.keys()
-    if "exclusions" not in written:  # version 0.1 showed neither its exclusion nor the second sign
+    if "exclusions" not in written:  # version 0.1 did not show its exclusion
         for row in written["berries"]:
             row["quality"] = "excluded" if row["berry"] == "3" else row["quality"]
-        last = written["days"][-1]
-        last["reason"] = last["reason"].replace(
-            ". A normal day adds 1.2 % after a dip of 1.5 %", ", and it was growing by 1.2 % a day and is now shrinking"
-        )
+    # The advice is judged again, in other words. It calls for water on the same days, and may warn sooner.
+    called = [[row["state"] == "irrigate" for row in days] for days in (written["days"], exported(cli, "days"))]
+    assert called[0] == called[1] and any(called[0])
+    for row in written["days"]:
+        del row["state"], row["reason"]
     for table, rows in written.items():
         lines = cli("--config", "old.yaml", "export", table).out.splitlines()
         assert [{column: row[column] for column in rows[0]} for row in csv.DictReader(lines)] == rows, table

@@ -202,7 +202,7 @@ MISHAPS = (
     Mishap("a half-tight bunch creeping away", r"[^I]+", days=7, zoom_pct=_creep, tightness=0.5),
     Mishap("creeping away from the start", NEVER_THIRSTY, zoom_pct=lambda day: -0.6 * day),
     Mishap("creeping away in a heatwave", NEVER_THIRSTY, heatwave, 7, _creep),
-    Mishap("the same, tight", NEVER_THIRSTY, heatwave, 7, _creep, tightness=0.9),
+    Mishap("the same, tight", r".[w?]+", heatwave, 7, _creep, tightness=0.9),
     Mishap("a tight bunch creeping, with a ball", NEVER_THIRSTY, days=7, zoom_pct=_creep, tightness=0.9, ball=True),
     Mishap("a tight bunch, dry, knocked closer", BY_SECOND_DAWN, drying, 4, _knock(1.4, 0.6), tightness=0.9),
     Mishap("the same, once it is called", r"[wI]I+", drying, 4, _knock(1.4, 2.6), tightness=0.9),

@@ -15,7 +15,7 @@ from tests.data_sets import SHARED_DATA
 from tests.fakes.curves import letters
 
 FOLDER = SHARED_DATA / "series"
-DROUGHT_DEADLINE = date(2023, 8, 10)
+DROUGHT_DEADLINE = date(2023, 7, 27)
 HUMID_DAYS = pd.date_range("2022-07-05", "2022-07-13").date
 
 

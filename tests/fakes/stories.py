@@ -3,8 +3,8 @@
 import numpy as np
 
 from models.synthetic.stories import Plot, tell_story
+from monitor.irrigation.course import LEARNING_DAWNS
 from monitor.irrigation.days import read_days
-from monitor.irrigation.history import LEARNING_DAWNS
 from monitor.irrigation.settings import Settings
 from monitor.readings import HOUR_S, Readings
 from tests.fakes.curves import START_S, letters
@@ -23,7 +23,7 @@ def is_right(plot, states, event_day):
     before = states[: event_day + 1]
     match plot:
         case Plot.DRY_SUDDENLY:
-            return "I" not in before and set(states[event_day + 2 :]) == {"I"}
+            return "I" not in before[:-1] and set(states[event_day + 2 :]) == {"I"}  # it may be called the same day
         case Plot.DRY_IN_LAG_PHASE:
             return "I" not in before and set(states[event_day + 4 :]) == {"I"}
         case Plot.DRY_FROM_THE_START:

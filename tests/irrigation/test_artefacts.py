@@ -28,8 +28,6 @@ TESTED_MISHAPS = (
     "two days of pink light, then a drought",
     "a frozen picture with fresh noise",
 )
-# These fail as soon as the rule gets one right, so that the list stays true.
-KNOWN_WRONG = ("the same, tight", "creeping closer while dry", "a tight bunch sagging for two days")
 
 
 def seen(true, movement_pct, tightness):
@@ -102,4 +100,4 @@ def test_a_step_that_comes_with_other_night_photos_is_no_deficit(evidence, usual
 @pytest.mark.parametrize("mishap", [one for one in MISHAPS if one.name in TESTED_MISHAPS], ids=lambda one: one.name)
 def test_from_measurements_to_advice(mishap):
     outcome = act_out(mishap, ELLIPSES)
-    assert outcome.is_right(mishap) == (mishap.name not in KNOWN_WRONG), outcome.states
+    assert outcome.is_right(mishap), outcome.states

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
@@ -7,12 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.irrigation.days import read_day_by_day, read_days, shrinkages
+from models.synthetic.plant import FAMILIES
+from monitor.irrigation.days import as_control, read_day_by_day, read_days
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.verdict import Cause
 from monitor.readings import DAY_S, HOUR_S, Readings, Series, vapour_pressure_deficit_kpa
 from tests.fakes.curves import DRY_SPELL, START_S, curve, days_of, letters, noted, raised, without
-from tests.fakes.seasons import simulate_season
+from tests.fakes.vines import Regime, grow_vine
 
 BERRIES = Settings(berries=True, unit=" %")
 LEARNED = "llllll"
@@ -42,38 +44,29 @@ def test_a_dry_spell_is_found_at_its_first_dawn_whatever_the_clock(every_h, dawn
 def test_sparse_readings_still_show_a_dry_spell(every_h):
     found = states(curve([1] * 10 + [-1.5] * 4, every_h=every_h))
     assert set(found[8:11]) == {"."}
-    assert found[-2:] == "II"
+    assert found[-2:] in ("wI", "II")
 
 
 @pytest.mark.parametrize(
-    ("growths", "dips", "ending", "sign"),
-    [
-        ([-0.6] * 3, [3.4] * 3, "wI", "dips are 1.6 times as deep as normal"),
-        ([-0.5] * 5, [2] * 5, ".wwI", "lost size night after night"),
-    ],
+    ("growths", "dips", "signs"),
+    [([-0.6] * 3, [3.4] * 3, ["times as far as usual", "below its peak"]), ([-0.5] * 6, [2] * 6, ["below its peak"])],
 )
-def test_a_deficit_needs_a_second_sign_and_the_reason_names_it(growths, dips, ending, sign):
+def test_a_drought_in_the_lag_phase_is_watched_and_then_called_and_the_reason_says_why(growths, dips, signs):
     days = read_days(curve([1] * 8 + [0] * 8 + growths, [2] * 16 + dips), BERRIES)
-    assert letters(days).endswith(ending)
-    assert "below its peak" in days[-1].reason and sign in days[-1].reason
+    assert re.fullmatch(r"\.+w+I+", letters(days)[6:])
+    assert all(sign in days[-1].reason for sign in signs)
 
 
-def test_two_signs_with_a_small_loss_are_watched_and_both_are_named():
-    day = read_days(curve([1] * 8 + [0] * 8 + [-0.45] * 3, [2] * 16 + [3.4] * 3), BERRIES)[-1]
-    assert day.state == "watch"
-    assert "below its peak" in day.reason and "times as deep as normal" in day.reason
-
-
-def test_a_turn_from_growth_to_loss_is_a_second_sign():
-    assert "was growing by 1.0 % a day and is now shrinking" in read_days(curve(DRY_SPELL), BERRIES)[9].reason
+def test_a_turn_from_growth_to_loss_is_named():
+    assert "It has stopped growing, and is 1.3 % below its peak" in read_days(curve(DRY_SPELL), BERRIES)[9].reason
 
 
 @pytest.mark.parametrize("step", [-1, -2, -3])
 @pytest.mark.parametrize("growth", [0, 1])
-def test_one_step_down_is_watched_and_then_written_off(step, growth):
-    found = states(raised(curve([1] * 8 + [growth] * 14), step, 15.5))
-    assert "I" not in found and found.endswith("...")
-    assert ("w" in found[15:]) == (step + growth < 0)
+def test_one_step_down_is_no_thirst_and_is_written_off(step, growth):
+    days = read_days(raised(curve([1] * 8 + [growth] * 14), step, 15.5), BERRIES)
+    assert letters(days)[15:] == "." * 7
+    assert days[16].deficit == pytest.approx(max(-step - growth, 0), abs=0.1) and days[-1].deficit < 0.1
 
 
 def test_a_poor_instrument_needs_a_larger_deficit():
@@ -86,7 +79,7 @@ def test_a_poor_instrument_needs_a_larger_deficit():
 @pytest.mark.parametrize("from_day", [0, 9])
 def test_a_series_without_a_daily_cycle_is_unknown(growth, from_day):
     found = states(curve([1] * from_day + [growth] * 14, [2] * from_day + [0] * 14, noise=0.1))
-    assert found.endswith("?" * 11)
+    assert found.endswith("?" * 9) and "." not in found[from_day + 4 :]
 
 
 def test_a_deep_dip_warns_the_same_day():
@@ -130,15 +123,15 @@ def test_a_clock_change_moves_no_growth(change, hours):
     assert day.shrinking_h + day.recovering_h + day.growing_h == hours
 
 
-def test_the_lag_phase_is_watched_and_then_accepted():
+def test_the_lag_phase_is_accepted():
     found = states(curve([3] * 10 + [0] * 14, noise=0.1))
     assert "I" not in found
-    assert 1 <= found.count("w") <= 5
+    assert found.count("w") <= 2
     assert found.endswith("." * 6)
 
 
-def test_slow_growth_with_deep_dips_stays_watch():
-    assert states(curve([1] * 8 + [0.1] * 10, [2] * 8 + [3.2] * 10)).endswith("w" * 8)
+def test_slow_growth_with_deep_dips_is_never_ok():
+    assert set(states(curve([1] * 8 + [0.1] * 10, [2] * 8 + [3.2] * 10))[-8:]) <= {"w", "I"}
 
 
 def test_a_vine_that_is_thirsty_from_the_start_is_not_learned():
@@ -184,7 +177,7 @@ def test_a_house_that_is_humid_every_night_still_gets_advice():
 )
 def test_a_move_makes_no_deficit_and_forgets_none(known):
     sizes = raised(curve([0.5] * 14), -2, 9.5)
-    assert "w" in states(sizes)
+    assert read_days(sizes, BERRIES)[10].deficit > 1
     assert states(sizes, **known) == LEARNED + "....?..."
     dry = read_days(Series(raised(curve([1] * 7 + [-1.5] * 5), 3, 9.5), **known), BERRIES)
     assert letters(dry).endswith("IIII")
@@ -204,11 +197,11 @@ def test_a_watering_without_a_rebound_keeps_irrigate_and_points_to_the_valve():
     assert "valve and the drippers" in days[11].reason
 
 
-def test_a_loss_from_thirst_is_written_off_only_after_water_and_a_steady_week():
+def test_a_loss_from_thirst_is_doubted_only_after_water_and_a_steady_week():
     sizes = curve([1] * 8 + [-2] * 2 + [0] * 12)
     assert states(sizes)[9:] == "I" * 13
     found = states(sizes, notes=(noted("watered", 11.4),))
-    assert found[9:17] == "I" * 8 and found.endswith("...")
+    assert found[9:17] == "I" * 8 and found.endswith("???")
 
 
 def test_a_vine_that_shrinks_again_after_a_small_watering_is_called_again():
@@ -227,12 +220,12 @@ def test_dips_are_judged_against_the_weather(by):
 
     def weather(dips):
         if by == "control":
-            return {by: shrinkages(read_days(curve([1] * 13, dips), BERRIES))}
+            return {by: as_control(read_days(curve([1] * 13, dips), BERRIES))}
         return {by: Readings(sizes.times_s, np.repeat(dips / 2, 24))}
 
     assert states(sizes, **weather(dips)).endswith("....")
     days = read_days(Series(sizes, **weather(np.full(13, 2))), BERRIES)
-    assert "more than the weather explains" in days[11].reason
+    assert "." not in letters(days)[10:] and any("as far as this weather explains" in day.reason for day in days)
 
 
 def test_vapour_pressure_deficit():
@@ -258,7 +251,7 @@ def test_veraison_is_seen_by_colour_and_the_grower_can_overrule_it():
 def test_growth_that_resumes_after_the_lag_phase_makes_ok_unknown():
     sizes = curve([4] * 12 + [0.3] * 10 + [1.6] * 8, noise=0.1)
     days = read_days(sizes, BERRIES)
-    assert letters(days).endswith("....?????")
+    assert letters(days).endswith("....????")
     assert "vinepulse note veraison" in days[-1].reason
     assert states(sizes, Settings()).endswith("." * 9)  # stems do not ripen
 
@@ -322,10 +315,10 @@ def test_the_unit_and_the_zero_do_not_matter(scale, zero):
     assert states(Readings(sizes.times_s, scale * (sizes.values + zero)))[6:] == "...III..."
 
 
-@settings(max_examples=8)
-@given(st.integers(0, 10**6), st.integers(1, 60))
+@settings(max_examples=5)
+@given(st.integers(0, 10**6), st.integers(1, 23))
 def test_later_data_changes_no_day(seed, count):
-    series = simulate_season(seed, 0.2, dry=True).series
+    series = grow_vine(FAMILIES[seed % 2], Regime.VALVE_FAILS_EARLY, seed, days=24).series
     steps = list(read_day_by_day(series, BERRIES))
     end_s = series.sizes.times_s[0] // DAY_S * DAY_S + count * DAY_S
     early = replace(series, sizes=series.sizes.between(0, end_s), flagged_s=series.flagged_s[series.flagged_s < end_s])

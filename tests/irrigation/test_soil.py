@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.irrigation.causes import WellDays, weigh_day
 from monitor.irrigation.days import read_days
 from monitor.irrigation.settings import camera_settings
-from monitor.irrigation.soil import Level, Probe, judge_soil, propose_threshold
+from monitor.irrigation.soil import Level, Probe, judge_soil
+from monitor.irrigation.thresholds import propose_threshold
 from monitor.irrigation.verdict import Cause
 from monitor.irrigation.waterings import Limits, Outcome, Result, Watering, in_vain, outcomes, suggest
 from monitor.readings import DAY_S, HOUR_S, Readings, Series
@@ -26,12 +26,8 @@ DAY = timedelta(days=1)
 
 
 def weighed(soil=None, growths=DRY_SPELL, quantity=KPA, threshold=None, **more):
-    series, well, days = Series(curve(growths), **more), WellDays(), []
     probe = Probe({quantity: believed(quantity, soil or Readings())}, threshold and Level(quantity, threshold))
-    for day in read_days(series, camera_settings(ZoneInfo("UTC"), (0, 0))):
-        well, day = weigh_day(well, day, series, probe)
-        days.append(day)
-    return days
+    return read_days(Series(curve(growths), **more), camera_settings(ZoneInfo("UTC"), (0, 0)), probe)
 
 
 @pytest.mark.parametrize(("quantity", "soil"), [(KPA, DRYING_KPA), (WATER, [40 - kpa / 2 for kpa in DRYING_KPA])])
@@ -57,7 +53,7 @@ def test_a_deficit_on_soil_that_is_drier_than_ever_is_thirst_and_a_knock_on_the_
     assert (day.state, day.cause) == (
         "irrigate",
         Cause.PLAIN,
-    ) and "below its peak before dawn, and the soil is drier" in day.reason
+    ) and "The cause is drying soil" in day.reason
     in_vain = weighed(drying, growths, notes=(noted("watered", 11.4),))[12]
     assert (in_vain.state, in_vain.cause) == ("irrigate", "no-rebound")
 
@@ -87,11 +83,27 @@ def test_hot_air_is_the_cause_only_on_wet_soil():
 
 @pytest.mark.parametrize(
     "soil",
-    [daily([8] * 15, ripple=0), daily([8] * 6), daily([400_000] * 15), daily([60] * 15), daily([20] * 15)[9 * 24 :]],
-    ids=["stuck", "stale", "impossible", "always dry", "put in during the thirst"],
+    [daily([8] * 15, ripple=0), daily([8] * 6), daily([400_000] * 15), daily([20] * 15)[9 * 24 :]],
+    ids=["stuck", "stale", "impossible", "put in during the thirst"],
 )
 def test_a_probe_that_proves_nothing_never_withholds_water(soil):
     assert letters(weighed(soil)) == letters(weighed())
+
+
+def test_a_first_week_on_dry_soil_withholds_ok_but_not_water():
+    days = weighed(daily([60] * 15))
+    assert "." not in letters(days) and days[10].state == "irrigate"
+    assert "no watered week to compare with" in days[7].reason
+
+
+def test_a_probe_past_its_threshold_calls_the_same_day():
+    days = weighed(raised(daily([8] * 10), 20, 8.55), [1] * 10, threshold=20)
+    assert letters(days)[6:] == "..II" and days[8].cause == Cause.DEEP_DIP
+
+
+def test_a_vine_stays_thirsty_while_its_soil_dries():
+    days = weighed(daily([8] * 14 + [12, 17, 23, 30, 38, 47]), [1] * 8 + [0] * 6 + [-0.6] * 3 + [0] * 3)
+    assert letters(days).endswith("III")
 
 
 def test_soil_that_was_wetted_last_night_is_not_taken_for_salt():

@@ -64,8 +64,8 @@ def test_the_dashboards_follow_grafanas_schemas(shared_data):
     assert [faults(shared_data, board) for board in dashboards()] == [[]] * 4
     broken = dashboards()[0] | {"refersh": "5m"}
     broken["panels"][0]["options"]["colorMode"] = "loud"
-    broken["panels"][3]["fieldConfig"]["defaults"]["custom"]["drawStile"] = "line"
-    broken["panels"][3]["fieldConfig"]["overrides"][0]["properties"][0]["value"] = "hiden"
+    broken["panels"][4]["fieldConfig"]["defaults"]["custom"]["drawStile"] = "line"
+    broken["panels"][4]["fieldConfig"]["overrides"][0]["properties"][0]["value"] = "hiden"
     assert len(faults(shared_data, broken)) == 4
 
 

@@ -45,8 +45,9 @@ def state(store, now):
 def test_watch_comes_once_before_irrigate_and_recovery_is_announced(store):
     sizes = curve([1] * 7 + [0.1] * 3 + [-1.5] * 3 + [5, 1], every_h=2)
     assert live(store, sizes, every=4) == [
-        (9, "watch"),
-        (13, "irrigate"),  # with unchanged dips and no growth to lose, the second sign is that the loss goes on
+        (11, "watch"),
+        (12, "irrigate"),  # with unchanged dips and no growth to lose, it takes a second night of loss
+        (13, "reminder"),
         (14, "recovered"),
     ]
 
@@ -59,7 +60,7 @@ def test_the_live_run_across_a_restart_equals_the_replay(store, tmp_path):
         alerts += live(running, sizes[190:], every=5)
         advise(store, ROW_3, store_index(store, sizes), history=True)
         assert rows(running, "days") == rows(store, "days")
-    assert [kind for _, kind in alerts] == ["irrigate", "reminder", "reminder", "recovered"]
+    assert [kind for _, kind in alerts] == ["watch", "irrigate", "reminder", "recovered"]
 
 
 def test_history_is_recorded_once_at_its_own_times(store):
@@ -176,7 +177,7 @@ def test_changed_settings_read_the_days_again(store):
     advise(store, rig("a", "b"), now)
     assert rows(store, "days")[11]["state"] == "ok"
     advise(store, rig("a", "b", zones=[{"name": "south", "bunches": ["a"], "reference": "b"}]), now)
-    assert "more than the weather explains" in rows(store, "days")[11]["reason"]
+    assert rows(store, "days")[11]["state"] in ("watch", "irrigate")
 
 
 def test_a_new_segment_is_not_a_deficit(store):

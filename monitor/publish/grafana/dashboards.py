@@ -1,5 +1,6 @@
 """The dashboards, in the InfluxQL that InfluxDB 1, 2 and 3 share."""
 
+from monitor.irrigation.decide import THIRSTY_STRESS
 from monitor.irrigation.verdict import State
 from monitor.publish.chart import STATE_COLOURS
 from monitor.publish.grafana.panels import (
@@ -77,6 +78,12 @@ def _daily(title: str, field: str, about: str) -> Json:
     return chart(title, _by_bunch("day", field), size=(8, 8), gap_h=36, unit="percent", about=about, custom=line)
 
 
+def _stress() -> Json:
+    about = f"Midday tension as a multiple of a watered vine's. Over {THIRSTY_STRESS} on a usual day is thirst."
+    line = {"showPoints": "always", "pointSize": 6, "axisSoftMin": 1, "axisSoftMax": 2}
+    return chart("Stress", _by_bunch("day", "stress"), size=(24, 6), gap_h=36, decimals=1, about=about, custom=line)
+
+
 def _curve() -> Json:
     nights = _history("photo", "night", _RIG, "GROUP BY time(10m) fill(none)", 'max("night")')
     notes = _history("diary", "text", _RIG, 'GROUP BY time(1h), "subject", "kind" fill(none)', 'count("text")')
@@ -149,6 +156,7 @@ def _irrigation() -> Json:
             mappings=named_values(_LEVELS | {_SILENT: ("no data", "transparent")}),
             color=fixed_colour(_GREY),
         ),
+        _stress(),
         _curve(),
         *_air_and_water(),
         chart(

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import delete
 
-from monitor.irrigation.causes import WellDays, weigh_day
 from monitor.irrigation.days import Day, read_season, seasons_s
 from monitor.irrigation.seasons import RIPE_AT_MOST_S
 from monitor.readings import NEW_SEASON_AFTER_S, NoteKind
@@ -93,10 +92,9 @@ def _read_season(snapshot: Snapshot, bunch: Bunch, start_s: float, end_s: float)
     if first is None:
         return
     span = first["time"] - _LOOK_BACK, _time(end_s)
-    series, probe, well = load_series(snapshot, bunch, *span), probe_of(snapshot, bunch, *span), WellDays()
-    for step in read_season(series, day_settings(snapshot, bunch), start_s, end_s):
-        well, day = weigh_day(well, step.day, series, probe)
-        yield day
+    series, probe = load_series(snapshot, bunch, *span), probe_of(snapshot, bunch, *span)
+    for step in read_season(series, day_settings(snapshot, bunch), probe, start_s, end_s):
+        yield step.day
 
 
 def drop_vanished(store: Store) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Integer, cast, func, select
 
-from monitor.irrigation.days import Day, shrinkages
+from monitor.irrigation.days import Day, as_control
 from monitor.irrigation.seasons import season_starts_s
 from monitor.irrigation.settings import Settings, camera_settings
 from monitor.measure.berries import OK
@@ -81,7 +81,7 @@ def load_series(snapshot: Snapshot, bunch: Bunch, since: datetime = BEGINNING, e
         spacing_pct=usable("spacing_pct"),
         blur_px=usable("blur_px"),
         light_change=usable("light_change"),
-        control=shrinkages(load_days(snapshot, control, since.date(), end.date())) if control else None,
+        control=as_control(load_days(snapshot, control, since.date(), end.date())) if control else None,
         notes=_notes(snapshot, bunch),
     )
 

@@ -6,8 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from sqlalchemy import func, select
 
-from monitor.irrigation.rule import CHECK_VALVE
-from monitor.irrigation.verdict import State
+from monitor.irrigation.verdict import CHECK_VALVE, State
 from monitor.irrigation.waterings import IN_VAIN_AT_MOST
 from monitor.irrigation.zones import ADVICE_LASTS, ZoneAdvice
 from monitor.readings import NoteKind, Readings

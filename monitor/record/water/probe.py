@@ -3,10 +3,10 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from monitor.irrigation.causes import with_shrivel
 from monitor.irrigation.days import Day
-from monitor.irrigation.soil import Proposal, judge_soil
-from monitor.irrigation.verdict import Cause, State
+from monitor.irrigation.soil import judge_soil, with_shrivel
+from monitor.irrigation.thresholds import Proposal
+from monitor.irrigation.verdict import Cause, State, Verdict
 from monitor.irrigation.zones import BunchAdvice
 from monitor.readings import NoteKind
 from monitor.record.snapshot import Bunch, Snapshot
@@ -33,7 +33,7 @@ def by_probe(snapshot: Snapshot, bunch: Bunch, day: Day, advice: BunchAdvice, no
     if verdict is None or probe.threshold is None:
         proposal = proposal_for(snapshot, zone) if probe.levels(now.timestamp()) else None
         return replace(advice, reason=f"{advice.reason} {how_to_accept(proposal)}") if proposal else advice
-    if advice.cause == Cause.SHRIVEL and with_shrivel(day, verdict) != verdict:
+    if advice.cause == Cause.SHRIVEL and with_shrivel(Verdict(day.state, day.reason, day.cause), verdict) != verdict:
         return replace(advice, reason=f"{advice.reason} {verdict.reason}")
     fresh_until = None
     if verdict.state != State.UNKNOWN:

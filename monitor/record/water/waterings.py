@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 
 from monitor.irrigation import waterings
 from monitor.irrigation.days import Day
-from monitor.irrigation.soil import Proposal, propose_threshold
+from monitor.irrigation.thresholds import Proposal, propose_threshold
 from monitor.irrigation.verdict import Cause
 from monitor.irrigation.waterings import Limits, Outcome, Suggestion, Watering
 from monitor.irrigation.zones import BunchAdvice, urgency

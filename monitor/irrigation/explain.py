@@ -1,0 +1,160 @@
+"""Puts the ground of a day's state into a grower's words. Nothing here changes the state."""
+
+from monitor.irrigation.course import LEARNING_DAWNS, STEADY_GROWTH
+from monitor.irrigation.decide import Findings, Ground
+from monitor.irrigation.soil import DRYING, WET, SoilFinding
+from monitor.irrigation.stages import ASK_AFTER_DAYS, Doubt
+from monitor.irrigation.verdict import CHECK_VALVE, Cause, State, amount
+
+# Only departures beyond these are worth a word.
+_DEEPER_DIP = 1.25
+_SLOWER_GROWTH = 0.8
+_HOT_DEMAND = 1.3
+
+_CHECK_SOIL = "Check the soil."
+_DIPS_TODAY = "It is dipping further today than a watered vine would."
+_FIXED = {
+    Ground.BEFORE_DAWN: "The record has not reached this day's dawn.",
+    Ground.NO_DAWN: "There is no usable reading in the hours before dawn, so nothing can be said.",
+    Ground.NO_CYCLE: (
+        "The size shows no daily cycle, so nothing can be said. Check that the picture or sensor is not frozen."
+    ),
+    Ground.NOT_COMPARABLE: "Cannot be compared with the last dawns. Sizes are compared from today on.",
+    Ground.NOT_GROWING: (
+        "Has not grown steadily since the record began, so it may be thirsty, resting or in the lag phase. "
+        "Water it and note that in the diary: the response will tell."
+    ),
+    Ground.MAY_HAVE_MOVED: (
+        "The berries' spacing changed, so the bunch may have moved, and that cannot be told from thirst. "
+        "Check the soil, the mount and the tie on the stalk."
+    ),
+    Ground.BEGAN_ON_DRY_SOIL: (
+        "The soil has been dry since the record began, so there is no watered week to compare with. "
+        "Water the vine well for a week, or check the probe."
+    ),
+}
+_DOUBTS = {
+    Doubt.GROWTH_RESUMED: "Growth has resumed after the lag phase",
+    Doubt.OLD_RECORD: f"The record is over {ASK_AFTER_DAYS} days old",
+    Doubt.DIPS_FADED: "The daytime dips have faded",
+}
+
+
+def explain(ground: Ground, found: Findings) -> str:
+    sentences = [_FIXED.get(ground) or _finding(ground, found)]
+    if ground.state in (State.WATCH, State.IRRIGATE) and ground != Ground.SHRIVEL:
+        sentences.append(_on_soil(ground, found))
+    if found.doubt and (ground.cause == Cause.ASK_VERAISON or ground.state in (State.WATCH, State.IRRIGATE)):
+        sentences.append(
+            f"{_DOUBTS[found.doubt]}, so ripening may have begun. Are the berries softening? "
+            "Answer with `vinepulse note veraison` or `vinepulse note green`."
+        )
+    return " ".join(filter(None, sentences))
+
+
+def explain_watering(ground: Ground, found: Findings) -> str:
+    """What became of a watering that was noted since the last dawn."""
+    if found.unread or found.stage.ended_s:
+        return ""
+    if found.rebounded:
+        return f"Rebounded by {amount(found.dawn.change or 0, found.settings.unit)} after the watering."
+    if found.dawn.watered and ground.state == found.before.state == State.OK:
+        return "The watering found no deficit to make up."
+    return ""
+
+
+def _finding(ground: Ground, found: Findings) -> str:
+    course, unit = found.course, found.settings.unit
+    below = f"{amount(course.deficit.size, unit)} below its peak before dawn"
+    match ground:
+        case Ground.RESTING:
+            return f"Noted as {found.stage.resting}: no advice until the next season."
+        case Ground.RIPENING:
+            return (
+                f"Ripening, {found.stage.ripening}. "
+                "Berry size no longer shows thirst: judge water by the soil and leaves."
+            )
+        case Ground.SHRIVEL:
+            return (
+                f"The ripening berries are {amount(course.deficit.size, unit)} below their peak size. "
+                "Look for shrivel, sunburn or a dying stalk; water may not bring them back."
+            )
+        case Ground.LEARNING:
+            on_time = course.dawns <= LEARNING_DAWNS
+            progress = f"day {course.dawns} of {LEARNING_DAWNS}" if on_time else "too many dawns were missed"
+            return f"Learning what is normal: {progress}. Keep the vine watered."
+        case Ground.WATERED:
+            return _all_is_well(found)
+        case Ground.TOLERATED:
+            return f"Is {below}, and you allow {amount(found.settings.tolerated_deficit, unit)}."
+        case Ground.BEHIND_CONTROL:
+            share = course.share_of_control or 0
+            return f"Has grown only {share:.0%} as fast as the well-watered control this week. {_CHECK_SOIL}"
+        case Ground.MAY_BE_THIRSTY:
+            return f"May be thirsty. {_signs(found)}{_CHECK_SOIL}"
+        case Ground.DEEP_DIP:
+            return f"{_DIPS_TODAY} Check the soil; the next dawn will show whether the night makes it up."
+        case Ground.WILTING:
+            return f"Is thirsty now. {_DIPS_TODAY} Water it."
+        case Ground.PAST_THRESHOLD | Ground.PASSED_THRESHOLD_TODAY:
+            return f"The soil has passed its threshold of {found.later_soil.threshold}. Water it."
+        case Ground.RECOVERING:
+            return f"Recovering, but still {below}." if course.deficit.size else "Recovering from thirst."
+        case Ground.THIRST_OR_SHRIVEL:
+            return f"{_signs(found)}That is thirst or shrivel. {_CHECK_SOIL}"
+        case Ground.SOIL_WETTED | Ground.THIRSTY_ON_WET_SOIL:
+            return f"Is thirsty. {_signs(found)}".strip()
+        case Ground.SHRINKING:
+            return f"Is thirsty. It has lost size night after night, and is {below}. Water it."
+        case Ground.THIRSTY:
+            return f"Is thirsty. {_signs(found)}Water it."
+        case Ground.WATERED_IN_VAIN:
+            return f"Is thirsty. {_signs(found)}Water it. No rebound after the watering. {CHECK_VALVE}"
+        case _:
+            return ""
+
+
+def _all_is_well(found: Findings) -> str:
+    growth, noise, unit = found.dawn.growth or 0, found.dawn.noise or 0, found.settings.unit
+    if growth < -max(noise, STEADY_GROWTH * found.scale):
+        return f"Shows no thirst. It is {amount(-growth, unit)} smaller than a day ago, as after a knock or damp air."
+    return f"Recovered overnight: {f'{amount(growth, unit)} larger than a day ago' if growth > noise else 'steady'}."
+
+
+def _signs(found: Findings) -> str:
+    """What the last day showed, as a sentence and a space."""
+    belief, dawn, unit = found.course.belief, found.dawn, found.settings.unit
+    if belief is None:
+        return ""
+    signs = []
+    if (depth := dawn.dip_ratio or 0) > _DEEPER_DIP:
+        signs.append(f"dipped {depth:.1f} times as far as {'this weather explains' if found.demand else 'usual'}")
+    grows = belief.watered_growth > STEADY_GROWTH * found.scale
+    if grows and dawn.growth is not None and dawn.growth < _SLOWER_GROWTH * belief.watered_growth:
+        share = dawn.growth / belief.watered_growth
+        signs.append(f"grew {share:.0%} as fast as a watered vine would" if share >= 0.01 else "has stopped growing")
+    if found.course.deficit.size > STEADY_GROWTH * found.scale:
+        signs.append(f"is {amount(found.course.deficit.size, unit)} below its peak before dawn")
+    return f"It {', and '.join(signs)}. " if signs else "The days before showed that, and it has not come back. "
+
+
+def _on_soil(ground: Ground, found: Findings) -> str:
+    soil: SoilFinding = found.later_soil if ground.cause == Cause.DEEP_DIP else found.soil
+    soil = soil if soil.level else found.later_soil
+    is_hot = (found.demand or 0) > _HOT_DEMAND
+    heat = "The air was hot and dry." if is_hot else ""
+    if soil.level is None:
+        return heat
+    if ground == Ground.SOIL_WETTED:
+        return f"The soil has been wetted and is at {soil.level}, so wait for the next dawn."
+    if soil.state == WET and is_hot:
+        return f"The cause is hot, dry air on wet soil ({soil.level}). Shade or vent."
+    if ground == Ground.THIRSTY_ON_WET_SOIL:
+        return (
+            f"This is thirst on wet soil ({soil.level}). "
+            "That points to salt, sick roots or a probe in the wrong place, and more water may harm."
+        )
+    if soil.state == DRYING:
+        against = f", against {soil.usual} when the vine did well" if soil.usual else ""
+        return f"The cause is drying soil: it is at {soil.level}{against}. {heat}".strip()
+    return f"The soil is {'wet, ' * (soil.state == WET)}at {soil.level}. {heat}".strip()
