@@ -31,7 +31,7 @@ from monitor.store import database
 from monitor.store.backup import restore_backup, write_backup
 from monitor.store.database import Store
 from monitor.store.guards import REPORT_JOB
-from tests.fakes.curves import curve, store_index
+from tests.fakes.curves import curve, raised, store_index
 from tests.fakes.messengers import OldBroker
 from tests.fakes.receiver import retained, subscribed
 from tests.fakes.rigs import (
@@ -269,6 +269,14 @@ def test_after_veraison_the_probe_makes_the_request(store, mosquitto):
     rig.note(NoteKind.VERAISON, 24)
     store_sensors(store, SOUTH, soil_water_pct=daily([30, 27, 24, 21, 18]))
     assert [len(rig.turn(hour)) for hour in (3 * 24 + 7, 3 * 24 + 19, 4 * 24 + 7)] == [0, 0, 1]
+
+
+def test_soil_that_dries_past_its_threshold_at_noon_alerts_then_and_requests_at_dawn(store, mosquitto):
+    rig = Rig(store, mosquitto, soil={"dry_kpa": 20})
+    store_sensors(store, SOUTH, soil_kpa=raised(daily([8] * 9), 20, 6.5))
+    assert rig.turn(6 * 24 + 7) + rig.turn(6 * 24 + 16) == []
+    assert [alert.kind for alert in live_alerts(store)] == ["irrigate"]
+    assert len(rig.turn(7 * 24 + 7)) == 1
 
 
 def test_a_request_that_nobody_answers_raises_an_alert_until_it_is_answered(rig):

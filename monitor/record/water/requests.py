@@ -17,7 +17,7 @@ from monitor.files.writing import flush_to_disk
 from monitor.irrigation.cycle import PREDAWN_S
 from monitor.irrigation.days import Day
 from monitor.irrigation.soil import Level
-from monitor.irrigation.verdict import State
+from monitor.irrigation.verdict import Cause, State
 from monitor.irrigation.waterings import IN_VAIN_AT_MOST
 from monitor.irrigation.zones import SAME_DAWN, ZoneAdvice
 from monitor.readings import NoteKind
@@ -143,6 +143,8 @@ def _dawn_of_thirst(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Da
     bunch = next(one for one in snapshot.zones[zone] if one.name == first.bunch)
     day = next((day for day in latest_days(snapshot, bunch, 2) if day.dawn == advice.as_of), None)
     if day is None or day.state != State.IRRIGATE or not timedelta() <= now - day.dawn < SAME_DAWN:
+        return None
+    if day.cause == Cause.DEEP_DIP:  # called during the day. The grower is alerted, but requests are for dawns
         return None
     midnight = datetime.combine(day.date, time(), snapshot.timezone(bunch.camera))
     since = min(midnight, day.dawn - timedelta(seconds=PREDAWN_S))
