@@ -25,7 +25,7 @@ from tests.fakes.stories import ok_share, run_story
 from tests.fakes.vines import WITH_SITE, WITHOUT_SITE, Regime, Tally, grow_pot, grow_vine
 
 # The estimate was worked out on seeds below 100. Never look at these while changing it.
-STORY_SEEDS, QUICK_STORY_SEEDS = range(10_000, 10_008), range(200, 202)
+STORY_SEEDS, QUICK_STORY_SEEDS = range(10_000, 10_100), range(200, 202)
 VINE_SEEDS, QUICK_VINE_SEEDS = range(10_000, 10_012), range(200, 203)
 POT_SEEDS_PER_VINE = 2
 TARGETS = {
@@ -74,8 +74,8 @@ def drought(card):
         for tree, days in days_in(name).items():
             _score_tree(card, tree, name, [days])
     for tree, series in series_in("drought-raw.csv").items():
-        moved = [real_series.with_july_jumps(series.sizes, day, 7 * day % 24) for day in range(2, 31, 8)]
-        _score_tree(card, tree, "worst of 4 with jumps in July", [read_days(sizes, Settings()) for sizes in moved])
+        moved = [real_series.with_july_jumps(series.sizes, day, 7 * day % 24) for day in range(2, 31, 4)]
+        _score_tree(card, tree, "worst of 8 with jumps in July", [read_days(sizes, Settings()) for sizes in moved])
 
 
 def _score_tree(card, tree, source, runs):
