@@ -304,13 +304,13 @@ def test_a_restored_backup_has_the_say_on_what_it_holds_and_destroys_nothing_new
     cli("backup", "old.zip")
     imported(cli, tmp_path, settings, range(26, 28))
     cli("exclude", "--berry", "3")
-    if card_is_lost:  # otherwise the newer photos are taken in again, without the exclusion
+    if card_is_lost:  # otherwise the newer photos are taken in again, and so is the exclusion
         shutil.rmtree(tmp_path / "data")
     assert cli("restore", "old.zip", "--replace").code == cli("publish").code == 0
     served, later = holding(influxdb, "berry", "area_px2", "rig"), START + 26 * HOUR
-    flagged = [later, later + HOUR] if card_is_lost else []
+    flagged = [START + hour * HOUR for hour in range(26 if card_is_lost else 20, 28)]
     assert [row[0] for row in holding(influxdb, "flagged_berry", "area_px2")] == flagged
-    assert Counter(row[0] < later for row in served) == {True: 6 * 8, False: 2 * 8 - len(flagged)}
+    assert Counter(row[0] < later for row in served) == {True: 6 * (8 if card_is_lost else 7), False: 2 * 7}
     assert len({row[2] for row in served}) == 1
 
 
@@ -362,16 +362,16 @@ def test_new_berries_in_later_seasons_make_no_new_series(cli, quick_models, tmp_
     for season in range(3):
         folder = write_time_lapse(tmp_path / "lapse", [season * 8760, season * 8760 + 1], lambda _: 0)
         cli("import", folder, "--camera", "row")
-        with store.writing() as session:
-            session.execute(text("UPDATE berries SET berry = position + 100 * photo_id"))
         assert deliver(store, rig(influxdb.settings()), NOW, ZONE) == []
         counts.append(len(influxdb.rows("SHOW SERIES FROM berry, bunch, photo")))
     assert counts == [10, 10, 10]
-    assert len(influxdb.rows("SELECT distinct(berry) FROM berry")) == 48
+    assert len(influxdb.rows("SELECT distinct(berry) FROM berry")) == 3 * 8
 
 
 def test_buds_follow_a_photo_that_turns_out_to_be_of_the_survey(cli, quick_models, tmp_path, store, influxdb):
     imported(cli, tmp_path, influxdb.settings(), [0])
+    assert cli("publish").code == 0 and influxdb.rows("SELECT * FROM berry")
+    assert cli("note", "dormant", "--at", "2026-05-31").code == 0
     for count in (3, 2, None):
         with store.writing() as session:
             session.execute(text("DELETE FROM buds"))
@@ -391,14 +391,14 @@ def test_every_table_that_is_published_has_its_changes_counted(cli, quick_models
     cli("import", write_time_lapse(tmp_path / "lapse", range(2)), "--camera", "row")
     with store.writing() as session:
         session.add(SurveyRow(photo_id=2, vine="v1", model="m", quality="ok", buds=0))
-        triggers = Counter(session.scalars(text("SELECT tbl_name FROM sqlite_master WHERE type = 'trigger'")))
+        triggers = Counter(session.scalars(text("SELECT tbl_name FROM sqlite_master WHERE name GLOB 'count_*'")))
     statements = []
     event.listen(store.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
 
     def tables_read_by(question):
         statements.clear()
         ask(store, question)
-        return set(re.findall(r"(?:FROM|JOIN) (\w+)", " ".join(statements)))
+        return set(re.findall(r"(?:FROM|JOIN) (\w+)\b(?!\()", " ".join(statements)))
 
     read = tables_read_by(lambda snapshot: influx_points.StoredDay(snapshot, Origin("", ""), START.date()).points())
     assert {"berries", "record_bunches", "surveys", "record_days"} <= read and set(triggers.values()) == {3}
