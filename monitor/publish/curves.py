@@ -103,7 +103,7 @@ class Curve:
         period = self.period
         title = f"Berry size of {self.bunch.name}, {period.first:%-d %b} to {period.last:%-d %b %Y}"
         panels = [self._size_panel([*(dawn_lines(self.days) if dawns else ()), *beside], shaded)]
-        panels += [*stress_panels(self.days), *self.water.panels()]
+        panels += [*(stress_panels(self.days) if dawns else ()), *self.water.panels()]
         return Chart(title, period.start.timestamp(), period.end.timestamp(), period.timezone, panels)
 
     def _size_panel(self, beside: Sequence[Line], shaded: Sequence[Span]) -> Panel:

@@ -50,7 +50,7 @@ def test_thirst_comes_first_even_from_a_stopped_daemon(site):
     response = rig.client.get("/")
     assert banner(response) == ("irrigate", "Water row-3")
     assert "It has stopped growing" in words(response)
-    assert "A watered vine is at 1 to 1.25" in words(response) and "taken as well watered" in words(response)
+    assert "normal 1\u20131.25" in words(response) and "taken as well watered" in words(response)
     rig.page.clock.time += 7 * HOUR
     assert banner(response := rig.client.get("/")) == ("irrigate", "Water row-3")
     assert "may be out of date" in words(response)
