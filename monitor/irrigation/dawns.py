@@ -27,6 +27,10 @@ _FLAT_RANGE = 0.1  # of a usual dip
 _LEAST_WAVE = 4.5  # in standard errors; noise alone seldom passes it
 _ALIVE_AGAIN = 1.6  # times those limits, so that noise does not bring a dead series back for a day
 _DAYS_WITHOUT_CYCLE = 3  # a size that still changes may lose its cycle for less, in dull weather
+_NIGHT_S = 12 * HOUR_S  # before dawn, in which a plant refills
+_LEAST_NIGHT_READINGS = 9
+_STILL_SPREAD = 1.4  # times the noise of a reading; noise alone seldom passes it
+_STUCK_BELOW = 0.3  # of a usual dip, under the last dawn. A smaller loss calls for no water
 _LEAST_STEP = 5  # times the noise of a reading
 # After dawn.
 AFTERNOON_S = (5 * HOUR_S, 11 * HOUR_S)  # before this, the dip says too little
@@ -90,8 +94,8 @@ def read_dawn(
     if size is None:
         return memory, None, ""
     memory = _with_cycle(memory, usable.between(window.end_s - DAY_S, window.end_s), usual_dip)
-    if memory.flat:
-        return memory, None, ""
+    if memory.flat or _has_stuck_in_its_dip(memory, usable, window, size, usual_dip):
+        return replace(memory, flat=True), None, ""
 
     dawn, humid = _surroundings(memory, usable, window, series)
     last = memory.last
@@ -155,6 +159,19 @@ def _with_cycle(memory: Memory, day: Readings, usual_dip: float) -> Memory:
     days = memory.days_without_cycle + 1 if abs(fit.wave) < least_wave else 0
     stands_still = fit.range < max(margin * _FLAT_RANGE * usual_dip, 3 * least_wave * bool(days))
     return replace(memory, days_without_cycle=days, flat=stands_still or days >= _DAYS_WITHOUT_CYCLE)
+
+
+def _has_stuck_in_its_dip(memory: Memory, hourly: Readings, window: Window, size: float, usual_dip: float) -> bool:
+    """A picture that freezes in the afternoon looks like a loss at dawn. But even a thirsty plant moves by night."""
+    night = hourly.between(window.end_s - _NIGHT_S, window.end_s).values
+    last, noise = memory.last, median(memory.noises or (0.0,))
+    if last is None or window.dawn_s - last.window.dawn_s > 1.5 * DAY_S or len(night) < _LEAST_NIGHT_READINGS:
+        return False
+    evening, morning = np.array_split(night, 2)
+    stands_still = (
+        np.std(night) < _STILL_SPREAD * noise and abs(morning.mean() - evening.mean()) < _STILL_SPREAD * noise
+    )
+    return bool(stands_still and last.size - size > _STUCK_BELOW * usual_dip)
 
 
 def _surroundings(memory: Memory, hourly: Readings, window: Window, series: Series) -> tuple[Dawn, bool]:

@@ -123,6 +123,15 @@ def test_a_clock_change_moves_no_growth(change, hours):
     assert day.shrinking_h + day.recovering_h + day.growing_h == hours
 
 
+@pytest.mark.parametrize("hour", [13, 16])
+def test_a_picture_that_freezes_in_the_dip_is_not_taken_for_thirst(hour):
+    sizes = curve([1] * 14, noise=0)
+    frozen = np.where(np.arange(len(sizes)) < 9 * 24 + hour, sizes.values, sizes.values[9 * 24 + hour])
+    noises = (np.random.default_rng(seed).normal(0, 0.05, len(sizes)) for seed in range(10))
+    endings = [states(Readings(sizes.times_s, frozen + noise))[10:] for noise in noises]
+    assert endings.count("????") >= 9  # now and then the noise of a night passes for a refill
+
+
 def test_the_lag_phase_is_accepted():
     found = states(curve([3] * 10 + [0] * 14, noise=0.1))
     assert "I" not in found
