@@ -19,6 +19,8 @@ class WebSettings(Section):
     """`0` finds a free one. Two rigs on one machine need two ports."""
     password: Secret | None = None
     """8 characters or more. It is required with `names`, or with a `host` that is not loopback."""
+    staff_password: Secret | None = None
+    """A second password, with which people can look, note and count buds, but not set up, exclude or delete."""
     names: tuple[Name, ...] = ()
     """Further host names that browsers use, such as a proxy's or a VPN's."""
 
@@ -27,6 +29,8 @@ class WebSettings(Section):
         if self.password is None and (self.names or not is_loopback(self.host)):
             message = "other machines could open the page, so it needs a `password` under `web`"
             raise BadSettingError(message, "names" if self.names else "host")
+        if self.password is None and self.staff_password is not None:
+            raise BadSettingError("it limits nobody until there is also a `password` under `web`", "staff_password")
         return self
 
 

@@ -122,12 +122,6 @@ def _accept_threshold(snapshot: Snapshot, note: NoteRow) -> None:
     note.text = f"{proposal} {note.text}".strip()
 
 
-def put_back(store: Store, removed: Note) -> None:
-    """Undoes `remove_note`, also when asked twice."""
-    with store.writing() as session:
-        session.merge(NoteRow(**_contents(removed), id=removed.id, time=removed.time, zoning=removed.zoning))
-
-
 def exclude_period(
     store: Store, subject: str | None, start: datetime, end: datetime, reason: str = "", meaning: Kind | None = None
 ) -> int:

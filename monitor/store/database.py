@@ -19,6 +19,7 @@ from monitor.errors import StoreError
 from monitor.files.writing import replacing
 from monitor.store import guards
 from monitor.store.archive import Archive
+from monitor.store.journal import noting_rows
 from monitor.store.record_tables import empty_record, is_current
 from monitor.store.room import ROOM_FOR_DATABASE_BYTES, UnwritableError, blaming_the_disk, free_bytes, why_unwritable
 from monitor.store.staleness import drop_marking_triggers
@@ -104,7 +105,7 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One transaction, committed when the block ends. Writers queue, so do not nest these or wait inside one."""
-        with explaining_failures(self.database_path), self.engine.connect() as connection:
+        with explaining_failures(self.database_path), self.engine.connect() as connection, noting_rows(connection):
             connection.execution_options(begin="BEGIN IMMEDIATE")
             with Session(connection, expire_on_commit=False) as session, session.begin():
                 session.connection()  # queues now: at its first query the caller may hold a lock that a writer needs

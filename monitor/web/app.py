@@ -24,11 +24,13 @@ from monitor.web import (
     logger_files,
     photos,
     setup,
+    undo,
     winter,
     winter_photos,
     winter_training,
 )
 from monitor.web.guards import guard
+from monitor.web.roles import may
 from monitor.web.saving import version_of
 from monitor.web.site import TOO_LARGE, Page, asked_by_script
 from monitor.web.templating import equip
@@ -57,6 +59,8 @@ def create_app(page: Page) -> Flask:
     app.after_request(_for_its_reader)
     app.before_request(page.follow_restore)
     app.register_blueprint(guide.blueprint)
+    app.register_blueprint(undo.blueprint)
+    app.add_template_global(may)
     app.add_template_global(guide.steps)
     app.add_template_global(version_of)
     for views in (home, fruit, photos, diary, setup, winter, winter_photos, winter_training, downloads, logger_files):

@@ -2,24 +2,26 @@
 
 import math
 import re
-import threading
 from datetime import timedelta
 
-from flask import Blueprint, current_app, flash, redirect, render_template, request, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from werkzeug import Response
 
 from monitor.errors import InputError
 from monitor.readings import NoteKind
 from monitor.record import diary
 from monitor.store.subject_tables import Kind
+from monitor.web.roles import NOT_FOR_STAFF, is_staff, open_to_staff
 from monitor.web.site import keeping_what_was_typed, page
+from monitor.web.undo import undoable
 
 blueprint = Blueprint("diary", __name__)
 
 NOTES_SHOWN = 100
 LONGEST_SNOOZE_DAYS = 60
 _LONGEST_WAIT_S = 24 * 3600  # of a note that a phone could not send at first
-_removing = threading.Lock()
+# These change how the rig works from then on.
+_NOT_FOR_STAFF = (NoteKind.DORMANT, NoteKind.NEW_SEASON, NoteKind.CALIBRATED, NoteKind.DIARY_CHECKED)
 _KINDS = {
     NoteKind.WATERED: "Watered",
     NoteKind.THINNED: "Thinned the bunch",
@@ -39,6 +41,7 @@ _KINDS = {
 
 
 @blueprint.get("/diary")
+@open_to_staff
 def index() -> str:
     with page().reading() as snapshot:
         listed = [bunch.name for zone in snapshot.setup.zone_names for bunch in snapshot.zones.get(zone, ())]
@@ -54,45 +57,42 @@ def index() -> str:
             number=number,
             skipped=skipped,
             typed=request.values,
-            kinds=_KINDS,
+            kinds=_kinds(),
             subjects=subjects,
             longest=diary.LONGEST_TEXT,
         )
 
 
 @blueprint.post("/diary")
+@open_to_staff
 @keeping_what_was_typed(index)
 def add() -> Response:
     kind, text = request.form.get("kind", ""), request.form.get("text", "").strip()
     if kind not in _KINDS:
         raise InputError("Choose what happened from the list.")
+    if kind not in _kinds():
+        abort(403, NOT_FOR_STAFF)
     waited = timedelta(seconds=min(max(request.form.get("waited_s", 0, int), 0), _LONGEST_WAIT_S))
     moment = diary.time_of_note(request.form.get("at"), page().timezone, page().clock.now() - waited)
     subject, amounts = request.form.get("subject") or None, (_amount("minutes"), _amount("litres"))
     meaning = Kind.BUNCH if "of_bunch" in request.form else Kind.ZONE
-    number = diary.add_note(page().store, moment, subject, NoteKind(kind), text, *amounts, once=True, meaning=meaning)
-    return _advise_again(f"Noted in the diary: {kind}.", url_for(".remove", number=number))
+    with undoable(f"Noted in the diary: {kind}."):
+        diary.add_note(page().store, moment, subject, NoteKind(kind), text, *amounts, once=True, meaning=meaning)
+    return _advise_again()
 
 
 @blueprint.post("/diary/<int:number>/remove")
 def remove(number: int) -> Response:
-    with _removing:
-        with page().reading() as snapshot:
-            note = next((one for one in snapshot.notes if one.id == number), None)
+    with page().reading() as snapshot:
+        note = next((one for one in snapshot.notes if one.id == number), None)
+    with undoable(f"The note “{note.kind}” is removed." if note else "That note was removed already."):
         if note:
             diary.remove_note(page().store, number)
-            _removed()[number] = note
-    if number not in _removed():
-        return _advise_again("That note was removed already.")
-    return _advise_again(f"The note “{_removed()[number].kind}” is removed.", url_for(".put_back", number=number))
+    return _advise_again()
 
 
-@blueprint.post("/diary/<int:number>/put-back")
-def put_back(number: int) -> Response:
-    if number not in _removed():
-        raise InputError("The rig has restarted since that note was removed. Please write it again.")
-    diary.put_back(page().store, _removed()[number])
-    return _advise_again("The note is back in the diary.")
+def _kinds() -> dict[NoteKind, str]:
+    return {kind: label for kind, label in _KINDS.items() if not (is_staff() and kind in _NOT_FOR_STAFF)}
 
 
 def _amount(unit: str) -> float | None:
@@ -102,11 +102,6 @@ def _amount(unit: str) -> float | None:
     if not re.fullmatch(r"\d{1,9}(?:\.\d{1,9}|,\d\d?)?", text):
         raise InputError(f"Write the {unit} as a plain number, such as 20 or 7.5.")
     return float(text.replace(",", "."))
-
-
-def _removed() -> dict[int, diary.Note]:
-    notes: dict[int, diary.Note] = current_app.extensions.setdefault("removed notes", {})
-    return notes
 
 
 @blueprint.post("/snooze")
@@ -119,7 +114,6 @@ def snooze() -> Response:
     return redirect(url_for("home.index"))
 
 
-def _advise_again(message: str, undone_at: str = "message") -> Response:
+def _advise_again() -> Response:
     page().update()
-    flash(message, undone_at)
     return redirect(request.referrer or url_for("diary.index"))

@@ -13,6 +13,7 @@ from monitor.record.exports import TABLES, rows_between
 from monitor.record.glossary import meaning
 from monitor.store.guards import BULK_JOB
 from monitor.web.report import chapters_of, find_season, report_html
+from monitor.web.roles import open_to_staff
 from monitor.web.site import page
 
 blueprint = Blueprint("downloads", __name__, url_prefix="/data")
@@ -22,6 +23,7 @@ _OF_BUDS, _OF_BOTH = ["vines", "views", "buds"], ["alerts", "diary", "photos", "
 
 
 @blueprint.get("")
+@open_to_staff
 def index() -> str:
     return render_template(
         "downloads.html",
@@ -35,6 +37,7 @@ def index() -> str:
 
 
 @blueprint.get("/<table>.csv")
+@open_to_staff
 def csv(table: str) -> Response:
     found, rig, dates = TABLES.get(table) or abort(404), page(), _dates()
     period = Period.between(*dates, rig.timezone)
@@ -52,6 +55,7 @@ def csv(table: str) -> Response:
 
 
 @blueprint.get("/report.html")
+@open_to_staff
 def report() -> Response:
     rig = page()
     _await_figures()

@@ -17,6 +17,7 @@ from monitor.record.photos import berries_in, find_photo
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.web import seasons
 from monitor.web.paging import page_through
+from monitor.web.roles import open_to_staff
 from monitor.web.site import page
 
 blueprint = Blueprint("fruit", __name__, url_prefix="/fruit")
@@ -26,6 +27,7 @@ _LARGEST_PX = 20_000
 
 
 @blueprint.get("")
+@open_to_staff
 def index() -> str:
     with page().reading() as snapshot:
         bunch, view, values = _chosen_bunch(snapshot), None, dict[str, Any]()
@@ -56,6 +58,7 @@ def index() -> str:
 
 
 @blueprint.get("/compare")
+@open_to_staff
 def compare() -> str:
     with page().reading() as snapshot:
         bunches, groups = snapshot.bunches, groups_of(snapshot)
@@ -94,6 +97,7 @@ def compare() -> str:
 
 
 @blueprint.get("/suspects")
+@open_to_staff
 def suspects() -> str:
     with page().reading() as snapshot:
         if not (bunch := _chosen_bunch(snapshot)):
@@ -130,6 +134,7 @@ def exclude(photo_id: int, position: int) -> ResponseReturnValue:
 
 
 @blueprint.get("/close-up/<int:photo_id>.jpg")
+@open_to_staff
 def close_up(photo_id: int) -> Response:
     x_px, y_px, length_px = numbers = [request.args.get(name, 0, int) for name in ("x", "y", "length")]
     if length_px <= 0 or max(map(abs, numbers)) > _LARGEST_PX:

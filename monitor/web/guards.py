@@ -18,6 +18,7 @@ from werkzeug import Response
 from monitor.config.web import SHORTEST_PASSWORD, WebSettings, is_loopback
 from monitor.errors import ConfigError
 from monitor.web.logins import LOGIN_LASTS, Logins
+from monitor.web.roles import NOT_FOR_STAFF, Role, may, open_to_staff
 from monitor.web.site import asked_by_script
 
 GUESSES_PER_ADDRESS = 5
@@ -49,7 +50,7 @@ def guard(app: Flask, settings: WebSettings, data_folder: Path) -> None:
     app.before_request(_refuse_writes_from_other_sites)
     app.after_request(_add_headers)
     if settings.password is not None:
-        _require_password(app, settings.password.reveal(), data_folder)
+        _require_password(app, passwords_of(settings), data_folder)
 
 
 def _host_name(host_and_port: str) -> str:
@@ -98,18 +99,30 @@ class _Guesses:
             return allowed
 
 
-def _require_password(app: Flask, password: str, data_folder: Path) -> None:
-    if len(password) < SHORTEST_PASSWORD:
-        raise ConfigError(f"`web.password` is too short. Use {SHORTEST_PASSWORD} characters or more.")
-    guesses, logins = _Guesses(), Logins(data_folder, password)
+def passwords_of(settings: WebSettings) -> dict[Role, str]:
+    passwords = {}
+    for role, key in ((Role.OWNER, "password"), (Role.STAFF, "staff_password")):
+        if (secret := getattr(settings, key)) is not None:
+            passwords[role] = secret.reveal()
+            if len(passwords[role]) < SHORTEST_PASSWORD:
+                raise ConfigError(f"`web.{key}` is too short. Use {SHORTEST_PASSWORD} characters or more.")
+    if len(set(passwords.values())) < len(passwords):
+        raise ConfigError("`web.staff_password` is the same as `web.password`. Give staff one of their own.")
+    return passwords
+
+
+def _require_password(app: Flask, passwords: dict[Role, str], data_folder: Path) -> None:
+    guesses, logins = _Guesses(), {role: Logins(data_folder, password) for role, password in passwords.items()}
     cookie = f"{app.config['SESSION_COOKIE_NAME']}-login"
 
     @app.before_request
     def check_login() -> ResponseReturnValue | None:
         if request.endpoint in ("login", "static"):
             return None
-        if logins.holds(request.cookies.get(cookie, "")):
-            g.logged_in = True
+        if role := next((role for role in logins if logins[role].holds(request.cookies.get(cookie, ""))), None):
+            g.role = role
+            if request.endpoint and not may(request.endpoint):
+                abort(403, NOT_FOR_STAFF)
             return None
         if asked_by_script():
             return {"error": "Your login has ended. Log in, then try again."}, 401, {"X-Log-In": "again"}
@@ -131,15 +144,18 @@ def _require_password(app: Flask, password: str, data_folder: Path) -> None:
             return render_template("login.html")
         if not guesses.allow(request.remote_addr):
             return refuse("Too many tries. Wait a minute, then try again.", 429, {"Retry-After": str(GUESS_WINDOW_S)})
-        if not hmac.compare_digest(request.form.get("password", "").encode(), password.encode()):
+        typed = request.form.get("password", "").encode()
+        role = next((role for role in passwords if hmac.compare_digest(typed, passwords[role].encode())), None)
+        if role is None:
             return refuse("That is not the password. It was chosen when the rig was installed.", 401, {})
         place = request.args.get("next", "")
         welcome = redirect(place if _OWN_PLACE.fullmatch(place) else url_for("home.index"))
-        welcome.set_cookie(cookie, logins.begin(), LOGIN_LASTS, httponly=True, samesite="Lax")
+        welcome.set_cookie(cookie, logins[role].begin(), LOGIN_LASTS, httponly=True, samesite="Lax")
         return welcome
 
     @app.post("/logout")
+    @open_to_staff
     def logout() -> Response:
-        logins.end(request.cookies[cookie])
+        logins[g.role].end(request.cookies[cookie])
         (farewell := redirect(url_for("login"))).delete_cookie(cookie)
         return farewell

@@ -21,6 +21,7 @@ from monitor.web.answer import Answer, answer_now
 from monitor.web.guide.stepping import first_step
 from monitor.web.paging import page_through
 from monitor.web.pictures import outlined
+from monitor.web.roles import open_to_staff
 from monitor.web.site import page
 
 blueprint = Blueprint("home", __name__)
@@ -29,6 +30,7 @@ GLANCE_DAYS = 7
 
 
 @blueprint.get("/")
+@open_to_staff
 def index() -> ResponseReturnValue:
     with page().reading() as snapshot:
         if not snapshot.cameras and (step := first_step()):

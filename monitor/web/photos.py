@@ -8,12 +8,14 @@ from monitor.record.photos import find_photo, neighbours, readings_in
 from monitor.record.snapshot import Bunch
 from monitor.web.paging import page_through
 from monitor.web.pictures import jpeg_of, outlined
+from monitor.web.roles import open_to_staff
 from monitor.web.site import page
 
 blueprint = Blueprint("photos", __name__, url_prefix="/photos/<int:photo_id>")
 
 
 @blueprint.get("")
+@open_to_staff
 def photo(photo_id: int) -> str:
     with page().reading() as snapshot:
         found = find_photo(snapshot, photo_id) or abort(404)
@@ -23,6 +25,7 @@ def photo(photo_id: int) -> str:
 
 
 @blueprint.get("/image.jpg")
+@open_to_staff
 def image(photo_id: int) -> Response:
     with page().reading() as snapshot:
         file = (find_photo(snapshot, photo_id) or abort(404)).file or abort(404)
@@ -33,6 +36,7 @@ def image(photo_id: int) -> Response:
 
 
 @blueprint.get("/berries/<int:position>")
+@open_to_staff
 def berry(photo_id: int, position: int) -> str:
     """Named by its place in a photo, since importing older photos renumbers the berries."""
     with page().reading() as snapshot:

@@ -16,6 +16,7 @@ from monitor.record.buds.trainer import Trainer
 from monitor.record.seasons import camera_seasons, turn_cameras
 from monitor.web.bud_forms import next_photo
 from monitor.web.bud_pictures import shown, telling_photos
+from monitor.web.roles import open_to_staff
 from monitor.web.site import MAX_PHOTO_MB, Page, page
 
 _RIG_PHOTOS_LISTED = 3
@@ -49,6 +50,7 @@ def model_problem() -> str:
 
 
 @blueprint.get("/")
+@open_to_staff
 def index() -> str:
     rig = page()
     with rig.reading() as snapshot:
@@ -67,6 +69,7 @@ def index() -> str:
 
 
 @blueprint.get("/progress")
+@open_to_staff
 def progress() -> dict[str, str]:
     """What is going on in the background. The script reloads the page when nothing is."""
     rig, step = page(), trainer().step
@@ -88,6 +91,7 @@ def season() -> Response:
 
 
 @blueprint.get("/vine")
+@open_to_staff
 def vine() -> str | Response:
     rig, name = page(), request.args.get("name", "")
     with rig.reading() as snapshot:

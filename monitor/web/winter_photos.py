@@ -11,6 +11,7 @@ from monitor.record.buds.marks import forget_marks
 from monitor.record.intake import Intake
 from monitor.web.bud_forms import go_to, mark_sizes_px, next_photo, photo_in, save_posted_marks, uploaded_files
 from monitor.web.bud_pictures import Shown, shown
+from monitor.web.roles import open_to_staff
 from monitor.web.site import page
 from monitor.web.winter import has_model, model_problem, trainer
 
@@ -21,6 +22,7 @@ blueprint = Blueprint("bud_photos", __name__, url_prefix="/buds")
 
 
 @blueprint.post("/uploads")
+@open_to_staff
 def upload() -> Response:
     rig, (file, *_) = page(), uploaded_files()
     place = request.form.get("vine", ""), request.form.get("view", "")
@@ -33,6 +35,7 @@ def upload() -> Response:
 
 
 @blueprint.get("/photos/<int:photo_id>")
+@open_to_staff
 def photo(photo_id: int) -> str | Response:
     rig = page()
     with rig.reading() as snapshot:
@@ -57,6 +60,7 @@ def photo(photo_id: int) -> str | Response:
 
 
 @blueprint.get("/photos/<int:photo_id>/progress")
+@open_to_staff
 def progress(photo_id: int) -> dict[str, str]:
     rig = page()
     if not (rig.daemon or rig.is_updating):  # a restart may have cut the counting short
@@ -65,6 +69,7 @@ def progress(photo_id: int) -> dict[str, str]:
 
 
 @blueprint.get("/photos/<int:photo_id>.jpg")
+@open_to_staff
 def image(photo_id: int) -> Response:
     picture = (_find(photo_id) or abort(404)).picture or abort(404)
     try:
@@ -74,6 +79,7 @@ def image(photo_id: int) -> Response:
 
 
 @blueprint.post("/photos/<int:photo_id>")
+@open_to_staff
 def mark(photo_id: int) -> Response:
     if not ((one := _find(photo_id)) and one.picture):
         raise InputError(f"{_REMOVED} Its marks were not saved.")
@@ -89,6 +95,7 @@ def unmark(photo_id: int) -> Response:
 
 
 @blueprint.post("/uploads/<int:photo_id>/move")
+@open_to_staff
 def move(photo_id: int) -> Response:
     uploads.move_upload(page().store, photo_id, request.form.get("vine", ""), request.form.get("view", ""))
     return _changed(url_for(".photo", photo_id=photo_id), "The photo is moved.")

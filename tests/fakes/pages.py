@@ -77,3 +77,9 @@ def runs(markup, style="solid"):
 def targets(markup):
     """What can be tapped: its share of the width, its height, its words and its photo."""
     return json.loads(re.search(r'<script type="application/json"[^>]*>(.*?)</script>', markup)[1])["targets"]
+
+
+def undo_address(response):
+    """Where the page's Undo button leads, or None if it shows none."""
+    found = re.search(r'class="notice undoable".*?action="(/undo/\w+)"', response.text, re.S)
+    return found and found[1]

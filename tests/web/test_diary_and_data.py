@@ -76,18 +76,6 @@ def test_a_refused_note_comes_back_as_it_was_typed(site):
         assert part in page
 
 
-def test_removing_a_note_can_be_undone_and_neither_happens_twice(site, cli):
-    client = site().client
-    client.post("/diary", data={"kind": "other", "text": "hail", "at": "2026-05-01T08:00"})
-    before = exported(cli, "diary")
-    for _ in range(2):
-        assert 'action="/diary/1/put-back"' in client.post("/diary/1/remove", follow_redirects=True).text
-    assert exported(cli, "diary") == []
-    for _ in range(2):
-        client.post("/diary/1/put-back")
-    assert exported(cli, "diary") == before
-
-
 def test_a_long_diary_says_so_and_leads_to_its_older_notes(site, monkeypatch):
     monkeypatch.setattr(diary_page, "NOTES_SHOWN", 2)
     rig = site()

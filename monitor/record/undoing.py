@@ -1,0 +1,94 @@
+"""The actions of the last week that can be undone. Each is a folder, with its journal and the files as they were."""
+
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from monitor.errors import InputError
+from monitor.files.writing import write_durably
+from monitor.store.database import Store
+from monitor.store.journal import FileChange, Journal, RowChange, recording, take_back
+from monitor.store.room import blaming_the_disk
+
+UNDO_FOLDER = "undo"
+UNDO_LASTS = timedelta(days=7)
+_ENTRY = "action.json"
+
+
+class Action(BaseModel):
+    token: str
+    time: datetime
+    by_staff: bool
+    news: str = ""  # what the grower was told of it
+    rows: list[RowChange] = []
+    files: list[FileChange] = []
+    is_undone: bool = False
+
+    @property
+    def can_be_undone(self) -> bool:
+        return bool(self.rows or self.files) and not self.is_undone
+
+
+@contextmanager
+def recorded(store: Store, now: datetime, *, by_staff: bool) -> Iterator[Action]:
+    """Set the action's `news` inside the block. One that changes nothing leaves nothing to undo."""
+    _forget_old_actions(store, now)
+    action = Action(token=secrets.token_hex(12), time=now, by_staff=by_staff)
+    folder = _folder_of(store, action.token)
+    try:
+        with recording(folder) as journal:
+            yield action
+        action.rows, action.files = journal.rows, journal.files
+        if action.can_be_undone:
+            try:
+                _save(store, action)
+            except OSError:  # it has happened, so it is reported, but no Undo is offered
+                action.rows, action.files = [], []
+    finally:
+        if not action.can_be_undone:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def find_action(store: Store, token: str) -> Action:
+    if action := token.isalnum() and _read(_folder_of(store, token)):
+        return action
+    raise InputError(f"That can no longer be undone. The rig keeps the way back for {UNDO_LASTS.days} days.")
+
+
+def undo(store: Store, token: str) -> bool:
+    """False if it was undone already. Update the record afterwards."""
+    with store.lock("undo", wait=True):
+        if (action := find_action(store, token)).is_undone:
+            return False
+        with store.writing() as session:
+            take_back(session.connection(), Journal(_folder_of(store, token), action.rows, action.files))
+        with blaming_the_disk(store.folder):
+            _save(store, action.model_copy(update={"is_undone": True}))
+    return True
+
+
+def _folder_of(store: Store, token: str) -> Path:
+    return store.folder / UNDO_FOLDER / token
+
+
+def _save(store: Store, action: Action) -> None:
+    folder = _folder_of(store, action.token)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_durably(folder / _ENTRY, action.model_dump_json().encode())
+
+
+def _read(folder: Path) -> Action | None:
+    with suppress(OSError, ValidationError):
+        return Action.model_validate_json((folder / _ENTRY).read_bytes())
+    return None
+
+
+def _forget_old_actions(store: Store, now: datetime) -> None:
+    for folder in (store.folder / UNDO_FOLDER).glob("*"):
+        if (action := _read(folder)) and now - action.time > UNDO_LASTS:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,167 @@
+"""Writes down what one action does to the grower's facts and files, so that exactly that can be taken back."""
+
+import shutil
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import IntegrityError
+
+from monitor.errors import InputError
+from monitor.files.writing import flush_to_disk, replacing
+from monitor.store.archive import digest
+from monitor.store.room import blaming_the_disk
+
+# The tables whose changes can be undone, each with the columns that an update fills in later.
+# A table stands after those that it refers to.
+UNDOABLE_TABLES: dict[str, tuple[str, ...]] = {
+    "diary": (),
+    "diary_gaps": (),
+    "exclusions": (),
+    "keeps": (),
+    "photos": (),
+    "surveys": ("model", "quality", "message", "buds"),
+    "buds": (),
+}
+CHANGED_SINCE = "That has been changed again since, so it cannot be undone. Nothing was changed."
+_IMAGES = {"INSERT": ["NEW"], "UPDATE": ["OLD", "NEW"], "DELETE": ["OLD"]}
+_this_thread = threading.local()
+
+Values = dict[str, Any]  # by column, as SQLite holds them
+
+
+@dataclass
+class RowChange:
+    table: str
+    key: Values
+    before: Values | None  # None where there was no row
+    after: Values | None
+
+
+@dataclass
+class FileChange:
+    path: str
+    before: str | None  # the content's digest, which also names its copy; None where there was no file
+    after: str | None = None
+
+
+@dataclass
+class Journal:
+    copies: Path  # the folder that holds the files as they were
+    rows: list[RowChange] = field(default_factory=list)
+    files: list[FileChange] = field(default_factory=list)
+
+
+@contextmanager
+def recording(copies: Path) -> Iterator[Journal]:
+    """Covers this thread alone, so nothing that the daemon or another request does meanwhile gets in."""
+    _this_thread.journal = journal = Journal(copies)
+    try:
+        yield journal
+    finally:
+        _this_thread.journal = None
+    for change in journal.files:
+        change.after = _digest_of(Path(change.path))
+    journal.files = [change for change in journal.files if change.before != change.after]
+    journal.rows = [change for change in journal.rows if change.before != change.after]
+
+
+def keep_file(path: Path) -> None:
+    """Call before a file is made, replaced or deleted. It does nothing unless the action is being recorded."""
+    journal: Journal | None = getattr(_this_thread, "journal", None)
+    if journal is None or any(change.path == str(path.absolute()) for change in journal.files):
+        return
+    if before := _digest_of(path):
+        with blaming_the_disk(journal.copies):
+            journal.copies.mkdir(mode=0o700, parents=True, exist_ok=True)
+            shutil.copy2(path, journal.copies / before)
+            flush_to_disk(journal.copies / before)
+    journal.files.append(FileChange(str(path.absolute()), before))
+
+
+@contextmanager
+def noting_rows(connection: Connection) -> Iterator[None]:
+    """Surrounds one transaction. Triggers see every change, also one in bulk or by a cascade."""
+    journal: Journal | None = getattr(_this_thread, "journal", None)
+    if journal is None:
+        yield
+        return
+    database = cast(sqlite3.Connection, connection.connection.driver_connection)
+    layouts = {table: database.execute(f"PRAGMA table_info({table})").fetchall() for table in UNDOABLE_TABLES}
+    seen: list[tuple[Any, ...]] = []
+    database.create_function("note_row", -1, lambda *arguments: seen.append(arguments))
+    try:
+        for table, layout in layouts.items():
+            for event, images in _IMAGES.items():
+                values = [", ".join(f'{image}."{column[1]}"' for column in layout) for image in images]
+                calls = [f"SELECT note_row('{table}', '{a}', {b});" for a, b in zip(images, values, strict=True)]
+                trigger = f"journal_{table}_{event} AFTER {event} ON {table}"
+                database.execute(f"CREATE TEMP TRIGGER {trigger} BEGIN {' '.join(calls)} END")
+        yield
+    finally:
+        for (name,) in database.execute("SELECT name FROM temp.sqlite_master WHERE name LIKE 'journal_%'").fetchall():
+            database.execute(f"DROP TRIGGER temp.{name}")
+    for table, image, *cells in seen:  # only now, as the transaction is committed
+        row = {column[1]: cell for column, cell in zip(layouts[table], cells, strict=True)}
+        key = {name: row[name] for _, name, *_, place_in_key in layouts[table] if place_in_key}
+        change = next((one for one in journal.rows if (one.table, one.key) == (table, key)), None)
+        if change is None:
+            journal.rows.append(change := RowChange(table, key, row if image == "OLD" else None, None))
+        change.after = row if image == "NEW" else None
+
+
+def take_back(connection: Connection, journal: Journal) -> None:
+    """Call inside a transaction. What is as it was is passed over, so a try that was cut short can be repeated."""
+    files = [change for change in journal.files if _digest_of(Path(change.path)) != change.before]
+    if any(_digest_of(Path(change.path)) != change.after for change in files):
+        raise InputError(CHANGED_SINCE)
+    rows = sorted(journal.rows, key=lambda row: list(UNDOABLE_TABLES).index(row.table))
+    to_restore, to_delete = [row for row in rows if row.before], [row for row in reversed(rows) if not row.before]
+    try:
+        for row in to_restore + to_delete:
+            _take_back_row(connection, row)
+    except IntegrityError:
+        raise InputError(CHANGED_SINCE) from None
+    for change in sorted(files, key=lambda one: one.before is None):  # a moved file is back before its twin goes
+        path = Path(change.path)
+        with blaming_the_disk(path.parent):
+            if change.before is None:
+                path.unlink()
+            else:
+                with replacing(path) as partial:
+                    shutil.copy2(journal.copies / change.before, partial)
+
+
+def _take_back_row(connection: Connection, change: RowChange) -> None:
+    run, table = connection.exec_driver_sql, change.table
+    where, key = " AND ".join(f'"{name}" = ?' for name in change.key), tuple(change.key.values())
+    found = run(f"SELECT * FROM {table} WHERE {where}", key).mappings().first()
+    before, after, present = change.before, change.after, dict(found) if found else None
+    if before and after:  # other columns may have changed since, and stay so
+        columns = [name for name in before if before[name] != after[name]]
+    else:
+        columns = list(before or after or ())
+
+    def compared(row: Values | None) -> list[Any] | None:
+        return None if row is None else [row.get(name) for name in columns if name not in UNDOABLE_TABLES[table]]
+
+    if compared(present) != compared(after):
+        if compared(present) != compared(before):
+            raise InputError(CHANGED_SINCE)
+    elif before is None:
+        run(f"DELETE FROM {table} WHERE {where}", key)
+    elif after is None:
+        names = ", ".join(f'"{name}"' for name in columns)
+        run(f"INSERT INTO {table} ({names}) VALUES ({', '.join('?' * len(columns))})", tuple(before.values()))
+    else:
+        settings = ", ".join(f'"{name}" = ?' for name in columns)
+        run(f"UPDATE {table} SET {settings} WHERE {where}", (*(before[name] for name in columns), *key))
+
+
+def _digest_of(path: Path) -> str | None:
+    return digest(path.read_bytes()) if path.is_file() else None

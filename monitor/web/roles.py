@@ -1,0 +1,30 @@
+"""What staff may do. Every route is closed to them unless it is marked `open_to_staff`."""
+
+from enum import StrEnum
+from typing import TypeVar
+
+from flask import current_app, g
+
+Marked = TypeVar("Marked")
+
+NOT_FOR_STAFF = "The staff password does not allow that, so nothing was changed. Ask whoever set the rig up."
+
+
+class Role(StrEnum):
+    OWNER = "owner"
+    STAFF = "staff"
+
+
+def open_to_staff(view: Marked) -> Marked:
+    """For a route that only looks, notes or counts buds. List it in tests/web/test_staff.py too."""
+    vars(view)["open_to_staff"] = True
+    return view
+
+
+def is_staff() -> bool:
+    return bool(g.get("role") == Role.STAFF)
+
+
+def may(endpoint: str) -> bool:
+    """Whether this visitor may use the route. Templates ask too, so that they offer nothing that would be refused."""
+    return not is_staff() or getattr(current_app.view_functions[endpoint], "open_to_staff", False)
