@@ -56,7 +56,11 @@ def status_lines(snapshot: Snapshot, now: datetime, timezone: tzinfo) -> list[st
 def advice_lines(snapshot: Snapshot, now: datetime) -> list[str]:
     from monitor.record.berries.advice import advice_now
 
-    return [f"{one.zone}: {one.state}. {one.reason}" for one in advice_now(snapshot, now)]
+    lines = []
+    for advice in advice_now(snapshot, now):
+        stress = f" Stress is {advice.stress}, where a watered vine has 1." if advice.stress else ""
+        lines.append(f"{advice.zone}: {advice.state}. {advice.reason}{stress}")
+    return lines
 
 
 def _water_lines(snapshot: Snapshot, zone: str, now: datetime, timezone: tzinfo) -> Iterator[str]:

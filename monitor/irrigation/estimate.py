@@ -134,6 +134,9 @@ class Stress:
     low: float
     high: float
 
+    def __str__(self) -> str:
+        return f"{self.median:.1f} ({self.low:.1f} to {self.high:.1f})"
+
 
 @dataclass(frozen=True)
 class Belief:

@@ -53,6 +53,13 @@ class Probe:
         order = sorted(SOIL, key=lambda one: self.threshold is None or one != self.threshold.quantity)
         return [Level(one, float(day.values[-1])) for one in order if len(day := self.day_until(one, at_s))]
 
+    def is_wetted(self, since_s: float, at_s: float) -> bool:
+        """Whether the soil is clearly wetter than at some time since then, so that water must have come."""
+        for level in self.levels(at_s)[:1]:
+            earlier = self.readings[level.quantity].between(since_s, at_s).values
+            return any(Level(level.quantity, value).drier_by(level.value) < -1 for value in earlier)
+        return False
+
 
 def judge_soil(probe: Probe, at_s: float, dawn_s: float, waterings_s: Iterable[float]) -> Verdict | None:
     """For a ripening bunch, at or after a dawn. None without a threshold."""

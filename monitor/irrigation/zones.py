@@ -129,12 +129,13 @@ def advise_zone(zone: str, bunches: Sequence[BunchAdvice]) -> ZoneAdvice:
     return ZoneAdvice(zone, first.state, _about(zone, first, first.reason), first.as_of, tuple(ranked))
 
 
-def after_watering(advice: BunchAdvice) -> BunchAdvice:
+def after_watering(advice: BunchAdvice, *, is_noted: bool = True) -> BunchAdvice:
     """Until a dawn shows the result, a controller that obeys `irrigate` must not water again."""
     if advice.state != State.IRRIGATE:
         return advice
     earlier = f" The watering before did not help. {CHECK_VALVE}" if advice.cause == Cause.NO_REBOUND else ""
-    reason = f"Was thirsty and has been watered. Wait for the next dawn, which will show the result.{earlier}"
+    water = "has been watered" if is_noted else "water has since reached its soil probe"
+    reason = f"Was thirsty and {water}. Wait for the next dawn, which will show the result.{earlier}"
     return replace(advice, state=State.WATCH, reason=reason)
 
 

@@ -103,7 +103,7 @@ class Curve:
         period = self.period
         title = f"Berry size of {self.bunch.name}, {period.first:%-d %b} to {period.last:%-d %b %Y}"
         panels = [self._size_panel([*(dawn_lines(self.days) if dawns else ()), *beside], shaded)]
-        panels += [*(stress_panels(self.days) if dawns else ()), *self.water.panels()]
+        panels += [*stress_panels(self.days), *self.water.panels()]
         return Chart(title, period.start.timestamp(), period.end.timestamp(), period.timezone, panels)
 
     def _size_panel(self, beside: Sequence[Line], shaded: Sequence[Span]) -> Panel:
@@ -178,8 +178,8 @@ def berry_chart(snapshot: Snapshot, of_bunch: Curve, berry: int) -> tuple[Curve,
     widths_mm = np.array([point.width_mm for point in of_bunch.used], float)
     values = widths_mm if curve.in_mm else curve.as_shown(whole.times_s, np.subtract(whole.values, bunch_zero_pct))
     chart, beside = curve.chart(dawns=False), replace(whole, values=values, colour=GREY, style="thin", photo_ids=())
-    size, *others = chart.panels
-    return curve, replace(chart, panels=[replace(size, lines=[*size.lines, beside]), *others])
+    size = chart.panels[0]  # the stress is the whole bunch's, so it is left out
+    return curve, replace(chart, panels=[replace(size, lines=[*size.lines, beside]), *curve.water.panels()])
 
 
 def _nights(period: Period, setup: Setup) -> Iterator[tuple[datetime, datetime]]:

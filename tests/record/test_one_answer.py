@@ -52,7 +52,9 @@ def test_every_outlet_gives_the_same_advice(site, cli, mosquitto, influxdb, time
     (point,) = influxdb.rows("SELECT * FROM advice ORDER BY time DESC LIMIT 1")
     page = rig.client.get("/")
     assert (told["state"], point["state"], banner(page)[0]) == (state, state, colour)
-    assert point["reason"] == told["reason"] and f"row-3: {state}. {told['reason']}" in cli("status").out
+    status = cli("status").out
+    assert point["reason"] == told["reason"] and f"row-3: {state}. {told['reason']}" in status
+    assert ("Stress is " in status) == (state != "unknown")
     assert told["reason"].replace("run `vinepulse note picked`", "add the diary note “picked”") in words(page)
     assert ("last seen thirsty" in told["reason"]) == (state != colour)
     if state == "ok":

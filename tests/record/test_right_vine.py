@@ -251,6 +251,7 @@ def test_a_late_request_is_not_sent_once_the_probe_reads_wet(vines):
     store_sensors(vines.store, "north", soil_water_pct=wetted)
     vines.wait(8)
     assert list(vines.turn()) == ["south"]
+    assert list(vines.states()) == ["watch", "irrigate"]
 
 
 @pytest.mark.parametrize("asked", [True, False])

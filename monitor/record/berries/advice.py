@@ -15,7 +15,7 @@ from monitor.record.berries.series import latest_days, readings_of
 from monitor.record.chains import Chain, find_chain
 from monitor.record.seasons import is_winter
 from monitor.record.snapshot import Bunch, Snapshot
-from monitor.record.water.probe import by_probe
+from monitor.record.water.probe import by_probe, is_wetted
 from monitor.store.staleness import Part
 from monitor.store.tables import BEGINNING
 
@@ -78,7 +78,9 @@ def _bunch_advice(snapshot: Snapshot, bunch: Bunch, now: datetime) -> BunchAdvic
     if thirst and not watered:
         last_seen = f"It was last seen thirsty ('{thirst.state}' on {thirst.date}), so look at the vine now."
         advice = replace(advice, reason=f"{advice.reason} {last_seen}", last_thirst=thirst.state)
-    return replace(after_watering(advice) if watered else advice, measured=seen, watered=watered)
+    if watered or is_wetted(snapshot, bunch, advice, now):
+        advice = after_watering(advice, is_noted=watered is not None)
+    return replace(advice, measured=seen, watered=watered)
 
 
 def _if_fresh(

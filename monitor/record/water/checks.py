@@ -14,7 +14,7 @@ from monitor.record.berries.advice import advice_now
 from monitor.record.diary_gaps import open_gaps
 from monitor.record.health.problem import Problem
 from monitor.record.snapshot import Snapshot
-from monitor.record.water.requests import is_wetted, requests_of, watered_zones
+from monitor.record.water.requests import requests_of, watered_zones
 from monitor.record.water.sensors import EVERY_ZONE, as_read, sensor_zones, soil_source, threshold_of
 from monitor.record.water.waterings import notes_of, waterings_in_vain
 from monitor.sensor_quality import AIR, JUDGED_BY_S, OK, SOIL, STUCK, Quantity, fresh_until_s, qualities
@@ -148,7 +148,7 @@ def _of_controller(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Ite
             return
         overdue = request.expires + timedelta(minutes=request.minutes) + _TIME_TO_ANSWER < now
         missed = request.expires < now and advice.state == State.IRRIGATE
-        if overdue if request.sent else missed and not is_wetted(snapshot, zone, request.dawn, now):
+        if overdue if request.sent else missed:
             what = "was not answered" if request.sent else "expired before it could be sent"
             reason = f"The request of {request.date} to water {zone} {what}. Check the controller and the broker."
             yield Problem(UNANSWERED, zone, f"{reason} Water by hand, and note that in the diary.")

@@ -1,8 +1,9 @@
-"""The advice for a ripening bunch, which follows its soil probe from reading to reading."""
+"""What a soil probe adds to the advice from reading to reading: all of it once the bunch ripens, and unnoted water."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from monitor.irrigation.cycle import PREDAWN_S
 from monitor.irrigation.days import Day
 from monitor.irrigation.soil import judge_soil, with_shrivel
 from monitor.irrigation.thresholds import Proposal
@@ -39,3 +40,11 @@ def by_probe(snapshot: Snapshot, bunch: Bunch, day: Day, advice: BunchAdvice, no
     if verdict.state != State.UNKNOWN:
         fresh_until = datetime.fromtimestamp(fresh_until_s(probe.readings[probe.threshold.quantity]), UTC)
     return BunchAdvice(bunch.name, **vars(verdict), as_of=dawn, blind=advice.blind, valid_until=fresh_until, ripe=True)
+
+
+def is_wetted(snapshot: Snapshot, bunch: Bunch, advice: BunchAdvice, now: datetime) -> bool:
+    """Whether water has reached the probe since the dawn that called for it."""
+    if advice.state != State.IRRIGATE or advice.cause == Cause.DEEP_DIP or advice.as_of is None:
+        return False
+    probe = probe_of(snapshot, bunch, advice.as_of - 3 * _DAY, now + timedelta(seconds=1))
+    return probe.is_wetted(advice.as_of.timestamp() - PREDAWN_S, now.timestamp())

@@ -16,7 +16,6 @@ from monitor.config.water import WateringSettings
 from monitor.files.writing import flush_to_disk
 from monitor.irrigation.cycle import PREDAWN_S
 from monitor.irrigation.days import Day
-from monitor.irrigation.soil import Level
 from monitor.irrigation.verdict import Cause, State
 from monitor.irrigation.waterings import IN_VAIN_AT_MOST
 from monitor.irrigation.zones import SAME_DAWN, ZoneAdvice
@@ -25,7 +24,6 @@ from monitor.record.berries.advice import advice_now
 from monitor.record.berries.series import Row, latest_days
 from monitor.record.diary_gaps import open_gaps
 from monitor.record.snapshot import Snapshot, reading, writing
-from monitor.record.water.sensors import probe_of
 from monitor.record.water.waterings import next_amount, notes_of, waterings_in_vain
 from monitor.store.archive import folder_name
 from monitor.store.database import Store, why_nothing_can_be_stored
@@ -97,15 +95,6 @@ def requests_of(snapshot: Snapshot, zone: str) -> Iterator[Request]:
     return iter(snapshot.session.scalars(own.order_by(RequestRow.date.desc())).all())
 
 
-def is_wetted(snapshot: Snapshot, zone: str, dawn: datetime, now: datetime) -> bool:
-    """Whether the probe says that water has come since that dawn, although none is noted."""
-    probe = probe_of(snapshot, snapshot.zones[zone][0], dawn - timedelta(days=3), now + timedelta(seconds=1))
-    for level in probe.levels(now.timestamp())[:1]:
-        earlier = probe.readings[level.quantity].between(dawn.timestamp() - PREDAWN_S, now.timestamp()).values
-        return any(Level(level.quantity, value).drier_by(level.value) < -1 for value in earlier)
-    return False
-
-
 def request_rows(snapshot: Snapshot) -> Iterator[Row]:
     rows = snapshot.session.scalars(select(RequestRow).order_by(RequestRow.issued))
     return (vars(row) | {"time": row.issued} for row in rows)
@@ -149,7 +138,7 @@ def _dawn_of_thirst(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Da
     midnight = datetime.combine(day.date, time(), snapshot.timezone(bunch.camera))
     since = min(midnight, day.dawn - timedelta(seconds=PREDAWN_S))
     tried = (note for kind in (NoteKind.WATERED, NoteKind.NO_FLOW) for note in notes_of(snapshot, zone, kind))
-    if any(note.time >= since for note in tried) or is_wetted(snapshot, zone, day.dawn, now):
+    if any(note.time >= since for note in tried):
         return None
     if open_gaps(snapshot.session):
         return None
