@@ -62,6 +62,7 @@ def global_options(
 
 app.command()(demo.demo)
 app.command()(upkeep.init)
+app.command()(upkeep.password)
 app.command()(run.run)
 app.command()(status.status)
 app.command()(web.serve)

@@ -1,4 +1,4 @@
-"""`vinepulse init`, `doctor`, `backup`, `restore` and `rebuild`."""
+"""`vinepulse init`, `password`, `doctor`, `backup`, `restore` and `rebuild`."""
 
 import json
 import socket
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from monitor.cli.context import TimezoneOption, rig_of, show_progress, tell
-from monitor.errors import ConfigError
+from monitor.errors import ConfigError, InputError
 
 if TYPE_CHECKING:
     from monitor.store.database import Store
@@ -21,6 +21,7 @@ def init(context: typer.Context) -> None:
     from monitor.config.editing import edited
     from monitor.config.loading import template
     from monitor.config.secret_files import keep_secret
+    from monitor.config.web import EVERY_ADDRESS
     from monitor.store.guards import require_data_disk
 
     rig = rig_of(context)
@@ -37,22 +38,48 @@ def init(context: typer.Context) -> None:
     if password:
         require_data_disk(rig.data_folder)
         reference = keep_secret(rig.data_folder, "page", password)
-        content = edited(path, content, {("web",): {"host": "0.0.0.0", "password": reference}})
+        content = edited(path, content, {("web",): {"host": EVERY_ADDRESS, "password": reference}})
     path.write_bytes(content)
     host = f"{socket.gethostname().partition('.')[0]}.local" if password else "127.0.0.1"
     print(f"Wrote {path}. Start `vinepulse run`, and open http://{host}:{rig.config.web.port}/ to set the rig up.")
 
 
 def _ask_for_password() -> str | None:
-    from monitor.config.web import SHORTEST_PASSWORD
-
     if not typer.confirm("Set a password, so that a phone on this network can open the rig's page?", default=True):
         return None
+    return _new_password()
+
+
+def _new_password() -> str:
+    from monitor.config.web import require_usable_password
+
     while True:
-        password: str = typer.prompt("Password", hide_input=True, confirmation_prompt=True)
-        if len(password) >= SHORTEST_PASSWORD and password == password.strip():
-            return password
-        tell(f"Use {SHORTEST_PASSWORD} characters or more, with no space at either end.")
+        typed: str = typer.prompt("Password", hide_input=True, confirmation_prompt=True)
+        try:
+            require_usable_password(typed)
+        except InputError as error:
+            tell(str(error))
+        else:
+            return typed
+
+
+def password(context: typer.Context) -> None:
+    """Set a new password for the rig's page, as when the old one is lost. A running rig takes it at once."""
+    from monitor.config.editing import SPARE_CONFIG, edit_config
+    from monitor.config.secret_files import file_of_secret, keep_secret
+    from monitor.store.guards import require_data_disk
+
+    rig = rig_of(context)
+    if not rig.config_source:
+        raise ConfigError(f"There is no {rig.config_path}. Name the rig's file with --config, or run `vinepulse init`.")
+    web, folder, typed = rig.config.web, rig.data_folder, _new_password()
+    if web.staff_password and typed == web.staff_password.reveal():
+        raise InputError("That is the staff password. Choose another.")
+    require_data_disk(folder)
+    edit_config(rig.config_path, {("web", "password"): keep_secret(folder, "page", typed)}, folder / SPARE_CONFIG)
+    if web.password and (old := file_of_secret(folder, web.password.get_secret_value())):
+        old.unlink()
+    print("The password is changed. Every device must log in with it.")
 
 
 def doctor(context: typer.Context) -> None:

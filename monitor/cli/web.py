@@ -59,6 +59,8 @@ def serve(
         page.update()
         with listening(page) as address:
             print(f"The page is at {address} (Ctrl+C stops it)", flush=True)
+            if create:
+                print(f"Photos and counts are kept in {rig.data_folder}. --data names another folder.", flush=True)
             stopping.wait()
 
 

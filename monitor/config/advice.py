@@ -1,14 +1,14 @@
 """Irrigation zones, and where advice is sent."""
 
 from datetime import date
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from drivers.settings import Broker
 from monitor.config.base import BadSettingError, Name, Secret, Section
 from monitor.config.influx import InfluxSettings
-from monitor.config.water import ClimateSettings, SoilSettings, Topic, WateringSettings
+from monitor.config.water import ClimateSettings, SoilSettings, Source, Topic, WateringSettings
 from monitor.config.winter import DayOfYear, in_year
 
 
@@ -75,6 +75,16 @@ class MqttSettings(Section):
         return Broker(self.host, self.port, self.username, self.password.reveal() if self.password else None, self.tls)
 
 
+class LiveSensor(NamedTuple):
+    zone: str  # empty for the whole house
+    kind: str  # its key in the configuration
+    settings: ClimateSettings | SoilSettings
+
+    @property
+    def sources(self) -> list[Source]:
+        return self.settings.sources()
+
+
 class Zoning(Section):
     zones: tuple[ZoneSettings, ...] = ()
 
@@ -96,6 +106,17 @@ class AdviceSections(Zoning):
     alerts: AlertSettings = AlertSettings()
     mqtt: MqttSettings | None = None
     influxdb: InfluxSettings | None = None
+
+    @property
+    def live_sensors(self) -> list[LiveSensor]:
+        """Those that report to the broker."""
+        sensors = [LiveSensor("", "climate", self.mqtt.climate)] if self.mqtt and self.mqtt.climate else []
+        for zone in self.zones:
+            if zone.climate:
+                sensors.append(LiveSensor(zone.name, "climate", zone.climate))
+            if zone.soil and zone.soil.topic:
+                sensors.append(LiveSensor(zone.name, "soil", zone.soil))
+        return sensors
 
     @property
     def sends_alerts(self) -> bool:

@@ -1,7 +1,6 @@
 """Changes settings in the configuration file, and keeps its comments, layout and other settings."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
@@ -22,7 +21,9 @@ from monitor.config.loading import MAX_BYTES, KeyPath, checked, parse_config, pl
 from monitor.config.rezoning import heirs_of, rezoned
 from monitor.config.settings import Config
 from monitor.errors import ConfigError
+from monitor.files.writing import write_in_place
 
+SPARE_CONFIG = "config-before-setup.yaml"  # in the data folder
 _LEAD_TO_NAMES = {"cameras", "zones", "bunches", "name", "vine", "reference"}
 
 # New values, in order. None removes a key or an entry, and the place after a list's last entry adds one.
@@ -109,21 +110,14 @@ def write_config(path: Path, content: bytes, spare_copy: Path) -> None:
     """Writes in place, so the file's owner, links and mounts stay."""
     try:
         before = path.read_bytes() if path.exists() else b""
-        _write_in_place(spare_copy, before)
+        write_in_place(spare_copy, before)
         try:
-            _write_in_place(path, content)
+            write_in_place(path, content)
         except OSError:  # a full disk may have taken a part, and still has room for what was there
-            _write_in_place(path, before)
+            write_in_place(path, before)
             raise
     except OSError as error:
         raise ConfigError(f"{error.filename or path} cannot be written ({error.strerror}).") from error
-
-
-def _write_in_place(path: Path, content: bytes) -> None:
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:  # it may hold passwords
-        file.write(content)
-        file.truncate()
-        os.fsync(file.fileno())
 
 
 def _by_hand(cause: str, marks: View, **more: str) -> ConfigError:

@@ -32,12 +32,13 @@ def keep_secret(data_folder: Path, purpose: str, text: str) -> str:
     return f"${{file:{_handed_over(path)}}}"
 
 
-def drop_secret(data_folder: Path, reference: str) -> None:
-    """Deletes its file if `keep_secret` made it."""
+def file_of_secret(data_folder: Path, reference: str) -> Path | None:
+    """None unless `keep_secret` made it."""
     with suppress(OSError):
         for path in (data_folder.absolute() / SECRETS_FOLDER).iterdir():
             if reference == f"${{file:{path}}}":
-                path.unlink()
+                return path
+    return None
 
 
 def _handed_over(path: Path) -> Path:

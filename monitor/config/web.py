@@ -6,8 +6,10 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from monitor.config.base import BadSettingError, Name, Secret, Section
+from monitor.errors import InputError
 
 SHORTEST_PASSWORD = 8
+EVERY_ADDRESS = "0.0.0.0"
 
 
 class WebSettings(Section):
@@ -24,14 +26,24 @@ class WebSettings(Section):
     names: tuple[Name, ...] = ()
     """Further host names that browsers use, such as a proxy's or a VPN's."""
 
+    @property
+    def is_open_to_others(self) -> bool:
+        return bool(self.names) or not is_loopback(self.host)
+
     @model_validator(mode="after")
     def _others_need_a_password(self) -> Self:
-        if self.password is None and (self.names or not is_loopback(self.host)):
+        if self.password is None and self.is_open_to_others:
             message = "other machines could open the page, so it needs a `password` under `web`"
             raise BadSettingError(message, "names" if self.names else "host")
         if self.password is None and self.staff_password is not None:
             raise BadSettingError("it limits nobody until there is also a `password` under `web`", "staff_password")
         return self
+
+
+def require_usable_password(typed: str) -> None:
+    """The file that it is kept in is read without the spaces at its ends."""
+    if len(typed) < SHORTEST_PASSWORD or typed != typed.strip() or not typed.isprintable():
+        raise InputError(f"Use {SHORTEST_PASSWORD} characters or more, with no space at either end.")
 
 
 def is_loopback(host: str) -> bool:

@@ -150,13 +150,10 @@ class Recorder:
 
 
 def recorders_of(store: Store, config: Config) -> list[Recorder]:
-    house = config.mqtt.climate if config.mqtt else None
-    recorders = [Recorder(store, EVERY_ZONE, house.sources())] if house else []
-    for zone in config.zones:
-        if zone.climate:
-            recorders.append(Recorder(store, zone.name, zone.climate.sources()))
-        if zone.soil and zone.soil.topic:
-            recorders.append(Recorder(store, zone.name, zone.soil.sources(), Availability.of(zone.soil)))
+    recorders = []
+    for sensor in config.live_sensors:
+        availability = Availability.of(sensor.settings) if isinstance(sensor.settings, SoilSettings) else Availability()
+        recorders.append(Recorder(store, sensor.zone or EVERY_ZONE, sensor.sources, availability))
     return recorders
 
 

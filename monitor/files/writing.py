@@ -30,6 +30,14 @@ def write_durably(path: Path, content: bytes) -> None:
         partial.write_bytes(content)
 
 
+def write_in_place(path: Path, content: bytes) -> None:
+    """Not safe against a power cut, but the file's owner, links and mounts stay."""
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:  # it may hold passwords
+        file.write(content)
+        file.truncate()
+        os.fsync(file.fileno())
+
+
 def flush_to_disk(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:

@@ -28,10 +28,15 @@ class Action(BaseModel):
     rows: list[RowChange] = []
     files: list[FileChange] = []
     is_undone: bool = False
+    is_kept: bool = True  # False if the disk had no room for it
+
+    @property
+    def has_changed_something(self) -> bool:
+        return bool(self.rows or self.files)
 
     @property
     def can_be_undone(self) -> bool:
-        return bool(self.rows or self.files) and not self.is_undone
+        return self.has_changed_something and self.is_kept and not self.is_undone
 
 
 @contextmanager
@@ -48,7 +53,7 @@ def recorded(store: Store, now: datetime, *, by_staff: bool) -> Iterator[Action]
             try:
                 _save(store, action)
             except OSError:  # it has happened, so it is reported, but no Undo is offered
-                action.rows, action.files = [], []
+                action.is_kept = False
     finally:
         if not action.can_be_undone:
             shutil.rmtree(folder, ignore_errors=True)
@@ -58,6 +63,13 @@ def find_action(store: Store, token: str) -> Action:
     if action := token.isalnum() and _read(_folder_of(store, token)):
         return action
     raise InputError(f"That can no longer be undone. The rig keeps the way back for {UNDO_LASTS.days} days.")
+
+
+def recent_actions(store: Store, now: datetime) -> list[Action]:
+    """Those that are not undone yet, newest first."""
+    folders = sorted((store.folder / UNDO_FOLDER).glob("*"), key=_written_ns, reverse=True)
+    actions = filter(None, map(_read, folders))
+    return [action for action in actions if action.can_be_undone and now - action.time <= UNDO_LASTS]
 
 
 def undo(store: Store, token: str) -> bool:
@@ -74,6 +86,12 @@ def undo(store: Store, token: str) -> bool:
 
 def _folder_of(store: Store, token: str) -> Path:
     return store.folder / UNDO_FOLDER / token
+
+
+def _written_ns(folder: Path) -> int:
+    with suppress(OSError):
+        return folder.stat().st_mtime_ns
+    return 0
 
 
 def _save(store: Store, action: Action) -> None:

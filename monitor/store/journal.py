@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
 from monitor.errors import InputError
-from monitor.files.writing import flush_to_disk, replacing
+from monitor.files.writing import flush_to_disk, replacing, write_in_place
 from monitor.store.archive import digest
 from monitor.store.room import blaming_the_disk
 
@@ -27,7 +27,10 @@ UNDOABLE_TABLES: dict[str, tuple[str, ...]] = {
     "photos": (),
     "surveys": ("model", "quality", "message", "buds"),
     "buds": (),
+    "view_settings": ("starts", "settled"),
 }
+# Boxes come back with the configuration, which their bunches' names follow. An old ball would pass for a corrected one.
+_ROWS_OF_INTEREST = {"view_settings": "{row}.kind = 'scale'"}
 CHANGED_SINCE = "That has been changed again since, so it cannot be undone. Nothing was changed."
 _IMAGES = {"INSERT": ["NEW"], "UPDATE": ["OLD", "NEW"], "DELETE": ["OLD"]}
 _this_thread = threading.local()
@@ -48,6 +51,7 @@ class FileChange:
     path: str
     before: str | None  # the content's digest, which also names its copy; None where there was no file
     after: str | None = None
+    in_place: bool = False
 
 
 @dataclass
@@ -71,8 +75,11 @@ def recording(copies: Path) -> Iterator[Journal]:
     journal.rows = [change for change in journal.rows if change.before != change.after]
 
 
-def keep_file(path: Path) -> None:
-    """Call before a file is made, replaced or deleted. It does nothing unless the action is being recorded."""
+def keep_file(path: Path, *, in_place: bool = False) -> None:
+    """Call before a file is made, replaced or deleted. It does nothing unless the action is being recorded.
+
+    With `in_place` it is put back by writing into it, so that its owner, links and mounts stay.
+    """
     journal: Journal | None = getattr(_this_thread, "journal", None)
     if journal is None or any(change.path == str(path.absolute()) for change in journal.files):
         return
@@ -81,7 +88,13 @@ def keep_file(path: Path) -> None:
             journal.copies.mkdir(mode=0o700, parents=True, exist_ok=True)
             shutil.copy2(path, journal.copies / before)
             flush_to_disk(journal.copies / before)
-    journal.files.append(FileChange(str(path.absolute()), before))
+    journal.files.append(FileChange(str(path.absolute()), before, in_place=in_place))
+
+
+def note_new_file(path: Path) -> None:
+    """For a file whose name is known only once it is made."""
+    if journal := getattr(_this_thread, "journal", None):
+        journal.files.append(FileChange(str(path.absolute()), None))
 
 
 @contextmanager
@@ -100,7 +113,8 @@ def noting_rows(connection: Connection) -> Iterator[None]:
             for event, images in _IMAGES.items():
                 values = [", ".join(f'{image}."{column[1]}"' for column in layout) for image in images]
                 calls = [f"SELECT note_row('{table}', '{a}', {b});" for a, b in zip(images, values, strict=True)]
-                trigger = f"journal_{table}_{event} AFTER {event} ON {table}"
+                condition = _ROWS_OF_INTEREST.get(table, "1").format(row=images[0])
+                trigger = f"journal_{table}_{event} AFTER {event} ON {table} WHEN {condition}"
                 database.execute(f"CREATE TEMP TRIGGER {trigger} BEGIN {' '.join(calls)} END")
         yield
     finally:
@@ -127,14 +141,21 @@ def take_back(connection: Connection, journal: Journal) -> None:
             _take_back_row(connection, row)
     except IntegrityError:
         raise InputError(CHANGED_SINCE) from None
-    for change in sorted(files, key=lambda one: one.before is None):  # a moved file is back before its twin goes
+    for change in sorted(files, key=_turn_of):
         path = Path(change.path)
         with blaming_the_disk(path.parent):
             if change.before is None:
                 path.unlink()
+            elif change.in_place:
+                write_in_place(path, (journal.copies / change.before).read_bytes())
             else:
                 with replacing(path) as partial:
                     shutil.copy2(journal.copies / change.before, partial)
+
+
+def _turn_of(change: FileChange) -> int:
+    """What was deleted comes back first and what was made goes last, so that nothing refers to a missing file."""
+    return 0 if change.after is None else 2 if change.before is None else 1
 
 
 def _take_back_row(connection: Connection, change: RowChange) -> None:

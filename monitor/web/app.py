@@ -29,6 +29,7 @@ from monitor.web import (
     winter_photos,
     winter_training,
 )
+from monitor.web.following import follow_file
 from monitor.web.guards import guard
 from monitor.web.roles import may
 from monitor.web.saving import version_of
@@ -55,7 +56,16 @@ def create_app(page: Page) -> Flask:
         MAX_CONTENT_LENGTH=MAX_FORM_BYTES,
     )
     equip(app.jinja_env, page.timezone, url_for)
-    guard(app, page.config.web, page.store.folder)
+    follow_file(page)
+
+    @app.before_request
+    def follow_changes() -> None:
+        if request.endpoint != "static":
+            follow_file(page)
+            if app.jinja_env.globals["timezone"] != page.timezone:
+                equip(app.jinja_env, page.timezone, url_for)
+
+    guard(app, page)
     app.after_request(_for_its_reader)
     app.before_request(page.follow_restore)
     app.register_blueprint(guide.blueprint)
@@ -75,6 +85,7 @@ def create_app(page: Page) -> Flask:
             "site": page.config.site.name,
             "now": page.clock.now(),
             "demo": page.is_demo,
+            "config_file": page.file,
             "tab": _TABS.get(request.blueprint or "", request.blueprint),
             "pending": cache(page.pending_notice),
             "in_winter": cache(partial(_in_winter, page)),

@@ -25,6 +25,7 @@ _LIGHT_FAULTS = {
     "blown": "The photo is too bright. Shorten the exposure.",
     "fogged": "The photo is fogged. Wipe the lens and keep it dry.",
 }
+_SCALE = "Size reference"
 _FOCUS = "Focus until the blur stops falling, then lock the focus."
 
 
@@ -33,6 +34,11 @@ class Check(NamedTuple):
     figure: str
     tone: State
     remedy: str
+
+
+_OVERLAPPED = Check(
+    "Berries found", "none of its own", POOR, "All its berries belong to an earlier box. Draw the boxes apart."
+)
 
 
 class Verdict(NamedTuple):
@@ -59,13 +65,30 @@ def judge_photo(
     found, blurred = measurement.berries, measurement.quality == "blurred"
     berries = found[found.believed & (found.quality != REFERENCE)]
     if of_berries and (len(berries) or not blurred):
-        inside = {box.name: berries[box.contains(berries.x_px + 1j * berries.y_px)] for box in boxes}
-        verdicts = [Verdict(name, list(_of_bunch(rgb, own, blurred))) for name, own in inside.items()]
+        verdicts, taken = [], np.zeros(len(berries), bool)
+        for box in boxes:  # as in tracking, a berry belongs to the first box that holds it
+            inside = box.contains(berries.x_px + 1j * berries.y_px)
+            if inside.any() and taken[inside].all():
+                verdicts.append(Verdict(box.name, [_OVERLAPPED]))
+            else:
+                verdicts.append(Verdict(box.name, list(_of_bunch(rgb, berries[inside & ~taken], blurred))))
+            taken |= inside
     else:
         verdicts = [Verdict("", list(_of_picture(judge_framing(rgb, berries), blurred)))]
     if cues.reference or cues.mm_per_px:
         verdicts.append(Verdict("", [_of_scale(cues)]))
     return sorted(verdicts, key=lambda verdict: list(_VERDICTS).index(verdict.worst.tone))
+
+
+def faults_of(verdicts: Sequence[Verdict]) -> list[str]:
+    """Each mark that cannot do its job in this photo, with the remedy."""
+    faults = []
+    for verdict in verdicts:
+        if verdict.worst.tone == POOR:
+            faults.append(f"{verdict.name or 'This photo'} cannot be measured yet. {verdict.worst.remedy}")
+        elif verdict.worst.subject == _SCALE and verdict.worst.tone != GOOD:
+            faults.append(f"There will be no millimetres yet. {verdict.worst.remedy}")
+    return faults
 
 
 def _of_bunch(rgb: NDArray[np.uint8], berries: Berries, blurred: bool) -> Iterator[Check]:
@@ -109,7 +132,7 @@ def _of_scale(cues: Cues) -> Check:
     hidden = "The ball or marker is not seen. Put it in clear view, and mark a ball on the photo."
     bright = "The ball or marker is too bright. Shorten the exposure."
     return Check(
-        "Size reference",
+        _SCALE,
         f"{cues.mm_per_px:.3g} mm a pixel" if cues.mm_per_px else cues.reference,
         GOOD if cues.reference in ("", OK) else FAIR,
         f"{hidden if cues.reference == HIDDEN else bright} Or tap a known distance.",

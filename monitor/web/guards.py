@@ -8,18 +8,17 @@ import time
 from collections import deque
 from contextlib import suppress
 from ipaddress import ip_address
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from flask import Flask, abort, flash, g, redirect, render_template, request, url_for
+from flask import Flask, abort, current_app, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
+from werkzeug.exceptions import TooManyRequests
 
-from monitor.config.web import SHORTEST_PASSWORD, WebSettings, is_loopback
-from monitor.errors import ConfigError
+from monitor.config.web import is_loopback
 from monitor.web.logins import LOGIN_LASTS, Logins
-from monitor.web.roles import NOT_FOR_STAFF, Role, may, open_to_staff
-from monitor.web.site import asked_by_script
+from monitor.web.roles import NOT_FOR_STAFF, Role, may, open_to_staff, passwords_of
+from monitor.web.site import Page, asked_by_script
 
 GUESSES_PER_ADDRESS = 5
 GUESSES_IN_ALL = 30
@@ -35,8 +34,8 @@ _HEADERS = {
 }
 
 
-def guard(app: Flask, settings: WebSettings, data_folder: Path) -> None:
-    machine = socket.gethostname()
+def guard(app: Flask, page: Page) -> None:
+    machine, settings = socket.gethostname(), page.config.web
     own = (machine, f"{machine.partition('.')[0]}.local", settings.host, *settings.names)
     names = {name.lower() for name in own}
 
@@ -44,13 +43,15 @@ def guard(app: Flask, settings: WebSettings, data_folder: Path) -> None:
     def check_host() -> None:
         """Another site can point a name of its own at this machine, and so pass for the page."""
         host = _host_name(request.host)
-        if not (is_loopback(host) or (settings.password and (host in names or _is_address(host)))):
+        if not (is_loopback(host) or (page.config.web.password and (host in names or _is_address(host)))):
             abort(400, "The page does not answer to this name. Use the rig's address, or add the name to `web.names`.")
 
     app.before_request(_refuse_writes_from_other_sites)
     app.after_request(_add_headers)
-    if settings.password is not None:
-        _require_password(app, passwords_of(settings), data_folder)
+    app.extensions["door"] = Door(page, f"{app.config['SESSION_COOKIE_NAME']}-login")
+    app.before_request(_check_login)
+    app.add_url_rule("/login", "login", _log_in, methods=["GET", "POST"])
+    app.add_url_rule("/logout", "logout", _log_out, methods=["POST"])
 
 
 def _host_name(host_and_port: str) -> str:
@@ -99,63 +100,92 @@ class _Guesses:
             return allowed
 
 
-def passwords_of(settings: WebSettings) -> dict[Role, str]:
-    passwords = {}
-    for role, key in ((Role.OWNER, "password"), (Role.STAFF, "staff_password")):
-        if (secret := getattr(settings, key)) is not None:
-            passwords[role] = secret.reveal()
-            if len(passwords[role]) < SHORTEST_PASSWORD:
-                raise ConfigError(f"`web.{key}` is too short. Use {SHORTEST_PASSWORD} characters or more.")
-    if len(set(passwords.values())) < len(passwords):
-        raise ConfigError("`web.staff_password` is the same as `web.password`. Give staff one of their own.")
-    return passwords
+class Door:
+    """Lets visitors in by the passwords that hold now."""
+
+    def __init__(self, page: Page, cookie: str) -> None:
+        self._page, self._cookie, self._guesses = page, cookie, _Guesses()
+        self._logins: dict[tuple[Role, str], Logins] = {}
+        self._settings, self._passwords = page.config.web, passwords_of(page.config.web)
+
+    @property
+    def passwords(self) -> dict[Role, str]:
+        """Read only when they change, so that a failing disk locks nobody out."""
+        if (settings := self._page.config.web) != self._settings:
+            self._passwords, self._settings = passwords_of(settings), settings
+        return self._passwords
+
+    def role_of(self, typed: str) -> Role | None:
+        if not self._guesses.allow(request.remote_addr):
+            raise TooManyRequests("Too many tries. Wait a minute, then try again.", retry_after=GUESS_WINDOW_S)
+        known = self.passwords.items()
+        return next((role for role, password in known if hmac.compare_digest(typed.encode(), password.encode())), None)
+
+    def visitor(self) -> Role | None:
+        token = request.cookies.get(self._cookie, "")
+        return next((role for role in self.passwords if self._logins_of(role).holds(token)), None)
+
+    def let_in(self, role: Role, response: Response) -> Response:
+        response.set_cookie(self._cookie, self._logins_of(role).begin(), LOGIN_LASTS, httponly=True, samesite="Lax")
+        return response
+
+    def let_out(self, response: Response) -> Response:
+        if role := self.visitor():
+            self._logins_of(role).end(request.cookies[self._cookie])
+        response.delete_cookie(self._cookie)
+        return response
+
+    def _logins_of(self, role: Role) -> Logins:
+        password = self.passwords[role]
+        # With the role, or a password that passes from staff to the owner would take their logins along.
+        secret = password if role == Role.OWNER else f"{role}:{password}"
+        return self._logins.setdefault((role, password), Logins(self._page.store.folder, secret))
 
 
-def _require_password(app: Flask, passwords: dict[Role, str], data_folder: Path) -> None:
-    guesses, logins = _Guesses(), {role: Logins(data_folder, password) for role, password in passwords.items()}
-    cookie = f"{app.config['SESSION_COOKIE_NAME']}-login"
+def door() -> Door:
+    current: Door = current_app.extensions["door"]
+    return current
 
-    @app.before_request
-    def check_login() -> ResponseReturnValue | None:
-        if request.endpoint in ("login", "static"):
-            return None
-        if role := next((role for role in logins if logins[role].holds(request.cookies.get(cookie, ""))), None):
-            g.role = role
-            if request.endpoint and not may(request.endpoint):
-                abort(403, NOT_FOR_STAFF)
-            return None
-        if asked_by_script():
-            return {"error": "Your login has ended. Log in, then try again."}, 401, {"X-Log-In": "again"}
-        wanted = urlsplit(request.url if request.method == "GET" else request.referrer or "")
-        if request.method == "POST" and request.endpoint != "logout":
-            flash("Your login had ended, so that was not saved. Log in, then try again.", "error")
-        place = f"{wanted.path}?{wanted.query}".rstrip("?")
-        return redirect(url_for("login", next=place if place.strip("/") else None))
 
-    def refuse(message: str, status: int, headers: dict[str, str]) -> ResponseReturnValue:
-        if asked_by_script():
-            return {"error": message}, status, headers
-        flash(message, "error")
-        return render_template("login.html"), status, headers
+def _check_login() -> ResponseReturnValue | None:
+    if request.endpoint in ("login", "static"):
+        return None
+    if (role := door().visitor()) or not door().passwords:
+        g.is_let_in, g.role = True, role
+        if request.endpoint and not may(request.endpoint):
+            abort(403, NOT_FOR_STAFF)
+        return None
+    if asked_by_script():
+        return {"error": "Your login has ended. Log in, then try again."}, 401, {"X-Log-In": "again"}
+    wanted = urlsplit(request.url if request.method == "GET" else request.referrer or "")
+    if request.method == "POST" and request.endpoint != "logout":
+        flash("Your login had ended, so that was not saved. Log in, then try again.", "error")
+    place = f"{wanted.path}?{wanted.query}".rstrip("?")
+    return redirect(url_for("login", next=place if place.strip("/") else None))
 
-    @app.route("/login", methods=["GET", "POST"])
-    def login() -> ResponseReturnValue:
-        if request.method != "POST":
-            return render_template("login.html")
-        if not guesses.allow(request.remote_addr):
-            return refuse("Too many tries. Wait a minute, then try again.", 429, {"Retry-After": str(GUESS_WINDOW_S)})
-        typed = request.form.get("password", "").encode()
-        role = next((role for role in passwords if hmac.compare_digest(typed, passwords[role].encode())), None)
-        if role is None:
-            return refuse("That is not the password. It was chosen when the rig was installed.", 401, {})
-        place = request.args.get("next", "")
-        welcome = redirect(place if _OWN_PLACE.fullmatch(place) else url_for("home.index"))
-        welcome.set_cookie(cookie, logins[role].begin(), LOGIN_LASTS, httponly=True, samesite="Lax")
-        return welcome
 
-    @app.post("/logout")
-    @open_to_staff
-    def logout() -> Response:
-        logins[g.role].end(request.cookies[cookie])
-        (farewell := redirect(url_for("login"))).delete_cookie(cookie)
-        return farewell
+def _log_in() -> ResponseReturnValue:
+    if not door().passwords:
+        return redirect(url_for("home.index"))
+    if request.method != "POST":
+        return render_template("login.html")
+    try:
+        role = door().role_of(request.form.get("password", ""))
+    except TooManyRequests as error:
+        return _refuse(str(error.description), 429, {"Retry-After": str(GUESS_WINDOW_S)})
+    if role is None:
+        return _refuse("That is not the password. If it is lost, `vinepulse password` on the rig sets a new one.", 401)
+    place = request.args.get("next", "")
+    return door().let_in(role, redirect(place if _OWN_PLACE.fullmatch(place) else url_for("home.index")))
+
+
+def _refuse(message: str, status: int, headers: dict[str, str] | None = None) -> ResponseReturnValue:
+    if asked_by_script():
+        return {"error": message}, status, headers or {}
+    flash(message, "error")
+    return render_template("login.html"), status, headers or {}
+
+
+@open_to_staff
+def _log_out() -> Response:
+    return door().let_out(redirect(url_for("login")))

@@ -5,6 +5,9 @@ from typing import TypeVar
 
 from flask import current_app, g
 
+from monitor.config.web import SHORTEST_PASSWORD, WebSettings
+from monitor.errors import ConfigError
+
 Marked = TypeVar("Marked")
 
 NOT_FOR_STAFF = "The staff password does not allow that, so nothing was changed. Ask whoever set the rig up."
@@ -13,6 +16,18 @@ NOT_FOR_STAFF = "The staff password does not allow that, so nothing was changed.
 class Role(StrEnum):
     OWNER = "owner"
     STAFF = "staff"
+
+
+def passwords_of(settings: WebSettings) -> dict[Role, str]:
+    passwords = {}
+    for role, key in ((Role.OWNER, "password"), (Role.STAFF, "staff_password")):
+        if (secret := getattr(settings, key)) is not None:
+            passwords[role] = secret.reveal()
+            if len(passwords[role]) < SHORTEST_PASSWORD:
+                raise ConfigError(f"`web.{key}` is too short. Use {SHORTEST_PASSWORD} characters or more.")
+    if len(set(passwords.values())) < len(passwords):
+        raise ConfigError("`web.staff_password` is the same as `web.password`. Give staff one of their own.")
+    return passwords
 
 
 def open_to_staff(view: Marked) -> Marked:

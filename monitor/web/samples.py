@@ -10,12 +10,13 @@ from flask import current_app
 
 from drivers.devices import DeviceError
 from monitor.capture.station import MountedCamera, Station
-from monitor.config.cameras import FolderSettings
+from monitor.config.cameras import FolderSettings, View
 from monitor.errors import InputError, PhotoError
-from monitor.measure.berries import Measurement
+from monitor.measure.berries import OK, Measurement
 from monitor.measure.photo_files import find_photos
 from monitor.measure.photos import decode_photo, read_photo_bytes, read_whole_photo
-from monitor.record.photos import measurement_of, newest_photos
+from monitor.record.photos import measurement_of, newest_photos, readings_in
+from monitor.record.snapshot import Snapshot
 from monitor.web.pictures import decoding
 from monitor.web.site import page
 
@@ -60,15 +61,47 @@ def take_test_shot(camera: str) -> None:
         raise InputError(f"{camera} gave no test shot. {error}") from error
 
 
-def _dropped(camera: str) -> Sample | None:
-    """Judged at once. The daemon still takes it in at its next slot."""
-    with suppress(OSError, PhotoError):  # a file may be half written, or renamed meanwhile
+def unreadable_file(camera: str) -> str | None:
+    """What to say if the newest file in the camera's folder is no whole photo. Call after `sample_of`."""
+    known, (arrived, path) = _in_memory().get(camera), _newest_file(camera) or (None, None)
+    if path and not (known and known.time == arrived) and not read_whole_photo(path):
+        return f"{path.name} cannot be read. Unless it is still being copied, it is damaged: put it there again."
+    return None
+
+
+def note_aim(view: View, *, is_good: bool) -> None:
+    _aims()[view.name, view.bunches, view.reference] = is_good
+
+
+def is_well_aimed(snapshot: Snapshot, view: View) -> bool:
+    """Whether these marks worked when they were last judged, or else in the newest stored photo."""
+    if (judged := _aims().get((view.name, view.bunches, view.reference))) is not None:
+        return judged
+    photo = next((one for one in newest_photos(snapshot, view.name, page().clock.now()) if one.quality), None)
+    if photo is None:
+        return False
+    return photo.reference in (None, OK) and all(row["quality"] != "no berries" for row in readings_in(snapshot, photo))
+
+
+def _aims() -> dict[object, bool]:
+    aims: dict[object, bool] = current_app.extensions.setdefault("aims", {})
+    return aims
+
+
+def _newest_file(camera: str) -> tuple[datetime, Path] | None:
+    with suppress(OSError):  # a file may be renamed meanwhile
         files = find_photos(folder, page().store.archive.folder.resolve()) if (folder := folder_of(camera)) else []
-        arrivals = [(path.stat().st_ctime, path) for path in files]  # a copy may keep the photo's own `mtime`
-        if arrivals:
-            arrived_s, path = max(arrivals)
-            arrived, known = datetime.fromtimestamp(arrived_s, UTC), _in_memory().get(camera)
-            if not (known and known.time == arrived) and (content := read_whole_photo(path)):
+        # A copy may keep the photo's own `mtime`.
+        return max(((datetime.fromtimestamp(path.stat().st_ctime, UTC), path) for path in files), default=None)
+    return None
+
+
+def _dropped(camera: str) -> Sample | None:
+    """Judged at once, also before the daemon has taken it in."""
+    if newest := _newest_file(camera):
+        (arrived, path), known = newest, _in_memory().get(camera)
+        if not (known and known.time == arrived) and (content := read_whole_photo(path)):
+            with suppress(PhotoError):
                 _measure(camera, DROPPED, arrived, content)
     return _in_memory().get(camera) if folder_of(camera) else None
 

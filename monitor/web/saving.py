@@ -1,64 +1,82 @@
 """Saves settings from the page. The file stays their one source: the rig reads it again after each change."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from flask import current_app, url_for
 from pydantic_core import to_json
 
 from monitor.config.base import secrets_in
-from monitor.config.editing import Edits, edit_config
-from monitor.config.loading import load_config
-from monitor.config.secret_files import drop_secret, keep_secret
+from monitor.config.cameras import View
+from monitor.config.editing import SPARE_CONFIG, Edits, edit_config, save_marks, write_config
+from monitor.config.loading import load_config, template
+from monitor.config.secret_files import file_of_secret, keep_secret
 from monitor.config.settings import Config
 from monitor.errors import InputError
-from monitor.record.adopting import adopt
 from monitor.store.archive import digest
+from monitor.store.journal import keep_file, note_new_file
+from monitor.web.following import take_in
 from monitor.web.site import page
-from monitor.web.templating import equip
+from monitor.web.undo import undoable
 
-SPARE_CONFIG = "config-before-setup.yaml"
 CHANGED_ELSEWHERE = "This was changed on another device after you opened the page, so nothing was saved."
-_saving = threading.Lock()
 
 
 class Saving:
     """One change. `config` is what the file says now, whoever wrote it."""
 
-    def __init__(self) -> None:
-        self.config, self.renamed_zones = on_file(), dict[str, str]()
+    def __init__(self, news: str) -> None:
+        self.config, self.news, self.renamed_zones = on_file(), news, dict[str, str]()
+        self._spare_copy = page().store.folder / SPARE_CONFIG
         self._kept: list[str] = []
 
     def secret(self, purpose: str, text: str) -> str:
-        self._kept.append(keep_secret(page().store.folder, purpose, text))
-        return self._kept[-1]
+        self._kept.append(reference := keep_secret(page().store.folder, purpose, text))
+        if file := file_of_secret(page().store.folder, reference):
+            note_new_file(file)
+        return reference
 
     def write(self, edits: Edits) -> None:
-        edit_config(page().config_path, edits, page().store.folder / SPARE_CONFIG)
+        if not page().config_path.exists():
+            write_config(page().config_path, template(), self._spare_copy)
+        keep_file(page().config_path, in_place=True)
+        edit_config(page().config_path, edits, self._spare_copy)
+
+    def write_marks(self, marks: View) -> None:
+        keep_file(page().config_path, in_place=True)
+        save_marks(page().config_path, marks, self._spare_copy)
 
     def finish(self) -> None:
-        rig, config = page(), on_file()
+        config = on_file()
         used = {secret.get_secret_value() for secret in secrets_in(config)}
         for reference in {*self._kept, *(secret.get_secret_value() for secret in secrets_in(self.config))} - used:
-            drop_secret(rig.store.folder, reference)
+            if file := file_of_secret(page().store.folder, reference):
+                keep_file(file)
+                file.unlink()
         if config != self.config:
-            adopt(rig.store, config, rig.clock.now(), rig.config_path, renamed_zones=self.renamed_zones)
-            rig.follow(config)
-            equip(current_app.jinja_env, rig.timezone, url_for)
+            take_in(page(), config, self.renamed_zones)
 
 
 @contextmanager
-def saving() -> Iterator[Saving]:
+def saving(news: str = "") -> Iterator[Saving]:
+    """The next page shows `news` with an Undo. Where it depends on the outcome, set it inside the block."""
+    with undoable(otherwise="That was so already, and nothing has changed.") as action:
+        with saving_for_good(news) as change:
+            yield change
+        action.news = change.news
+    page().update()
+
+
+@contextmanager
+def saving_for_good(news: str = "") -> Iterator[Saving]:
+    """For a password, which no Undo may bring back."""
     if page().is_demo:
         raise InputError("The demo's settings cannot be changed.")
-    with _saving:
-        change = Saving()
+    with page().file.lock:
+        change = Saving(news)
         try:
             yield change
         finally:
             change.finish()
-    page().update()
 
 
 def on_file() -> Config:

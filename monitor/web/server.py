@@ -17,12 +17,14 @@ from waitress.task import ErrorTask
 from monitor.config.web import WebSettings
 from monitor.errors import ConfigError, VinepulseError
 from monitor.record.health.problems import report_problem
+from monitor.web.following import follow_file
 from monitor.web.site import TOO_LARGE, Page
 
 log = logging.getLogger(__name__)
 
 MAX_BODY_BYTES = 64_000_000
 RETRY_S = 60.0
+FILE_CHECKED_EVERY_S = 10.0
 PAGE_PROBLEM = "page"
 
 
@@ -100,13 +102,15 @@ def beside_the_daemon(page: Page) -> Iterator[None]:
                 with listening(page) as address:
                     log.info("The page is at %s", address)
                     report(None)
-                    ending.wait()
+                    while not ending.wait(FILE_CHECKED_EVERY_S):
+                        follow_file(page)
                     return
             except VinepulseError as error:
                 report(f"{error} Photos are still taken.")
             except Exception:
                 log.exception("The page failed to start; please report this. Photos are still taken.")
-            ending.wait(RETRY_S)
+            if not ending.wait(RETRY_S):
+                follow_file(page)
         if not page.config.web.enabled:
             report(None)
 

@@ -1,27 +1,25 @@
 """Aiming a camera: a photo, the verdict on it, and marking bunches and the ball."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, abort, flash, make_response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 from werkzeug import Response
 
 from monitor.config.cameras import View
-from monitor.config.editing import save_marks
 from monitor.errors import InputError, PhotoError
 from monitor.measure.frame_checks import inspect_photo
 from monitor.measure.photos import decode_photo
 from monitor.record.seasons import is_winter
 from monitor.store.camera_memory import CameraMemory
-from monitor.web.checks import POOR, judge_photo
+from monitor.web.checks import faults_of, judge_photo
 from monitor.web.guide.stepping import first_step
 from monitor.web.pictures import decoding, preview_jpeg
 from monitor.web.replacing import NEW, as_answered, dated, last_reference
-from monitor.web.samples import Sample, folder_of, sample_of, shutter_of, take_test_shot
-from monitor.web.saving import CHANGED_ELSEWHERE, SPARE_CONFIG, on_file, saving, version_of
+from monitor.web.samples import Sample, folder_of, note_aim, sample_of, shutter_of, take_test_shot, unreadable_file
+from monitor.web.saving import CHANGED_ELSEWHERE, on_file, saving, version_of
 from monitor.web.site import page
 
 blueprint = Blueprint("setup", __name__, url_prefix="/setup")
@@ -29,6 +27,7 @@ blueprint = Blueprint("setup", __name__, url_prefix="/setup")
 MOST_BUNCHES = 50
 SMALLEST_BALL_MM, LARGEST_BALL_MM = 2, 150
 _CLOSE_UP_PX = 200
+_SEE_THEIRS = "Discard your changes to see theirs."
 
 
 @blueprint.get("")
@@ -65,8 +64,8 @@ def shot() -> Response:
 @blueprint.get("/newest")
 def newest() -> dict[str, str]:
     """By which the page notices a new photo in a watched folder."""
-    sample = sample_of(request.args.get("camera", ""))
-    return {"time": sample.time.isoformat() if sample else ""}
+    sample = sample_of(camera := request.args.get("camera", ""))
+    return {"time": sample.time.isoformat() if sample else "", "unreadable": unreadable_file(camera) or ""}
 
 
 @blueprint.post("/afresh")
@@ -94,14 +93,13 @@ def marks() -> ResponseReturnValue:
         drawn, is_stale = dated(drawn, last.since if last else None), request.args.get("version", version) != version
         if version != _version_of(drawn) or (request.args.get("reference") == NEW and not is_stale):
             if is_stale:
-                return {"error": f"{CHANGED_ELSEWHERE} Discard your changes to see theirs.", "version": version}, 409
+                abort(make_response({"error": f"{CHANGED_ELSEWHERE} {_SEE_THEIRS}", "version": version}, 409))
             _require_a_likely_ball(before, drawn)
             drawn, effect = as_answered(last, drawn)
-            save_marks(page().config_path, drawn, page().store.folder / SPARE_CONFIG)
-    flash(f"The marks are saved. Boxes hold for every photo since the camera last moved. {effect}".strip())
-    for verdict in _findings(drawn).get("verdicts", ())[:1]:
-        if verdict.name and verdict.worst.tone == POOR:
-            flash(f"{verdict.name} cannot be measured yet. {verdict.worst.remedy}", "error")
+            change.write_marks(drawn)
+        change.news = f"The marks are saved. Boxes hold for every photo since the camera last moved. {effect}".strip()
+    for fault in faults_of(_findings(drawn).get("verdicts", ()))[:1]:
+        flash(fault, "error")
     return {}
 
 
@@ -138,10 +136,12 @@ def _cameras() -> list[str]:
 
 
 def _findings(view: View, *, with_pictures: bool = False) -> dict[str, Any]:
-    with suppress(PhotoError):  # a damaged photo must not hide the button for a test shot
-        if sample := sample_of(view.name):
-            return _findings_in(sample, view, with_pictures)
-    return {"sample": None}
+    try:
+        sample = sample_of(view.name)
+        findings = _findings_in(sample, view, with_pictures) if sample else {"sample": None}
+    except PhotoError as error:  # a damaged photo must not hide the button for a test shot
+        return {"sample": None, "unreadable": f"The newest photo cannot be read: {error}."}
+    return findings | {"unreadable": unreadable_file(view.name)}
 
 
 def _findings_in(sample: Sample, view: View, with_pictures: bool) -> dict[str, Any]:
@@ -151,6 +151,7 @@ def _findings_in(sample: Sample, view: View, with_pictures: bool) -> dict[str, A
         rgb = decode_photo(sample.read())
         measurement, cues = inspect_photo(rgb, sample.measurement, view.reference.build() if view.reference else None)
         verdicts = judge_photo(rgb, measurement, cues, view.regions, of_berries=not winter)
+        note_aim(view, is_good=not faults_of(verdicts))
         if not with_pictures:
             return {"sample": sample, "verdicts": verdicts}
         berries, size_px = measurement.berries, rgb.shape[1::-1]

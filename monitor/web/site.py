@@ -44,6 +44,17 @@ class Daemon:
 
 
 @dataclass
+class ConfigFile:
+    """How far the rig has followed its configuration file."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)  # held while it is changed or taken in
+    at_start: Config | None = None
+    taken_in: bytes | None = None
+    trouble: str | None = None  # why its present content is not in use
+    awaits_restart: Sequence[str] = ()  # what has changed in it and needs one, in words
+
+
+@dataclass
 class Page:
     store: Store
     config: Config  # replaced when settings are saved
@@ -53,16 +64,17 @@ class Page:
     daemon: Daemon | None = None  # None under `serve`
     is_demo: bool = False
     salt: str = field(default_factory=secrets.token_hex)
+    file: ConfigFile = field(default_factory=ConfigFile)
 
     def reading(self) -> AbstractContextManager[Snapshot]:
         return reading(self.store)
 
     def follow(self, config: Config) -> None:
-        """The page's own address and password change only with a restart."""
-        self.config = config.model_copy(update={"web": self.config.web})
-        self.timezone = config.site.timezone or self.timezone
+        """The page's own address changes only with a restart."""
+        timezone = config.site.timezone or self.timezone
         if self.daemon and self.daemon.refit:
-            self.daemon.stations = self.daemon.refit(config, self.timezone)
+            self.daemon.stations = self.daemon.refit(config, timezone)
+        self.config, self.timezone = config.model_copy(update={"web": self.config.web}), timezone
 
     def follow_restore(self) -> None:
         """Or `serve` would go on with the database that a restore has put aside."""

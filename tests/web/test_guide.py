@@ -28,7 +28,9 @@ def rig(site, monkeypatch):
         )
 
     opened.send, opened.saved = send, lambda: load_config(opened.page.config_path)
-    opened.secrets = lambda: list((opened.page.store.folder / "secrets").glob("*"))
+    opened.secrets = lambda: [
+        one for one in (opened.page.store.folder / "secrets").glob("*") if "topic" not in one.name
+    ]
     opened.version = lambda step: re.search('name="version" value="(.*?)"', opened.client.get(f"/setup/{step}").text)[1]
     return opened
 

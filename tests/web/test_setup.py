@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
+from monitor.config.editing import SPARE_CONFIG
 from monitor.config.loading import load_config
-from monitor.web.saving import SPARE_CONFIG
 from tests.fakes import discs
 from tests.fakes.pages import banner, words
 from tests.fakes.rigs import HOUR, ask, exported, stored_photos, wait_until

@@ -10,6 +10,7 @@ OPEN_TO_STAFF = {
     "static",
     "login",
     "logout",
+    "undo.index",
     "undo.undo",
     "home.index",
     "diary.index",

@@ -8,21 +8,27 @@ from urllib.parse import quote, urlencode
 from werkzeug import Response
 
 from monitor.config.base import Secret
+from monitor.config.secret_files import SECRETS_FOLDER, secrets_folder
 from monitor.errors import ConfigError, InputError
+from monitor.files.writing import write_in_place
 from monitor.publish.delivering import send_test
 from monitor.publish.notifications import notifiers
+from monitor.publish.recipients import recipients_of
 from monitor.web.guide import typed
-from monitor.web.guide.stepping import blueprint, done, show
+from monitor.web.guide.stepping import blueprint, done, go_to, show
 from monitor.web.saving import on_file, saving, version_of
 from monitor.web.site import keeping_what_was_typed, page
 
 MOST_ADDRESSES = 10
+_LETTERS_SHOWN = 3
+_TOPIC_FILE = "proposed-topic"
+_OWN_SERVERS = ("json", "gotify", "hassio", "signal")  # in other addresses, a token stands in the host's place
 
 
 @blueprint.get("/alerts")
 def alerts() -> str:
     known = {_key_of(secret): _service_of(secret) for secret in on_file().alerts.notify}
-    return show("alerts", known=known, topic=f"vinepulse-{secrets.token_hex(6)}")
+    return show("alerts", known=known, topic=_proposed_topic())
 
 
 @blueprint.post("/alerts")
@@ -31,13 +37,26 @@ def add_address() -> Response:
     address = typed.alert_address(_address())
     if not all(notifier.usual is not None for notifier in notifiers([Secret(address)])):
         raise InputError("That address is not complete. Check each part of it.")
-    with saving() as change:
+    with saving("The address is saved. Send a test message to see that it arrives.") as change:
         known = change.config.alerts.notify
         if len(known) >= MOST_ADDRESSES:
             raise InputError(f"The page sets up no more than {MOST_ADDRESSES} addresses.")
         if address not in (secret.reveal() for secret in known):
             change.write({("alerts", "notify", len(known)): change.secret("alerts", address)})
-    return done("The address is saved. Send a test message to see that it arrives.", ".alerts")
+    if typed.text("service") == "ntfy":
+        (page().store.folder / SECRETS_FOLDER / _TOPIC_FILE).unlink(missing_ok=True)
+    return go_to(".alerts")
+
+
+def _proposed_topic() -> str:
+    """It stays until it is saved, since the grower leaves the page to subscribe to it."""
+    topic = f"vinepulse-{secrets.token_hex(6)}"
+    with suppress(OSError):
+        path = secrets_folder(page().store.folder) / _TOPIC_FILE
+        if not (path.exists() and path.stat().st_size):
+            write_in_place(path, topic.encode())
+        return path.read_text(encoding="utf-8")
+    return topic
 
 
 def _address() -> str:
@@ -64,9 +83,12 @@ def _address() -> str:
 def remove_address() -> Response:
     with saving() as change:
         keys = list(map(_key_of, change.config.alerts.notify))
-        if typed.text("key") in keys:
-            change.write({("alerts", "notify", keys.index(typed.text("key"))): None})
-    return done("The address is removed.", ".alerts")
+        if typed.text("key") not in keys:
+            raise InputError("This list is out of date, so nothing was removed. Load the page again.")
+        place = keys.index(typed.text("key"))
+        change.news = f"Alerts no longer go to {_service_of(change.config.alerts.notify[place])}."
+        change.write({("alerts", "notify", place): None})
+    return go_to(".alerts")
 
 
 @blueprint.post("/alerts/test")
@@ -84,7 +106,16 @@ def _key_of(secret: Secret) -> str:
 
 
 def _service_of(secret: Secret) -> str:
+    """Enough to tell it from the others, and too little to use it."""
     with suppress(ConfigError):
-        service = next(notifiers([secret])).usual
-        return "Unknown service" if service is None else str(service.service_name)
+        service, address = next(notifiers([secret])).usual, secret.reveal()
+        if service is None:
+            return "Unknown service"
+        name = "Webhook" if address.startswith("json") else str(service.service_name)
+        if address.startswith(_OWN_SERVERS):
+            name += f" at {service.host}" + (f":{service.port}" if service.port else "")
+        (recipient, *_), path = recipients_of(service), address.partition("?")[0].rstrip("/")
+        if "@" in recipient.target:
+            return f"{name} to {recipient.target}"
+        return f"{name}, ending in …{path[-_LETTERS_SHOWN:]}" if path.count("/") > 2 else name
     return "An address whose secret is missing"

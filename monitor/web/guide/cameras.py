@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
-from flask import request
+from flask import flash, request
 from werkzeug import Response
 
 from monitor.capture.finding import find_cameras
@@ -18,7 +18,7 @@ from monitor.errors import InputError
 from monitor.record.redrawing import with_last_marks
 from monitor.store.archive import folder_name
 from monitor.web.guide import typed
-from monitor.web.guide.stepping import blueprint, done, show
+from monitor.web.guide.stepping import blueprint, go_to, relay_problems, show
 from monitor.web.saving import on_file, saving
 from monitor.web.site import keeping_what_was_typed, page
 
@@ -55,7 +55,23 @@ def add_camera() -> Response:
             if "url" in keys:
                 keys["url"] = change.secret("stream", keys["url"])
             change.write({("cameras", len(known)): {"name": name} | keys | marks})
-    return done(f"The camera {name} is added{', with the marks that it had' if marks else ''}.", ".cameras")
+            change.news = f"The camera {name} is added{', with the marks that it had' if marks else ''}."
+    return go_to(".cameras")
+
+
+@blueprint.post("/cameras/address")
+@keeping_what_was_typed(cameras)
+def change_address() -> Response:
+    """The camera keeps its name, marks and series."""
+    name, url = typed.text("camera"), typed.text("address")
+    with saving(f"The address of {name} is saved. A test shot under Aim shows whether it works.") as change:
+        camera = change.config.view_of(name)
+        if (driver := getattr(camera, "driver", None)) not in ("rtsp", "snapshot"):
+            raise InputError(f"The rig has no network camera named {name} now. Load the page again.")
+        url = typed.stream_address(url) if driver == "rtsp" else typed.snapshot_address(url)
+        place = [one.name for one in change.config.cameras].index(name)
+        change.write({("cameras", place, "url"): change.secret("stream", url)})
+    return go_to(".cameras")
 
 
 def _camera_keys() -> dict[str, str]:
@@ -86,28 +102,27 @@ def _has(device: object, keys: Mapping[str, object]) -> bool:
 
 @blueprint.post("/cameras/remove")
 def remove_camera() -> Response:
-    with saving() as change:
+    news = f"The camera {typed.text('name')} is removed. Its photos, numbers, notes and marks are kept under its name."
+    with saving(news) as change:
         config = change.config
         for place, camera in enumerate(config.cameras):
             if camera.name == typed.text("name"):
                 zones = rezoned(config.zones, dict.fromkeys(camera.bunch_names, ()))
                 edits: Edits = {("zones", at, "bunches"): list(zone.bunches) for at, zone in enumerate(zones)}
                 change.write(edits | _without_idle_lamps(config, {camera.name: None}) | {("cameras", place): None})
-    return done("The camera is removed. Its photos, numbers, notes and marks are kept under its name.", ".cameras")
+    return go_to(".cameras")
 
 
 @blueprint.get("/lamps")
 def lamps() -> str:
-    stations = daemon.stations if (daemon := page().daemon) else ()
-    problems = [relay.problem for station in stations for relay in station.relays if relay.problem]
-    return show("lamps", problems=problems)
+    return show("lamps", problems=relay_problems())
 
 
 @blueprint.post("/lamps")
 @keeping_what_was_typed(lamps)
 def add_lamp() -> Response:
     keys = _lamp_keys()
-    with saving() as change:
+    with saving("The lamp is saved.") as change:
         config, edits = change.config, Edits()
         lit = [camera for camera in config.live_cameras if camera.name in request.form.getlist("cameras")]
         if not lit:
@@ -121,7 +136,9 @@ def add_lamp() -> Response:
         edits |= {("lamps", place, key): value for key, value in ({"name": name} | keys | _lamp_options()).items()}
         edits |= {("cameras", config.cameras.index(camera), "lamp"): name for camera in lit}
         change.write(edits | _without_idle_lamps(config, {camera.name: name for camera in lit}))
-    return done("The lamp is saved. A test shot under Aim shows whether it lights.", ".lamps")
+    if relay_problems():
+        flash("A lamp cannot be switched yet. The cause stands below.", "error")
+    return go_to(".lamps")
 
 
 def _lamp_keys() -> dict[str, Any]:
@@ -150,12 +167,12 @@ def _lamp_options() -> dict[str, Any]:
 
 @blueprint.post("/lamps/remove")
 def remove_lamp() -> Response:
-    with saving() as change:
+    with saving(f"The lamp {typed.text('name')} is removed.") as change:
         config = change.config
         lit = [camera for camera in config.live_cameras if camera.lamp == typed.text("name")]
         edits: Edits = {("cameras", config.cameras.index(camera), "lamp"): None for camera in lit}
         change.write(edits | _without_idle_lamps(config, {camera.name: None for camera in lit}))
-    return done("The lamp is removed.", ".lamps")
+    return go_to(".lamps")
 
 
 def _without_idle_lamps(config: Config, new_lamps: Mapping[str, str | None]) -> Edits:

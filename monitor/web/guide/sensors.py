@@ -1,10 +1,8 @@
 """Sensors of the soil and the air: the broker, what is heard on it, and what each value is."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from flask import current_app, render_template, request
@@ -22,7 +20,7 @@ from monitor.sensor_messages import Value, value_at
 from monitor.sensor_quality import SOIL, Quantity, is_possible
 from monitor.sensor_units import UNITS, Unit, likelier_unit, unit_named
 from monitor.web.guide import typed
-from monitor.web.guide.stepping import blueprint, done, require_unchanged, show
+from monitor.web.guide.stepping import blueprint, done, go_to, require_unchanged, show
 from monitor.web.saving import on_file, saving
 from monitor.web.sensor_words import LABELS
 from monitor.web.site import keeping_what_was_typed, page
@@ -30,12 +28,6 @@ from monitor.web.site import keeping_what_was_typed, page
 LISTENS_S = 60
 LISTENS_LONG_S = 30 * 60  # a probe on LoRaWAN may send only twice an hour
 _WHOLE_HOUSE = ""
-
-
-class Sensor(NamedTuple):
-    zone: str
-    kind: str  # its key in the configuration
-    sources: list[Source]
 
 
 @dataclass(frozen=True)
@@ -82,22 +74,12 @@ def sensors() -> str:
     topics = [(topic, heard, _likely_keys(topic, heard)) for topic, heard in search.heard.items()]
     return show(
         "sensors",
-        known=list(_sensors_in(on_file())),
+        known=on_file().live_sensors,
         labels=LABELS,
         listening=search.is_listening,
         topics=sorted(topics, key=lambda one: not one[2]),
         is_full=len(topics) == MOST_TOPICS,
     )
-
-
-def _sensors_in(config: Config) -> Iterator[Sensor]:
-    if config.mqtt and config.mqtt.climate:
-        yield Sensor(_WHOLE_HOUSE, "climate", config.mqtt.climate.sources())
-    for zone in config.zones:
-        if zone.climate:
-            yield Sensor(zone.name, "climate", zone.climate.sources())
-        if zone.soil and zone.soil.topic:
-            yield Sensor(zone.name, "soil", zone.soil.sources())
 
 
 def _likely_keys(topic: str, heard: Heard) -> list[str]:
@@ -118,7 +100,7 @@ def save_broker() -> Response:
     username = typed.name("username", "a user name") if typed.text("username") else None
     broker = Broker(typed.text("host"), port, username, password or None, "tls" in request.form)
     require_reachable(broker)
-    with saving() as change:
+    with saving("The broker is saved.") as change:
         if (host := change.config.mqtt and change.config.mqtt.host) != broker.host:  # a form may be sent twice
             require_unchanged(host)
         keys = {"host": broker.host, "port": broker.port, "username": username, "tls": broker.tls or None}
@@ -184,7 +166,7 @@ def _zone_names(config: Config) -> list[str]:
 
 def _source_of(config: Config, zone: str, quantity: Quantity) -> Source | None:
     """What a new sensor of this quantity would replace. A zone has one soil probe, whatever it measures."""
-    sources = (source for sensor in _sensors_in(config) if sensor.zone == zone for source in sensor.sources)
+    sources = (source for sensor in config.live_sensors if sensor.zone == zone for source in sensor.sources)
     return next((one for one in sources if one.quantity == quantity or {one.quantity, quantity} <= set(SOIL)), None)
 
 
@@ -200,7 +182,8 @@ def save_sensor() -> Response:
             holder = zone if choice.zone else config.mqtt
             kind, keys = "climate", _air_keys(choice, holder.climate if holder else None)
         change.write(edits | {(*place, kind, key): value for key, value in keys.items()})
-    return done(f"The sensor is saved, and reads {reading}. {_still_needed(choice)}", ".sensors")
+        change.news = f"The sensor is saved, and reads {reading}. {_still_needed(choice)}"
+    return go_to(".sensors")
 
 
 def _place_of(config: Config, zone: str) -> tuple[KeyPath, Edits]:
@@ -216,7 +199,8 @@ def _place_of(config: Config, zone: str) -> tuple[KeyPath, Edits]:
 
 def _soil_keys(choice: Choice, before: SoilSettings | None) -> dict[str, str | None]:
     if before and (before.dry_kpa or before.dry_water_pct) and before.quantity != choice.quantity:
-        raise InputError(f"The zone's threshold is for `{before.quantity}`. Change it in the configuration file first.")
+        measured = LABELS[Quantity(str(before.quantity))].lower()
+        raise InputError(f"The zone's threshold is for {measured}. Change it in the configuration file first.")
     keys = {"topic": choice.topic, "key": choice.value.key or None, "measures": choice.quantity.value}
     keys["unit"] = choice.given.name if choice.given else None
     return keys if before and before.topic == choice.topic else keys | {"sign": None, "availability_topic": None}
@@ -233,7 +217,7 @@ def _air_keys(choice: Choice, before: ClimateSettings | None) -> dict[str, str |
 
 
 def _still_needed(choice: Choice) -> str:
-    for sensor in _sensors_in(on_file()):
+    for sensor in on_file().live_sensors:
         if (sensor.zone, sensor.kind) == (choice.zone, "climate") and choice.quantity not in SOIL:
             for source in sensor.sources:
                 heard = _search().heard.get(source.topic)
@@ -244,10 +228,10 @@ def _still_needed(choice: Choice) -> str:
 
 @blueprint.post("/sensors/remove")
 def remove_sensor() -> Response:
-    with saving() as change:
-        for sensor in _sensors_in(change.config):
+    with saving("The sensor is removed. Its readings are kept.") as change:
+        for sensor in change.config.live_sensors:
             if f"{sensor.kind} {sensor.zone}".strip() == typed.text("sensor"):
                 place = (*_place_of(change.config, sensor.zone)[0], sensor.kind)
                 live_keys = ("topic", "key", "measures", "unit", "sign", "availability_topic")  # a threshold stays
                 change.write({(*place, key): None for key in live_keys} if sensor.kind == "soil" else {place: None})
-    return done("The sensor is removed. Its readings are kept.", ".sensors")
+    return go_to(".sensors")

@@ -1,5 +1,6 @@
 """The steps that need no device: where the rig stands, and which bunches are watered together."""
 
+import calendar
 from contextlib import suppress
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -11,9 +12,12 @@ from monitor.config.advice import ZoneSettings
 from monitor.config.site import Site
 from monitor.errors import InputError
 from monitor.web.guide import typed
-from monitor.web.guide.stepping import blueprint, done, require_unchanged, show
-from monitor.web.saving import saving
+from monitor.web.guide.stepping import blueprint, go_to, require_unchanged, show, without_daemon
+from monitor.web.saving import on_file, saving
 from monitor.web.site import keeping_what_was_typed, page
+
+_MONTHS = list(calendar.month_name[1:])
+_WIDEST_TARGET_MM = 100
 
 
 @blueprint.get("/site")
@@ -29,11 +33,12 @@ def save_site() -> Response:
     latitude, longitude = typed.position(typed.text("position")) if typed.text("position") else (None, None)
     name = typed.name("name", "the site a name")
     keys = {"name": name, "timezone": timezone, "latitude": latitude, "longitude": longitude}
-    with saving() as change:
-        if (wanted := Site.model_validate(keys)) != change.config.site:
+    wanted = Site.model_validate(keys)
+    with saving(f"The site is saved. {_sunrise(wanted, ZoneInfo(timezone))}") as change:
+        if wanted != change.config.site:
             require_unchanged(change.config.site)
             change.write({("site", key): value for key, value in keys.items()})
-    return done(f"The site is saved. {_sunrise(wanted, ZoneInfo(timezone))}", ".cameras")
+    return go_to(".cameras")
 
 
 def _sunrise(place: Site, timezone: ZoneInfo) -> str:
@@ -46,11 +51,15 @@ def _sunrise(place: Site, timezone: ZoneInfo) -> str:
 
 
 @blueprint.get("/zones")
+@without_daemon
 def zones() -> str:
-    return show("zones")
+    with page().reading() as snapshot:
+        imported = [bunch.name for bunch in snapshot.bunches]
+    return show("zones", bunches=on_file().bunch_names or imported, months=_MONTHS)
 
 
 @blueprint.post("/zones")
+@without_daemon
 @keeping_what_was_typed(zones)
 def save_zone() -> Response:
     """Adds a zone, or changes or removes the one that `was` names. Its other keys stay."""
@@ -61,19 +70,36 @@ def save_zone() -> Response:
         if "remove" in request.form:
             if before:
                 require_unchanged(before)
+                change.news = f"The zone {before.name} is removed."
                 change.write({("zones", place): None})
-            return done("The zone is removed.", ".zones")
+            return go_to(".zones")
         name, bunches = typed.name("name", "the zone a name"), request.form.getlist("bunches")
         if not bunches:
             raise InputError("Tick the bunches that are watered together.")
-        keys = {"name": name, "bunches": bunches, "reference": typed.text("reference") or None}
-        if not any(_keys_of(zone) == keys for zone in known):
+        keys: dict[str, object] = {"name": name, "bunches": bunches, "reference": typed.text("reference") or None}
+        keys |= {"group": typed.name("group", "the group a name") if typed.text("group") else None, "target": _target()}
+        change.news = f"The zone {name} is saved."
+        wanted = ZoneSettings.model_validate(keys)
+        if not any(all(getattr(zone, key) == getattr(wanted, key) for key in keys) for zone in known):
             if typed.text("was"):
                 require_unchanged(before)
                 change.renamed_zones[typed.text("was")] = name
             change.write({("zones", place, key): value for key, value in keys.items()})
-    return done(f"The zone {name} is saved.", ".zones")
+    return go_to(".zones")
 
 
-def _keys_of(zone: ZoneSettings) -> dict[str, object]:
-    return {"name": zone.name, "bunches": list(zone.bunches), "reference": zone.reference}
+def _target() -> dict[str, object] | None:
+    day, month = typed.text("target_day"), typed.text("target_month")
+    if not typed.text("target_mm"):
+        if day or month:
+            raise InputError("Give the width that the berries should have by that date, or leave the date empty.")
+        return None
+    target: dict[str, object] = {"width_mm": typed.number("target_mm", "the target width in mm", _WIDEST_TARGET_MM)}
+    if day or month:
+        if month not in _MONTHS:
+            raise InputError("Give both the day and the month of the target, or neither.")
+        days = calendar.monthrange(2000, _MONTHS.index(month) + 1)[1]  # a leap year
+        if not (day.isdecimal() and len(day) <= 2 and 1 <= int(day) <= days):
+            raise InputError(f"Give the target's day of {month}, from 1 to {days}.")
+        target["by"] = f"{int(day)} {month}"
+    return target

@@ -3,10 +3,15 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, current_app, flash, redirect, render_template, request, url_for
 from werkzeug import Response
 
 from monitor.errors import InputError
+from monitor.record.health.checks import LAMP
+from monitor.record.health.problems import CAMERA, camera_problems, open_problems, undelivered_alerts
+from monitor.record.water.checks import AIR_SENSOR, SOIL_PROBE
+from monitor.web.roles import Marked
+from monitor.web.samples import is_well_aimed
 from monitor.web.saving import CHANGED_ELSEWHERE, on_file, version_of
 from monitor.web.site import page
 
@@ -17,20 +22,35 @@ class Step(NamedTuple):
     label: str
     endpoint: str
     done: bool
+    works: bool = True  # as far as the rig knows. A tick needs both
 
 
 def steps() -> Iterator[Step]:
     """Only the page of a running rig can change its devices."""
+    config = page().config
+    with page().reading() as snapshot:
+        troubles = {one.kind for one in open_problems(snapshot)}
+        troubles |= {one.kind for one in camera_problems(snapshot, page().clock.now())}
+        marked = [camera for camera in config.cameras if camera.bunches or camera.reference]
+        aim = Step("Aim", "setup.index", bool(marked), all(is_well_aimed(snapshot, camera) for camera in marked))
+        alerts_arrive = not undelivered_alerts(snapshot)
+    zones = Step("Zones", "guide.zones", bool(config.zones))
     if page().daemon:
-        config = page().config
         yield Step("Site", "guide.site", config.site.timezone is not None)
-        yield Step("Cameras", "guide.cameras", bool(config.live_cameras))
-        yield Step("Lamp", "guide.lamps", bool(config.lamps))
-        yield Step("Aim", "setup.index", any(camera.bunches or camera.reference for camera in config.cameras))
-        yield Step("Zones", "guide.zones", bool(config.zones))
-        yield Step("Alerts", "guide.alerts", bool(config.alerts.notify))  # a broker may be only for sensors
+        yield Step("Cameras", "guide.cameras", bool(config.live_cameras), CAMERA not in troubles)
+        yield Step("Lamp", "guide.lamps", bool(config.lamps), not (relay_problems() or LAMP in troubles))
+        yield from (aim, zones)
+        yield Step("Alerts", "guide.alerts", bool(config.alerts.notify), alerts_arrive)  # a broker may be for sensors
         sensors = (config.mqtt and config.mqtt.climate, *(zone.climate or zone.soil for zone in config.zones))
-        yield Step("Sensors", "guide.sensors", any(sensors))
+        yield Step("Sensors", "guide.sensors", any(sensors), troubles.isdisjoint((AIR_SENSOR, SOIL_PROBE)))
+    else:
+        yield from (aim, zones)
+    yield Step("Passwords", "guide.passwords", config.web.password is not None)
+
+
+def relay_problems() -> list[str]:
+    stations = daemon.stations if (daemon := page().daemon) else ()
+    return [relay.problem for station in stations for relay in station.relays if relay.problem]
 
 
 def first_step() -> str | None:
@@ -40,9 +60,15 @@ def first_step() -> str | None:
     return None
 
 
+def without_daemon(view: Marked) -> Marked:
+    """For a step that touches no device, and so works under `serve` too."""
+    vars(view)["without_daemon"] = True
+    return view
+
+
 @blueprint.before_request
 def _needs_the_daemon() -> None:
-    if not page().daemon:
+    if not (page().daemon or getattr(current_app.view_functions[str(request.endpoint)], "without_daemon", False)):
         raise InputError("This page only shows stored data. A rig is set up on the page of `vinepulse run`.")
 
 
@@ -51,9 +77,14 @@ def show(step: str, **values: Any) -> str:
     return render_template(f"guide/{step}.html", step=f"guide.{step}", config=on_file(), typed=typed, **values)
 
 
-def done(news: str, endpoint: str, **query: Any) -> Response:
-    flash(news)
+def go_to(endpoint: str, **query: Any) -> Response:
     return redirect(url_for(endpoint, **query))
+
+
+def done(news: str, endpoint: str, **query: Any) -> Response:
+    """For a step that saves nothing. `saving` gives its own news, with an Undo."""
+    flash(news)
+    return go_to(endpoint, **query)
 
 
 def require_unchanged(settings: object) -> None:

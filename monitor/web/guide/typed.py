@@ -31,6 +31,14 @@ def whole_number(field: str, what: str, most: int) -> int:
     return int(text(field))
 
 
+def number(field: str, what: str, most: float) -> float:
+    """A phone's keypad may have only a comma."""
+    plain = text(field).replace(",", ".")
+    if not (re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", plain) and 0 < float(plain) <= most):
+        raise InputError(f"Give {what} as a number above 0 and up to {most:g}.")
+    return float(plain)
+
+
 def position(typed: str) -> tuple[float, float]:
     """As a map gives it: `44.84, -0.58`, `44,84; -0,58` or `44°50'24"N 0°34'48"W`."""
     number, plain = r"(\d{1,3}(?:[.,]\d+)?)", unicodedata.normalize("NFKC", typed[:100]).replace("\N{MINUS SIGN}", "-")

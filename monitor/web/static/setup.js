@@ -8,11 +8,11 @@ const LOOK_EVERY_MS = 2000;
 
 if (byId("watched")) watchFolder(byId("watched").dataset);
 
-async function watchFolder({ source, shown }) {
+async function watchFolder({ source, shown, unreadable }) {
   const newest = document.hidden ? null : await fetch(source).then((answer) => answer.json()).catch(() => null);
   const busy = byId("marking")?.classList.contains("marking") || document.activeElement.matches("input");
-  if (newest && newest.time !== shown && !busy) location.reload();
-  else setTimeout(watchFolder, LOOK_EVERY_MS, { source, shown });
+  if (newest && (newest.time !== shown || newest.unreadable !== unreadable) && !busy) location.reload();
+  else setTimeout(watchFolder, LOOK_EVERY_MS, { source, shown, unreadable });
 }
 
 if (byId("marks")) startMarking(byId("marks"), document.querySelector("#marking svg"));
