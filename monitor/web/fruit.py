@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Any
 
-from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from monitor.publish.fruit_charts import QUANTITIES
@@ -19,6 +19,7 @@ from monitor.web import seasons
 from monitor.web.paging import page_through
 from monitor.web.roles import open_to_staff
 from monitor.web.site import page
+from monitor.web.undo import undoable
 
 blueprint = Blueprint("fruit", __name__, url_prefix="/fruit")
 
@@ -31,7 +32,8 @@ _LARGEST_PX = 20_000
 def index() -> str:
     with page().reading() as snapshot:
         bunch, view, values = _chosen_bunch(snapshot), None, dict[str, Any]()
-        if bunch and (own := seasons_of(snapshot, bunch)):
+        own = seasons_of(snapshot, bunch) if bunch else []
+        if own:
             season = next((one for one in own if _first_day(one).isoformat() == request.args.get("season")), own[-1])
             earlier = seasons.earlier_seasons(snapshot, season)
             behind = dict(enumerate(earlier)).get(request.args.get("behind", 0, int))
@@ -49,6 +51,7 @@ def index() -> str:
             bunches=snapshot.bunches,
             bunch=bunch,
             view=view,
+            is_excluded=bool(bunch and (own or snapshot.excluded_berries(bunch.camera))),
             picture=picture,
             turned=list(berry_colour_dates(snapshot, bunch, view.days)) if bunch and view and view.colour_dates else [],
             first_day=_first_day,
@@ -124,13 +127,29 @@ def exclude(photo_id: int, position: int) -> ResponseReturnValue:
         row = next((one for one in rows if one["position"] == position and one["berry"]), None) or abort(404)
     for_good = request.form.get("photos") == "all"
     reason = request.form.get("reason", "")
-    number = diary.exclude_outline(page().store, row["camera"], row["berry"], None if for_good else photo_id, reason)
+    photos = "every photo" if for_good else "that one photo"
+    with undoable(f"Berry {row['berry']} is left out of {photos}.", "That was left out already."):
+        diary.exclude_outline(page().store, row["camera"], row["berry"], None if for_good else photo_id, reason)
     page().update()
-    flash(
-        f"Berry {row['berry']} is left out{'' if for_good else ' of that photo'}. "
-        f"`vinepulse exclude --undo {number}` takes it back."
-    )
     return redirect(request.referrer or url_for(".suspects"))
+
+
+@blueprint.get("/excluded")
+@open_to_staff
+def excluded() -> str:
+    with page().reading() as snapshot:
+        return render_template("fruit_excluded.html", exclusions=list(diary.exclusions(snapshot))[::-1])
+
+
+@blueprint.post("/excluded/<int:number>/restore")
+def restore(number: int) -> ResponseReturnValue:
+    with page().reading() as snapshot:
+        is_there = any(one.id == number for one in snapshot.exclusions)
+    with undoable("It counts again, in every figure.", "That was restored already."):
+        if is_there:
+            diary.remove_exclusion(page().store, number)
+    page().update()
+    return redirect(url_for(".excluded"))
 
 
 @blueprint.get("/close-up/<int:photo_id>.jpg")

@@ -13,7 +13,7 @@ from tests.fakes.pages import undo_address, words
 OWN = "the-owner's"
 
 
-def send(client, address, **fields):
+def send(client, address, /, **fields):
     return client.post(address, data=fields, follow_redirects=True)
 
 
@@ -29,7 +29,6 @@ def test_a_removed_camera_comes_back_with_its_secret_address_and_that_can_be_cha
     added = send(client, "/setup/cameras", name="far", source="stream", url="rtsp://a:b@127.0.0.1:1/old")
     before, inode = path.read_bytes(), path.stat().st_ino
     removed = send(client, "/setup/cameras/remove", name="far")
-    assert "changed again" in words(send(client, undo_address(added)))
     assert "so already" in words(send(client, "/setup/cameras/remove", name="far"))
     send(client, undo_address(removed))
     assert (path.read_bytes(), path.stat().st_ino) == (before, inode)
@@ -37,6 +36,7 @@ def test_a_removed_camera_comes_back_with_its_secret_address_and_that_can_be_cha
     assert "begins with rtsp" in words(send(client, "/setup/cameras/address", camera="far", address="file:///a"))
     changed = send(client, "/setup/cameras/address", camera="far", address="rtsp://a:b@127.0.0.1:1/new")
     assert rig.page.config.cameras[1].url.reveal().endswith("/new") and "/new" not in changed.text
+    assert "changed again" in words(send(client, undo_address(added)))
     for action in (changed, added):
         send(client, undo_address(action))
     assert rig.page.config.bunch_names == ["row-3"] and list((rig.page.store.folder / "secrets").iterdir()) == []

@@ -129,7 +129,7 @@ def test_the_page_asks_whether_a_ball_is_new_and_says_what_follows(site):
     assert 0 < (since - rig.page.clock.now()).total_seconds() <= 1
     assert ask(rig.page.store, lambda one: list(one.views("row-3").replacements.values())) == [since]
     rig.page.clock.time += HOUR
-    assert "The marks are saved" in save_ball(rig, 30, reference="new", version="before the first tap")
+    assert "so already" in save_ball(rig, 30, reference="new", version="before the first tap")
     assert saved() == (30, since)
     save_ball(rig, None)
     assert "The ball was 30 mm" in save_ball(rig, 31)

@@ -21,6 +21,7 @@ OPEN_TO_STAFF = {
     "fruit.index",
     "fruit.compare",
     "fruit.suspects",
+    "fruit.excluded",
     "fruit.close_up",
     "downloads.index",
     "downloads.csv",
