@@ -16,12 +16,15 @@ if TYPE_CHECKING:
     from monitor.measure.berries import Measurement
     from monitor.measure.frame_checks import Cues
 
+EverythingOption = Annotated[bool, typer.Option("--everything", help="Also draw outlines that are probably no berry.")]
+
 
 def measure(
     context: typer.Context,
     photos: Annotated[list[Path], typer.Argument(help="JPEG, HEIC, PNG or TIFF files, or folders of them.")],
     csv: CsvOption = None,
     overlays: Annotated[Path | None, typer.Option(help="Write each photo, with its outlines, to this folder.")] = None,
+    everything: EverythingOption = False,
     camera: Annotated[str | None, typer.Option(help="Use this configured camera's size reference.")] = None,
     ball_mm: Annotated[float | None, typer.Option(help="Diameter of a white reference ball in the photos.")] = None,
     marker_mm: Annotated[float | None, typer.Option(help="Side of the printed marker in the photos.")] = None,
@@ -67,7 +70,7 @@ def measure(
         rgb = read_photo(path)
         measurement, cues = examine(rgb, measurer, reference.build() if reference else None)
         if overlays:
-            write_durably(overlay_of[path], overlay_jpeg(rgb, measurement))
+            write_durably(overlay_of[path], overlay_jpeg(rgb, measurement, everything=everything))
         return measurement, cues
 
     results = []
@@ -96,9 +99,11 @@ def _summary(measurement: "Measurement", cues: "Cues") -> str:
 
     from monitor.measure.berries import OK
 
+    berries = measurement.berries
     if measurement.quality != OK:
         return f"{measurement.quality}, so no berry is trusted"
-    berries = measurement.berries
+    if not berries.believed.any():
+        return "no berries are seen"
     summary = f"{berries.trusted.sum()} berries trusted, {(~berries.trusted).sum()} set aside"
     if berries.trusted.any():
         area_px2 = np.median(berries.area_px2[berries.trusted])

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.context import TimezoneOption, rig_of, show_progress, tell
+from monitor.cli.measure import EverythingOption
 from monitor.errors import InputError, PhotoError
 
 
@@ -17,6 +18,7 @@ def overlays(
     start: Annotated[str | None, typer.Option("--from", help="First day or time.")] = None,
     end: Annotated[str | None, typer.Option("--to", help="Last day or time.")] = None,
     suspects: Annotated[bool, typer.Option("--suspects", help="Only photos with a suspect outline.")] = False,
+    everything: EverythingOption = False,
     timezone: TimezoneOption = None,
 ) -> None:
     """Write stored photos with their outlines, under the berry numbers that `exclude` and `export` use."""
@@ -69,7 +71,7 @@ def overlays(
                     tell(f"{photo.name}: {error}.")
                     continue
                 name = f"{photo.time.astimezone(timezone):%Y-%m-%d_%H-%M-%S}_{photo.id}-overlay.jpg"
-                jpeg = overlay_jpeg(rgb, judged, [row["berry"] for row in rows])
+                jpeg = overlay_jpeg(rgb, judged, [row["berry"] for row in rows], everything=everything)
                 write_durably(folder / folder_name(photo.camera) / name, jpeg)
                 written += 1
     print(f"Wrote {written} pictures to {folder}." if photos else "No stored photo fits, so nothing was written.")

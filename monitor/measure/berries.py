@@ -9,7 +9,11 @@ from numpy.typing import NDArray
 OK = "ok"
 NO_OUTLINE = "no outline"  # the ellipse is only that of the detector's box
 STRAY = "stray"
+SHADOW = "shadow"
+UNLIKE_A_BERRY = "unlike a berry"
 JUMPED = "jumped"  # given by tracking
+# These keep their rows, but a picture full of rings on card, leaves and fingers would undermine trust in the rest.
+NOT_DRAWN = (STRAY, NO_OUTLINE, SHADOW, UNLIKE_A_BERRY)
 
 
 @dataclass(frozen=True)

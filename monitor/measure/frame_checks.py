@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from scipy.ndimage import map_coordinates
 
 from models.ellipses import outline_points, turns
-from monitor.measure.berries import Berries, Measurement
+from monitor.measure.berries import STRAY, Berries, Measurement
 from monitor.measure.scale import Ball, FixedScale, Marker, Scale, Sighting
 from monitor.measure.scale_ball import looks_like_a_ball, sight_ball
 from monitor.measure.scale_marker import sight_marker
 
 REFERENCE = "reference"  # the quality of a ball that was taken for a berry
 LOOK_LENGTH = 8
+_BALL_VISIBLE = 0.7  # share of the outline
 _THUMBNAIL_PX = 256
 _EDGE_RAYS, _EDGE_SAMPLES = 24, 17  # for each berry, and along each ray
 _EDGE_REACH, _EDGE_REACH_PX = 0.1, 4  # either side of the outline: in radii, and at least
@@ -48,7 +49,9 @@ def inspect_photo(
             if circle:
                 balls |= np.abs(berries.x_px + 1j * berries.y_px - circle.centre_px) < circle.radius_px / 3
     cues = Cues(_digest(rgb, bunch), _look(rgb, bunch), sighting.quality, sighting.mm_per_px, _blur_px(rgb, bunch))
-    return replace(measurement, berries=flag(berries, balls, REFERENCE)), cues
+    # A patch of white card between berries is as pale as a ball, but has little outline of its own.
+    whole = berries.visible > _BALL_VISIBLE
+    return replace(measurement, berries=flag(flag(berries, balls, STRAY), balls & whole, REFERENCE)), cues
 
 
 def flag(berries: Berries, chosen: NDArray[np.bool_], reason: str) -> Berries:

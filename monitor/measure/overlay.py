@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.measure.berries import OK, Measurement
+from monitor.measure.berries import NOT_DRAWN, OK, Measurement
 
 TRUSTED_RGB = (0, 255, 255)
 DOUBTFUL_RGB = (255, 110, 0)
@@ -14,14 +14,23 @@ _SHORTEST_SIDE_PX = 480  # smaller photos are enlarged, so that labels fit
 
 
 def overlay_jpeg(
-    rgb: NDArray[np.uint8], measurement: Measurement, numbers: Sequence[int | None] | None = None
+    rgb: NDArray[np.uint8],
+    measurement: Measurement,
+    numbers: Sequence[int | None] | None = None,
+    *,
+    everything: bool = False,
 ) -> bytes:
-    """Trusted berries are cyan; the rest are orange, with the reason. Without `numbers`, they count from 1."""
+    """Trusted berries are cyan; the rest are orange, with the reason. Without `numbers`, they count from 1.
+
+    What is probably no berry is left out, unless `everything` is asked for.
+    """
     zoom = max(1, min(_SHORTEST_SIDE_PX // min(rgb.shape[:2]), 2000 // max(rgb.shape[:2])))
     canvas = cv2.resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), None, fx=zoom, fy=zoom)
     line_px = max(2, round(max(canvas.shape[:2]) / 900))
     berries = measurement.berries
     for position in np.argsort(berries.trusted, kind="stable"):  # trusted ones on top
+        if berries.quality[position] in NOT_DRAWN and not everything:
+            continue
         bgr = (TRUSTED_RGB if berries.trusted[position] else DOUBTFUL_RGB)[::-1]
         x, y = ((centre[position] + 0.5) * zoom - 0.5 for centre in (berries.x_px, berries.y_px))
         major, minor = berries.major_px[position] * zoom, berries.minor_px[position] * zoom

@@ -15,6 +15,8 @@ FOG_FLOOR_LEVEL = 90
 FOG_RANGE_LEVELS = 140
 BLURRED_SHARE_OF_RADIUS = 0.04
 BLURRED_PX = 2.2
+BLUR_PROBES_PX = (1.25, 3.75)  # in the thumbnail
+ALL_A_BLUR_SLOPE_RATIO = 1.35  # between the two probes; a step blurred by 1 % of the photo's side gives this
 
 
 def photo_quality(rgb: NDArray[np.uint8], berries: Berries, edge_blur: Floats) -> str:
@@ -34,17 +36,21 @@ def photo_quality(rgb: NDArray[np.uint8], berries: Berries, edge_blur: Floats) -
         blurred = np.quantile(np.minimum(edge_blur[seen] / BLURRED_SHARE_OF_RADIUS, blur_px / BLURRED_PX), 0.25) > 1
     else:
         dark, blown = ceiling < DARK_SCENE_LEVEL, np.mean(green >= CLIPPED_LEVEL) > 0.5
-        blurred = _nothing_is_sharp(np.asarray(green, np.uint8))
+        blurred = _is_all_a_blur(np.asarray(green, np.uint8))
     fogged = floor > FOG_FLOOR_LEVEL and ceiling - floor < FOG_RANGE_LEVELS
     faults = {"dark": dark, "blown": blown, "fogged": fogged, "blurred": blurred}
     return next((fault for fault, present in faults.items() if present), OK)
 
 
-def _nothing_is_sharp(grey: NDArray[np.uint8]) -> bool:
-    """There is contrast, yet further blur hardly lowers the steepest slopes."""
-    fine = grey.astype(np.float32)
-    steepest = [
+def _is_all_a_blur(green: NDArray[np.uint8]) -> bool:
+    """There is contrast, yet no edge is narrower than about 1 % of the photo's side.
+
+    Leaves behind a missing bunch are soft too, but less so, and no focusing would bring berries into view.
+    """
+    pixel_share = max(green.shape) / THUMBNAIL_PX
+    fine, coarse = (cv2.GaussianBlur(green.astype(np.float32), (0, 0), px * pixel_share) for px in BLUR_PROBES_PX)
+    fine_slope, coarse_slope = (
         np.percentile(np.hypot(cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1)), 99.5)
-        for image in (fine, cv2.GaussianBlur(fine, (0, 0), 2))
-    ]
-    return bool(grey.std() > 8 and steepest[0] < 1.25 * steepest[1])
+        for image in (fine, coarse)
+    )
+    return bool(green.std() > 8 and fine_slope < ALL_A_BLUR_SLOPE_RATIO * coarse_slope)

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from models.ellipses import Floats, distance_px, outline_points, radius_px, turns
-from monitor.measure.berries import OK, STRAY
+from monitor.measure.berries import OK, SHADOW, STRAY, UNLIKE_A_BERRY
 from monitor.measure.rim_fit import RayFit
 
 CERTAIN_SCORE = 0.72
@@ -68,8 +68,8 @@ def reasons(
         "cut off": hidden & (outside_frame > 0.2),
         "hidden": hidden,
         "too small": 2 * radius_px(fits.ellipses) < SMALLEST_PX,
-        "unlike a berry": scores + fits.evidence / 100 < TRUSTED_BELIEF,  # a crisp rim makes up for a low score
-        "shadow": _are_shadows(rgb, fits, scores, skins),
+        UNLIKE_A_BERRY: scores + fits.evidence / 100 < TRUSTED_BELIEF,  # a crisp rim makes up for a low score
+        SHADOW: _are_shadows(rgb, fits, scores, skins),
         "faint outline": fitness < TRUSTED_FITNESS,
         "irregular": fits.misfit > TRUSTED_MISFIT,
         "uncertain": fits.area_sd_pct > TRUSTED_AREA_SD_PCT,

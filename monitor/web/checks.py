@@ -27,6 +27,7 @@ _LIGHT_FAULTS = {
 }
 _SCALE = "Size reference"
 _FOCUS = "Focus until the blur stops falling, then lock the focus."
+_ALL_A_BLUR = "No berries are seen, and nothing in the photo is sharp. Aim at a bunch, and make it sharp."
 
 
 class Check(NamedTuple):
@@ -64,7 +65,9 @@ def judge_photo(
         return [Verdict("", [Check("Photo", measurement.quality, POOR, remedy)])]
     found, blurred = measurement.berries, measurement.quality == "blurred"
     berries = found[found.believed & (found.quality != REFERENCE)]
-    if of_berries and (len(berries) or not blurred):
+    if of_berries and blurred and not len(berries):
+        return [Verdict("", [Check("Berries found", "none", POOR, _ALL_A_BLUR)])]
+    if of_berries:
         verdicts, taken = [], np.zeros(len(berries), bool)
         for box in boxes:  # as in tracking, a berry belongs to the first box that holds it
             inside = box.contains(berries.x_px + 1j * berries.y_px)

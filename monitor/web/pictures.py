@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags
 
 from monitor.errors import PhotoError
-from monitor.measure.berries import OK
+from monitor.measure.berries import NOT_DRAWN, OK
 from monitor.measure.photos import open_photo, open_photo_file, read_photo
 from monitor.record.berries.series import Row
 from monitor.record.photos import Photo, berries_in
@@ -29,6 +29,10 @@ class Outlined:
     berries: Sequence[Row]  # trusted ones last, so that they lie on top
     size_px: tuple[int, int]
     file: Path | None
+
+    def drawn(self, chosen: int | None = None) -> list[Row]:
+        """What is plausibly a berry, and the one at the `chosen` position in any case."""
+        return [berry for berry in self.berries if berry["quality"] not in NOT_DRAWN or berry["position"] == chosen]
 
 
 def outlined(snapshot: Snapshot, photo: Photo) -> Outlined:

@@ -10,6 +10,7 @@ from werkzeug import Response
 
 from monitor.config.cameras import View
 from monitor.errors import InputError, PhotoError
+from monitor.measure.berries import NOT_DRAWN
 from monitor.measure.frame_checks import inspect_photo
 from monitor.measure.photos import decode_photo
 from monitor.record.seasons import is_winter
@@ -154,7 +155,7 @@ def _findings_in(sample: Sample, view: View, with_pictures: bool) -> dict[str, A
         note_aim(view, is_good=not faults_of(verdicts))
         if not with_pictures:
             return {"sample": sample, "verdicts": verdicts}
-        berries, size_px = measurement.berries, rgb.shape[1::-1]
+        berries, size_px = measurement.berries[~np.isin(measurement.berries.quality, NOT_DRAWN)], rgb.shape[1::-1]
         centre = np.array(size_px) / 2
         if len(berries):
             clearest = np.argmax(berries.visible + berries.trusted)
