@@ -8,7 +8,10 @@ BIN := $(VENV)/bin
 export PATH := $(abspath $(VENV))/servers/bin:$(PATH)
 BENCHMARKS := $(basename $(notdir $(wildcard tests/benchmarks/bench_*.py)))
 # The tests fill the cores themselves, and the many processes that they start should find their bytecode.
-PYTEST := env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 $(BIN)/python -m pytest
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1
+# glibc would hand each photo's memory back to the kernel, and fault it in again for the next.
+KEEP_MEMORY := MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=268435456
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(ONE_THREAD) $(KEEP_MEMORY) $(BIN)/python -m pytest
 IN_PARALLEL := --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 .PHONY: demo check test test-training servers lint docs bench bench-all release-figures $(BENCHMARKS)

@@ -1,7 +1,9 @@
-"""Frozen dataclasses of arrays: their rows, and their JSON, which is exact to the bit."""
+"""Frozen dataclasses of arrays: their rows and medians, and their JSON, which is exact to the bit."""
 
 import base64
 import io
+import math
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -44,6 +46,14 @@ def load(kind: type[Value], text: str) -> Value:
     key: type = kind
     value: Value = _adapter(key).validate_json(text, extra="forbid")
     return value
+
+
+def median(values: NDArray[Any] | Sequence[float]) -> float:
+    """As `np.median` of one column, which takes ten times as long for a bunch's few berries."""
+    ordered, count = np.sort(values), len(values)
+    if not count or math.isnan(ordered[-1]):
+        return math.nan
+    return float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
 
 
 def take_rows(table: Table, rows: NDArray[Any] | slice) -> Table:

@@ -5,9 +5,13 @@ Each shortcut remembers a result of the real code. Tests that start a real proce
 
 import fcntl
 import gc
+import hashlib
+import io
 import os
+import pickle
 import shutil
 import sqlite3
+import threading
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -19,13 +23,16 @@ from alembic import command
 from sqlalchemy import Engine, event
 
 from monitor.capture import hardware, isolation
+from monitor.record.berries import retracking
 from monitor.store.database import Store
 
 # What the children that take photos import, in any test. Each imports the main module again, which is pytest's.
 CHILD_MODULES = ("pytest", "monitor.capture.hardware", "tests.fakes.cameras", "tests.fakes.year")
+RESULTS_REMEMBERED = 5000
 OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's own 700 spent a tenth of the time on collecting
 
-_really_upgrade = command.upgrade
+_really_prepare, _really_upgrade = Store.prepare, command.upgrade
+_filling = threading.Lock()
 command_line_of = cache(typer.main.get_command)
 
 
@@ -36,7 +43,9 @@ def shortcuts():
     _share_compiled_sql()
     _new_database()  # now, while the real code is in place
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(command, "upgrade", _upgrade_from_memory)
+        patch.setattr(Store, "prepare", _prepare_from_memory)
+        patch.setattr(retracking, "track_photo", _remembering(retracking.track_photo))
+        patch.setenv("LOKY_MAX_CPU_COUNT", "1")  # measuring workers are started only for a test that asks for them
         patch.setattr(hardware, "preload_in_children", _preload_for_all_tests)
         yield
 
@@ -60,6 +69,24 @@ def fill_once(tmp_path_factory):
     return fill_once
 
 
+def _remembering(function):
+    """For a pure function that many tests call with the same values. Each caller gets a copy of the result."""
+    results = {}
+
+    def remembered(*arguments):
+        pickler = pickle.Pickler(given := io.BytesIO())
+        pickler.fast = True  # by value alone, whichever objects are shared
+        pickler.dump(arguments)
+        key = hashlib.blake2b(given.getvalue()).digest()
+        if key not in results:
+            if len(results) >= RESULTS_REMEMBERED:
+                del results[next(iter(results))]
+            results[key] = pickle.dumps(function(*arguments))
+        return pickle.loads(results[key])
+
+    return remembered
+
+
 def _share_compiled_sql():
     """Each store has an engine of its own, and SQLAlchemy keeps compiled statements for one engine's dialect."""
     statements, dialects = {}, []
@@ -77,27 +104,30 @@ def _preload_for_all_tests(modules):
     isolation.preload_in_children([*modules, *CHILD_MODULES])
 
 
-def _upgrade_from_memory(config, revision):
-    connection = config.attributes["connection"]
-    if revision == "head" and not connection.exec_driver_sql("SELECT 1 FROM sqlite_master").first():
-        for statement in _new_database():
-            connection.exec_driver_sql(statement)
-    else:
-        _really_upgrade(config, revision)
+def _prepare_from_memory(store):
+    if store.database_path.exists() or command.upgrade is not _really_upgrade:  # a test may want an older schema
+        return _really_prepare(store)
+    with _filling, closing(sqlite3.connect(store.database_path)) as database:
+        if not database.execute("SELECT 1 FROM sqlite_master").fetchone():  # or another thread was quicker
+            _new_database().backup(database)
+    return _really_prepare(store)
 
 
 @cache
 def _new_database():
-    """The statements that make what the migrations make of an empty file."""
-    first, second = _dump_of_migrations(), _dump_of_migrations()
-    assert first == second, "A migration gives each database something of its own, so they cannot share one run."
-    return [statement for statement in first if statement not in ("BEGIN TRANSACTION;", "COMMIT;")]
+    """What the migrations make of an empty file."""
+    first, second = _migrated(), _migrated()
+    same = list(first.iterdump()) == list(second.iterdump())
+    assert same, "A migration gives each database something of its own, so they cannot share one run."
+    return first
 
 
-def _dump_of_migrations():
+def _migrated():
+    copy = sqlite3.connect(":memory:", check_same_thread=False)
     with (
         TemporaryDirectory() as folder,
         Store(Path(folder)) as store,
         closing(sqlite3.connect(store.database_path)) as database,
     ):
-        return [*database.iterdump(), f"PRAGMA user_version = {database.execute('PRAGMA user_version').fetchone()[0]}"]
+        database.backup(copy)
+    return copy

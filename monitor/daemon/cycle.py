@@ -21,7 +21,6 @@ from monitor.record.health.problems import report_recording_again
 from monitor.record.intake import Intake
 from monitor.record.progress import Progress, quietly
 from monitor.record.update import Looking, Outcome, Watching, update
-from monitor.store.database import why_nothing_can_be_stored
 from monitor.store.room import why_full
 
 log = logging.getLogger(__name__)
@@ -64,11 +63,11 @@ class Cycle:
         try:
             outcome = self._update(take_in)  # also on a full disk, where it may thin photos
         except (StoreError, OSError):
-            if not why_nothing_can_be_stored(store.folder):
+            if not store.why_nothing_can_be_stored():
                 raise
             outcome = Outcome()
         failures, now = outcome.failures + outcome.bad_photos, self.clock.now()
-        if cause := why_nothing_can_be_stored(store.folder) or outcome.unrecorded:
+        if cause := store.why_nothing_can_be_stored() or outcome.unrecorded:
             local = now.astimezone(self.intake.timezone)
             return [*failures, cause, *self.unrecorded_news.send(self.config, store.folder, local, cause)]
         if self.unrecorded_news.told_at and not why_full(store.folder):  # not with each byte that comes free

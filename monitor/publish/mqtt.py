@@ -105,10 +105,10 @@ class MqttSink:
     ) -> list[BrokerSign]:
         """Settles which topics are this rig's. Returns the signs of the other rigs that publish under its site."""
         with reading(store) as snapshot:
-            cameras = sorted(snapshot.setup.live_cameras)
+            cameras, interval = sorted(snapshot.setup.live_cameras), snapshot.setup.schedule.interval
 
         def claim(broker: Connection) -> list[BrokerSign]:
-            with signing_in(store, now) as rig:
+            with signing_in(store, now, sign_lasts=interval) as rig:
                 neighbours = Claim(broker, rig, self.settings, self.site, set(zones)).leave_sign(problems)
                 rig.topics.first_cameras = rig.topics.first_cameras or cameras
             report_problem(store, now, TOPICS, self.name, reason_for_moving(self.settings, rig.topics))

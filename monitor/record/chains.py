@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from monitor.errors import StoreError
@@ -17,6 +17,18 @@ from monitor.store.database import Store
 from monitor.store.record_tables import ChainRow, Derived, StaleRow, is_current
 from monitor.store.staleness import Part
 from monitor.store.tables import BEGINNING, END
+
+# Every update asks these of every chain, and building a query takes longer than running it.
+_CHAIN = select(ChainRow).filter_by(part=bindparam("part"), name=bindparam("name"), bunch=bindparam("bunch"))
+_OWN_MARKS = StaleRow.chain_id == bindparam("chain"), StaleRow.since > bindparam("after")
+_ABOUT = StaleRow.subject_id, StaleRow.zoning, StaleRow.note_kind
+_MERGED_MARKS = (
+    select(func.max(StaleRow.id), func.min(StaleRow.since), func.max(StaleRow.until), *_ABOUT)
+    .where(*_OWN_MARKS)
+    .group_by(*_ABOUT)
+)
+_REMOVE_MARKS = delete(StaleRow).where(*_OWN_MARKS, StaleRow.id <= bindparam("last_mark"))
+_UPDATE_CHAIN = update(ChainRow).filter_by(id=bindparam("chain"))
 
 
 class Chain(NamedTuple):
@@ -40,7 +52,8 @@ class Change:
     marks: Sequence[Mark]
     through: datetime | None  # the newest photo that the chain had read before
     chain_id: int
-    rows: Sequence[ColumnElement[bool]]  # selects its marks, and none that are left later
+    after: datetime  # marks up to this time must wait
+    last_mark_id: int  # later marks were left meanwhile, and stay
 
     @property
     def since(self) -> datetime:
@@ -48,7 +61,7 @@ class Change:
 
 
 def find_chain(session: Session, chain: Chain) -> ChainRow | None:
-    return session.scalar(select(ChainRow).filter_by(**chain._asdict()))
+    return session.scalar(_CHAIN, chain._asdict())
 
 
 def find_change(store: Store, chain: Chain, *, look_back: bool = True) -> Change | None:
@@ -65,21 +78,19 @@ def find_change(store: Store, chain: Chain, *, look_back: bool = True) -> Change
 
 def _change(session: Session, chain: ChainRow, look_back: bool) -> Change | None:
     after = chain.through if chain.through and not look_back else BEGINNING - timedelta(1)
-    own = [StaleRow.chain_id == chain.id, StaleRow.since > after]
-    last_id = session.scalar(select(func.max(StaleRow.id)).where(*own))
-    if last_id is None:
+    rows = session.execute(_MERGED_MARKS, {"chain": chain.id, "after": after}).all()
+    if not rows:
         return None
-    about = StaleRow.subject_id, StaleRow.zoning, StaleRow.note_kind
-    merged = select(func.min(StaleRow.since), func.max(StaleRow.until), *about).where(*own).group_by(*about)
-    marks = [Mark(*row) for row in session.execute(merged)]
-    return Change(marks, chain.through, chain.id, [*own, StaleRow.id <= last_id])
+    return Change([Mark(*row[1:]) for row in rows], chain.through, chain.id, after, max(row[0] for row in rows))
 
 
 def finish(session: Session, change: Change, through: datetime | None, control: str | None = None) -> None:
     """Call in the transaction that writes what was derived."""
     require_own_record(session)
-    session.execute(update(ChainRow).filter_by(id=change.chain_id).values(through=through, control=control))
-    session.execute(delete(StaleRow).where(*change.rows))
+    session.flush()
+    run = session.connection().execute
+    run(_UPDATE_CHAIN, {"chain": change.chain_id, "through": through, "control": control})
+    run(_REMOVE_MARKS, {"chain": change.chain_id, "after": change.after, "last_mark": change.last_mark_id})
 
 
 def require_own_record(session: Session) -> None:

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, Text, case, cast, exists, false, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Executable, Text, bindparam, case, cast, exists, false, func, or_, select, tuple_
 from sqlalchemy.orm import aliased
 
 from monitor.fruit.outlines import UNNUMBERED, Outlines
@@ -24,6 +25,14 @@ from monitor.store.record_tables import BunchRow, NumberRow, TrackedRow
 from monitor.store.tables import BEGINNING, END, IN_TIME_ORDER, GapRow, PhotoRow
 
 BUD_PHOTO = "bud survey"
+_PHOTOS = (
+    select(PhotoRow, TrackedRow, SurveyRow.vine)
+    .outerjoin(TrackedRow, TrackedRow.photo_id == PhotoRow.id)
+    .outerjoin(SurveyRow)
+    .execution_options(yield_per=16)
+)
+_OLDEST_FIRST = _PHOTOS.order_by(*IN_TIME_ORDER, PhotoRow.camera)
+_NEWEST_FIRST = _PHOTOS.order_by(PhotoRow.time.desc(), PhotoRow.id.desc())
 
 
 @dataclass(frozen=True)
@@ -49,13 +58,9 @@ class Photo:
 
 
 def photos_where(snapshot: Snapshot, *conditions: ColumnElement[bool], newest_first: bool = False) -> Iterator[Photo]:
-    query = select(PhotoRow, TrackedRow, SurveyRow.vine).where(*conditions)
-    query = query.outerjoin(TrackedRow, TrackedRow.photo_id == PhotoRow.id).outerjoin(SurveyRow)
-    query = query.order_by(
-        *(PhotoRow.time.desc(), PhotoRow.id.desc()) if newest_first else (*IN_TIME_ORDER, PhotoRow.camera)
-    )
+    query = (_NEWEST_FIRST if newest_first else _OLDEST_FIRST).where(*conditions)
     archive = snapshot.store.archive.folder
-    with snapshot.session.execute(query.execution_options(yield_per=16)) as rows:
+    with snapshot.session.execute(query) as rows:
         for row, tracked, vine in rows:
             own = row.id, row.camera, row.time, row.name, row.sha256, row.path, row.lamp_on, row.model
             if vine is not None or tracked is None:
@@ -149,11 +154,17 @@ def measurement_of(snapshot: Snapshot, photo: Photo) -> Measurement:
 
 def gaps_between(snapshot: Snapshot, start: datetime = BEGINNING, end: datetime = END) -> Iterator[Row]:
     """Slots that were missed, and that no later try has filled."""
-    minutes, photo = func.coalesce(GapRow.minutes, snapshot.setup.schedule.every_minutes), aliased(PhotoRow)
+    asked = {"start": start, "end": end, "usual_minutes": snapshot.setup.schedule.every_minutes}
+    return map(dict, snapshot.session.execute(_gaps_query(), asked).mappings())
+
+
+@cache
+def _gaps_query() -> Executable:
+    minutes, photo = func.coalesce(GapRow.minutes, bindparam("usual_minutes")), aliased(PhotoRow)
     slot_end = func.datetime(GapRow.time, cast(minutes, Text) + " minutes")
     filled = exists().where(photo.camera == GapRow.camera, photo.time >= GapRow.time, photo.time < slot_end)
-    gaps = select(GapRow.__table__).where(GapRow.time >= start, GapRow.time < end, ~filled)
-    return map(dict, snapshot.session.execute(gaps.order_by(GapRow.time, GapRow.camera)).mappings())
+    gaps = select(GapRow.__table__).where(GapRow.time >= bindparam("start"), GapRow.time < bindparam("end"), ~filled)
+    return gaps.order_by(GapRow.time, GapRow.camera)
 
 
 def describe_photos(snapshot: Snapshot, camera: str) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import CursorResult, Executable, bindparam, select
+from sqlalchemy import CursorResult, Executable, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from monitor.readings import NoteKind
@@ -23,6 +23,13 @@ from monitor.store.subject_tables import Kind
 from monitor.store.tables import CameraRow, PhotoRow, SetupRow
 
 EXCLUDED = "excluded"
+
+# Most snapshots ask these, and building a query takes longer than running it.
+_LATEST_SETUP = select(SetupRow.setup).order_by(SetupRow.id.desc()).limit(1)
+_NOTES = select(NoteRow).order_by(NoteRow.time, NoteRow.id)
+_EXCLUSIONS = select(ExclusionRow).order_by(ExclusionRow.id)
+_CAMERAS_BY_HAND = select(PhotoRow.camera).join(SurveyRow).where(SurveyRow.uploaded)
+_TIMEZONES = select(CameraRow.camera, CameraRow.timezone)
 
 
 @dataclass(frozen=True, order=True)
@@ -43,12 +50,12 @@ class Snapshot:
     session: Session
     _views: dict[str, Views] = field(default_factory=dict)
     _standing_for: dict[tuple[str, int], set[str]] = field(default_factory=dict)
+    _watched: dict[str, ZoneRow | None] = field(default_factory=dict)
     memo: dict[object, Any] = field(default_factory=dict)  # answers that many rows share
 
     @cached_property
     def setup(self) -> Setup:
-        text = self.session.scalar(select(SetupRow.setup).order_by(SetupRow.id.desc()).limit(1))
-        return Setup.model_validate_json(text or "{}")
+        return _read_setup(self.session.scalar(_LATEST_SETUP) or "{}")
 
     @cached_property
     def subjects(self) -> Subjects:
@@ -56,21 +63,21 @@ class Snapshot:
 
     @cached_property
     def notes(self) -> Sequence[NoteRow]:
-        return self.session.scalars(select(NoteRow).order_by(NoteRow.time, NoteRow.id)).all()
+        return self.session.scalars(_NOTES).all()
 
     @cached_property
     def exclusions(self) -> Sequence[ExclusionRow]:
-        return self.session.scalars(select(ExclusionRow).order_by(ExclusionRow.id)).all()
+        return self.session.scalars(_EXCLUSIONS).all()
 
     @cached_property
     def cameras(self) -> list[str]:
         """Those that have photos."""
-        return list(self.distinct(PhotoRow.camera))
+        return self.distinct(PhotoRow.camera)
 
     @cached_property
     def fixed_cameras(self) -> list[str]:
         """Without the views of the bud survey that were taken by hand, which are filed as cameras too."""
-        by_hand = set(self.session.scalars(select(PhotoRow.camera).join(SurveyRow).where(SurveyRow.uploaded)))
+        by_hand = set(self.session.scalars(_CAMERAS_BY_HAND))
         return [camera for camera in self.cameras if camera not in by_hand]
 
     @cached_property
@@ -93,7 +100,7 @@ class Snapshot:
 
     @cached_property
     def _timezones(self) -> dict[str, ZoneInfo]:
-        return {row.camera: ZoneInfo(row.timezone) for row in self.session.scalars(select(CameraRow)) if row.timezone}
+        return {camera: ZoneInfo(name) for camera, name in self.session.execute(_TIMEZONES) if name}
 
     def afresh(self) -> "Snapshot":
         """For a writer that needs to see what it has changed."""
@@ -123,7 +130,9 @@ class Snapshot:
 
     def watched(self, zone: str) -> ZoneRow | None:
         """None until the daemon has watched the zone."""
-        return self.session.get(ZoneRow, self.zone_id(zone) or "")
+        zone_id = self.zone_id(zone) or ""
+        self._watched[zone_id] = self._watched.get(zone_id) or self.session.get(ZoneRow, zone_id)
+        return self._watched[zone_id]
 
     def is_about(self, bunch: Bunch, subject_id: str | None, zoning: int) -> bool:
         """Whether a fact was given for this bunch: for all, for itself, its camera, or the zone it was in then."""
@@ -179,20 +188,19 @@ class Snapshot:
         """For a caller that may stop early: the session would fetch ten seasons to give the newest row."""
         return self.session.connection().execute(query)
 
-    def distinct(self, column: InstrumentedAttribute[str], **conditions: str) -> Iterator[str]:
-        """Hops through the column's index from name to name, as DISTINCT would read all of it."""
-        first, following = _hops(column, tuple(conditions.items()))
-        name = self.session.scalar(first)
-        while name is not None:
-            yield name
-            name = self.session.scalar(following, {"after": name})
+    def distinct(self, column: InstrumentedAttribute[str], **conditions: str) -> list[str]:
+        """In order. It hops through the column's index from name to name, as DISTINCT would read all of it."""
+        own = " AND ".join(["TRUE", *(f"{name} = :{name}" for name in conditions)])
+        lowest = f"SELECT min({column.key}) FROM {column.class_.__tablename__} WHERE {own}"
+        hops = f"{lowest} UNION ALL SELECT ({lowest} AND {column.key} > found) FROM hops WHERE found NOT NULL"
+        query = f"WITH RECURSIVE hops(found) AS ({hops}) SELECT found FROM hops WHERE found NOT NULL"
+        self.session.flush()
+        return [name for (name,) in self.session.connection().exec_driver_sql(query, conditions)]
 
 
-@lru_cache
-def _hops(column: InstrumentedAttribute[str], conditions: tuple[tuple[str, str], ...]) -> tuple[Executable, Executable]:
-    """Kept, because building these queries takes longer than running them."""
-    first = select(column).filter_by(**dict(conditions)).order_by(column).limit(1)
-    return first, first.where(column > bindparam("after"))
+@lru_cache(maxsize=4)
+def _read_setup(text: str) -> Setup:
+    return Setup.model_validate_json(text)
 
 
 @contextmanager

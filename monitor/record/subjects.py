@@ -9,6 +9,10 @@ from sqlalchemy.orm import Session
 
 from monitor.store.subject_tables import Kind, NameRow, SubjectRow, ZoningRow
 
+_SUBJECTS = select(SubjectRow)
+_NAMES = select(NameRow.kind, NameRow.name, NameRow.subject_id)
+_ZONINGS = select(ZoningRow.id, ZoningRow.zones).order_by(ZoningRow.id)
+
 
 @dataclass(frozen=True)
 class Subjects:
@@ -21,9 +25,9 @@ class Subjects:
     @classmethod
     def load(cls, session: Session) -> Self:
         return cls(
-            {row.id: row for row in session.scalars(select(SubjectRow))},
-            {(row.kind, row.name): row.subject_id for row in session.scalars(select(NameRow))},
-            {row.id: row.zones for row in session.scalars(select(ZoningRow).order_by(ZoningRow.id))},
+            {row.id: row for row in session.scalars(_SUBJECTS)},
+            {(kind, name): subject_id for kind, name, subject_id in session.execute(_NAMES)},
+            {row.id: row.zones for row in session.execute(_ZONINGS)},
         )
 
     def id_of(self, kind: Kind, name: str) -> str | None:

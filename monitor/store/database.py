@@ -6,6 +6,7 @@ import os
 import secrets
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -60,6 +61,7 @@ class Store:
         except OSError as error:
             raise StoreError(f"The data folder {folder} cannot be made: {error.strerror}.") from error
         refuse_loss(folder)
+        self._took_a_write_s = -math.inf  # on the monotonic clock
         self._uri, self._copy = self.database_path.absolute().as_uri(), None
         self.engine = create_engine("sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1)
         event.listen(self.engine, "begin", _begin)
@@ -95,6 +97,14 @@ class Store:
     def is_held(self, job: str) -> bool:
         """By another program. None works on a copy."""
         return not self._copy and guards.is_held(self.folder, job)
+
+    def why_nothing_can_be_stored(self, *, believing_s: float = 0) -> str | None:
+        """Tries a write, unless the last one that was tried worked and is less than `believing_s` old."""
+        if time.monotonic() - self._took_a_write_s < believing_s:
+            return None
+        cause = why_nothing_can_be_stored(self.folder)
+        self._took_a_write_s = -math.inf if cause else time.monotonic()
+        return cause
 
     @contextmanager
     def reading(self) -> Iterator[Session]:

@@ -18,6 +18,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
+from weakref import WeakSet
 
 from pydantic import AwareDatetime, BaseModel, Field
 
@@ -28,6 +29,7 @@ from monitor.store.influx_tables import InfluxLinkRow
 
 IDENTITY_FILE = "rig.json"
 _TICK = timedelta(microseconds=1)
+_signed_in: WeakSet[Store] = WeakSet()  # since they were opened
 
 
 class Sign(BaseModel):
@@ -55,6 +57,7 @@ class TopicMemory(BaseModel):
 class Identity(Sign):
     inherited_until: AwareDatetime  # what ran at another place up to then was this rig
     topics: TopicMemory = TopicMemory()
+    has_met_twin: bool = False  # since `last_run`; the twin needs a newer sign to see that this rig still runs
 
     def is_own(self, sign: Sign) -> bool:
         """Whether this rig left it: as it is now, or before it was moved, restored or wiped."""
@@ -72,7 +75,9 @@ class Identity(Sign):
         return [sign for sign in signs if sign.id == self.id and not self.is_own(sign)]
 
     def part_from_twins(self, signs: Iterable[Sign]) -> None:
-        if any(twin.is_older_than(self) for twin in self.twins_among(signs)):
+        twins = self.twins_among(signs)
+        self.has_met_twin |= bool(twins)
+        if any(twin.is_older_than(self) for twin in twins):
             self.id = _id_of_copy(self.id, self.place)
 
 
@@ -82,18 +87,25 @@ def recall(folder: Path, now: datetime) -> Identity:
 
 
 @contextmanager
-def signing_in(store: Store, now: datetime) -> Iterator[Identity]:
-    """For one exchange of signs with a service. What the block changes in the identity is kept."""
+def signing_in(store: Store, now: datetime, sign_lasts: timedelta = timedelta()) -> Iterator[Identity]:
+    """For one exchange of signs with a service. What the block changes in the identity is kept.
+
+    A running rig shows the same sign again for `sign_lasts`, since each new one costs a write to the memory card.
+    """
     with store.lock("identity", wait=True):
         with store.reading() as session:
             link = session.get(InfluxLinkRow, 1)
         identity = _read(store.folder, now)
+        is_stored = identity is not None and link is not None and identity.id == link.rig and store in _signed_in
         if identity is None:
             identity = _newcomer(link.rig if link else secrets.token_hex(4), store.folder, now)
         elif link and identity.id not in (link.rig, _id_of_copy(link.rig, identity.place)):  # another rig's backup
             identity = _newcomer(link.rig, store.folder, now)
-        identity.last_run = max(now, identity.last_run + _TICK)
-        _save(store, identity)  # first, since no sign may be newer than what a moved folder knows of
+        is_recent = identity.since <= identity.last_run <= now < identity.last_run + sign_lasts
+        if identity.has_met_twin or not (is_stored and is_recent):
+            identity.last_run, identity.has_met_twin = max(now, identity.last_run + _TICK), False
+            _save(store, identity)  # first, since no sign may be newer than what a moved folder knows of
+            _signed_in.add(store)
         before = identity.model_copy(deep=True)
         try:
             yield identity

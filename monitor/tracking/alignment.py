@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.special import bdtrc
 
-from monitor.values import take_rows
+from monitor.values import median, take_rows
 
 Points = NDArray[np.complex128]
 
@@ -87,7 +87,7 @@ def fit_motion(before: Points, after: Points) -> tuple[Motion, float]:
         zoom = np.sum(weight * after * from_middle.conj()) / spread
         motion = Motion(complex(zoom), complex(np.average(after - zoom * before, weights=weight)))
         miss = np.abs(after - motion.apply(before))
-        typical_miss = np.median(miss) + 1e-9
+        typical_miss = median(miss) + 1e-9
         weight = 1 / (1 + (miss / (_HALF_WEIGHT_MISSES * typical_miss)) ** 4)
     return motion, float(typical_miss / np.sqrt(spread) / abs(zoom))
 
@@ -133,7 +133,7 @@ def _coincidences(known: Layout, seen: Layout, motion: Motion) -> tuple[NDArray[
         close = close[np.argsort(distance[close])]
         close = close[np.unique(berry[close], return_index=True)[1]]
         growth = np.log(seen.diameters_px[close] / known.diameters_px[berry[close]])
-        close = close[np.abs(growth - np.median(growth)) < _SIZE_TOLERANCE]
+        close = close[np.abs(growth - median(growth)) < _SIZE_TOLERANCE]
     return berry[close], close, distance[close]
 
 
@@ -159,7 +159,7 @@ def _chance(known: Layout, seen: Layout, motion: Motion, free_points: int) -> tu
     if len(distance) <= free_points:
         return 1.0, 0.0
     # A disc that reaches a berry's third neighbour holds three others: that gives the density of centres.
-    hit_chance = np.minimum(3 * (_RADII / np.median(known.nearest(known.centres_px, rank=4)[0])) ** 2, _MAX_HIT_CHANCE)
+    hit_chance = np.minimum(3 * (_RADII / median(known.nearest(known.centres_px, rank=4)[0])) ** 2, _MAX_HIT_CHANCE)
     hits = np.sum(distance[:, None] < _RADII, axis=0)
     chance = bdtrc(np.maximum(hits - free_points, 0) - 1, inside - free_points, hit_chance)
     return float(chance.min() * len(_RADII)), len(distance) / min(len(known), len(seen))

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.measure.berries import OK
+from monitor.values import median
 
 DOUBTFUL = "doubtful"
 _FRESH_H = 72.5
@@ -45,7 +46,7 @@ def advance_drift(drift: Drift, time_h: float, mm_per_px: float) -> tuple[Drift,
         doubtful = abs(reading - earlier.reading_pct) > _MAX_CHANGE_PCT
     else:
         others = [hour.reading_pct for hour in fresh.values()]
-        doubtful = bool(others) and abs(reading - float(np.median(others))) > _MAX_DISAGREEMENT_PCT
+        doubtful = bool(others) and abs(reading - median(others)) > _MAX_DISAGREEMENT_PCT
     if doubtful:
         return drift, DOUBTFUL
     elapsed_h = max(time_h - max((hour.time_h for hour in fresh.values()), default=time_h), 0)

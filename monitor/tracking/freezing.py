@@ -12,7 +12,7 @@ from monitor.tracking.alignment import Layout
 from monitor.tracking.identity import layout_of
 from monitor.tracking.light_bias import Lights, look_distance, look_near
 from monitor.tracking.spacing import MAX_GAP_H
-from monitor.values import Array
+from monitor.values import Array, median
 
 _SAME_LOOK = 0.01
 _OTHER_LOOK = 0.05
@@ -56,7 +56,7 @@ def _is_same(still: Still, seen: Layout, look: tuple[float, ...]) -> bool:
         return False
     distance, rows = Layout(still.centres_px, still.diameters_px).nearest(seen.centres_px)
     changes_pct = 200 * np.log(seen.diameters_px / still.diameters_px[rows])
-    change_pct = np.median(changes_pct)
-    noise_pct = _SURE_MEDIANS * np.median(np.abs(changes_pct - change_pct)) / np.sqrt(len(seen))
+    change_pct = median(changes_pct)
+    noise_pct = _SURE_MEDIANS * median(np.abs(changes_pct - change_pct)) / np.sqrt(len(seen))
     same_size = abs(change_pct) < (_SAME_SIZE_PCT + noise_pct) * (_THAW if still.frozen else 1)
-    return bool(np.median(distance) < _SAME_PLACE and same_size)
+    return bool(median(distance) < _SAME_PLACE and same_size)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from monitor.values import Array, join_rows, take_rows
+from monitor.values import Array, join_rows, median, take_rows
 
 Floats = NDArray[np.float64]
 
@@ -74,8 +74,8 @@ def noise_pct(history: History, light_bias_pct: float) -> float:
     squared = np.sum(weights * recent.without_bias(light_bias_pct)[runs], axis=1) ** 2
     explained = np.sum((weights * recent.sd_pct[runs]) ** 2, axis=1)
     # One knock or one watering is not the noise of the following days.
-    squared = np.minimum(squared, _MAX_JITTER_MEDIANS * np.median(squared))
-    shared = np.mean(squared - np.minimum(explained, _MAX_STATED_MEDIANS * np.median(explained)))
+    squared = np.minimum(squared, _MAX_JITTER_MEDIANS * median(squared))
+    shared = np.mean(squared - np.minimum(explained, _MAX_STATED_MEDIANS * median(explained)))
     return float(np.sqrt(recent.sd_pct[-1] ** 2 + max(shared, 0)))
 
 

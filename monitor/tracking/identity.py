@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from monitor.measure.berries import Berries
 from monitor.tracking.alignment import Layout, Motion, Points, align, fit_motion
-from monitor.values import Array, join_rows, take_rows
+from monitor.values import Array, join_rows, median, take_rows
 
 NO_IDENTITY = -1
 MAX_TRACKS = 1000
@@ -90,10 +90,10 @@ def recognise(tracks: Tracks, berries: Berries) -> Recognition | None:
         columns,
         expected,
         motion,
-        travel=float(np.median(np.abs(seen.centres_px[after] - known.centres_px[before]) / seen.diameters_px[after])),
+        travel=median(np.abs(seen.centres_px[after] - known.centres_px[before]) / seen.diameters_px[after]),
         spacing_step_pct=float(200 * np.log(abs(motion.zoom))),
         spacing_sd_pct=200 * zoom_sd if firm.any() else np.inf,
-        size_step_pct=float(200 * np.median(np.log(seen.diameters_px[after] / known.diameters_px[before]))),
+        size_step_pct=float(200 * median(np.log(seen.diameters_px[after] / known.diameters_px[before]))),
     )
 
 
@@ -102,9 +102,9 @@ def _settle(tracks: Tracks, moved: Layout, berries: Berries) -> tuple[Layout, ND
     seen = layout_of(berries)
     distance, nearest = moved.nearest(seen.centres_px)
     close = _prefer(distance <= max(_CLOSE_DISTANCE, distance.min()), berries.trusted & tracks.trusted[nearest])
-    growth = np.median(seen.diameters_px[close] / moved.diameters_px[nearest[close]])
+    growth = median(seen.diameters_px[close] / moved.diameters_px[nearest[close]])
     expected = Layout(moved.centres_px, moved.diameters_px * growth)
-    position_sd, size_sd, paired = float(np.median(distance[close])), 0.0, 0
+    position_sd, size_sd, paired = median(distance[close]), 0.0, 0
     for _ in range(_PAIRING_ROUNDS):
         rows, columns = _pair(tracks, expected, berries, max(position_sd, _POSITION_SD), max(size_sd, _SIZE_SD))
         if len(rows) <= paired:
@@ -114,11 +114,11 @@ def _settle(tracks: Tracks, moved: Layout, berries: Berries) -> tuple[Layout, ND
         guides, found = rows[sure], take_rows(seen, columns[sure])
         centres = moved.centres_px + _bend(expected, moved.centres_px, guides, found.centres_px)
         change = np.log(found.diameters_px / moved.diameters_px[guides])
-        expected = Layout(centres, moved.diameters_px * np.exp(np.median(change)))
+        expected = Layout(centres, moved.diameters_px * np.exp(median(change)))
         position_sd = _POSITION_SD_PER_MEDIAN * float(
-            np.median(np.abs(found.centres_px - centres[guides]) / found.diameters_px)
+            median(np.abs(found.centres_px - centres[guides]) / found.diameters_px)
         )
-        size_sd = _SIZE_SD_PER_MEDIAN * float(np.median(np.abs(change - np.median(change))))
+        size_sd = _SIZE_SD_PER_MEDIAN * median(np.abs(change - median(change)))
     return expected, rows, columns
 
 
@@ -133,7 +133,7 @@ def _pair(
     """The likeliest one-to-one pairing, in which anything may stay single."""
     seen = layout_of(berries)
     # A seedless berry among full-sized ones is pushed about, and mismeasured, by as many pixels as they are.
-    yardstick_px = np.maximum(expected.diameters_px, np.median(seen.diameters_px))[:, None]
+    yardstick_px = np.maximum(expected.diameters_px, median(seen.diameters_px))[:, None]
     distance = np.abs(expected.centres_px[:, None] - seen.centres_px) / yardstick_px
     size_miss = np.log(seen.diameters_px / expected.diameters_px[:, None]) / size_sd
     size_miss *= np.sqrt(expected.diameters_px[:, None] / yardstick_px)
@@ -151,7 +151,7 @@ def _pair(
 
 def _bend(expected: Layout, points: Points, rows: NDArray[np.intp], seen_px: Points) -> Points:
     """Each track's share of its paired neighbours' offsets. Its own is left out, so a wrong pair cannot hold itself."""
-    reach_px = _BEND_REACH * np.median(expected.diameters_px)
+    reach_px = _BEND_REACH * median(expected.diameters_px)
     weight = 1 / (1 + (np.abs(points[:, None] - points[rows]) / reach_px) ** 2) ** 3
     weight[rows, np.arange(len(rows))] = 0
     return np.asarray(weight @ (seen_px - points[rows]) / (weight.sum(axis=1) + 1e-3))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.measure.berries import Berries
-from monitor.values import Array, join_rows, take_rows
+from monitor.values import Array, join_rows, median, take_rows
 
 _JUMP_PCT = 3.2  # two trusted readings in a row then differ by under 5 %
 _OWN_PCT_PER_H = 10 / 24  # how fast a berry may shrivel or outgrow its bunch while it is not seen
@@ -52,7 +52,7 @@ def find_jumps(
     if len(rows) < _LEAST_WITNESSES:
         return SizeMemory.start(identities[read], size_pct[read]), jumped
 
-    expected_pct = memory.expected_pct + np.median(size_pct[known] - memory.expected_pct[rows])
+    expected_pct = memory.expected_pct + median(size_pct[known] - memory.expected_pct[rows])
     last_miss_pct, credit_h, unread_h = memory.last_miss_pct.copy(), memory.credit_h.copy(), memory.unread_h + elapsed_h
     miss_pct, limit_pct = size_pct[known] - expected_pct[rows], np.maximum(_JUMP_PCT, _OWN_PCT_PER_H * unread_h[rows])
     pace = 1 - (1 - _PACE) ** np.maximum(unread_h[rows] / _PACE_H, 1)

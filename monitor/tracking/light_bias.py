@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from monitor.measure.frame_checks import LOOK_LENGTH
 from monitor.tracking.history import History, close_runs, noise_pct, smooth_cancelling_weights
-from monitor.values import Array, join_rows, take_rows
+from monitor.values import Array, join_rows, median, take_rows
 
 _WINDOW_H = 48
 _LEAST_PHOTOS = 48  # keeps both lights in the window across an outage
@@ -115,7 +115,7 @@ def estimate_bias_pct(history: History, so_far_pct: float, age_h: float) -> floa
 
 def _noise_between_switches_pct(history: History) -> float:
     switches = np.cumsum(np.diff(history.second_light, prepend=False))
-    usual_sd_pct = np.full(len(history), np.median(history.sd_pct))
+    usual_sd_pct = np.full(len(history), median(history.sd_pct))
     return noise_pct(replace(history, stretch=history.stretch + switches, sd_pct=usual_sd_pct), 0.0)
 
 
@@ -145,6 +145,6 @@ def _dawns_and_dusks(history: History, runs: NDArray[np.intp]) -> list[NDArray[n
 
 def _clipped_mean(values: NDArray[np.float64]) -> float:
     """A watering or a knock at one switch must not count."""
-    middle = np.median(values)
-    reach = _CLIP_MEDIANS * np.median(np.abs(values - middle))
+    middle = median(values)
+    reach = _CLIP_MEDIANS * median(np.abs(values - middle))
     return float(np.mean(np.clip(values, middle - reach, middle + reach)))

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.values import Array, join_rows, take_rows
+from monitor.values import Array, join_rows, median, take_rows
 
 Floats = NDArray[np.float64]
 
@@ -77,7 +77,7 @@ def age(pool: Pool, identities: NDArray[np.int64], elapsed_days: float) -> Pool:
     )
     pool = take_rows(pool, np.isin(pool.identities, identities))
     read = pool.readings > 0
-    usual_factor = float(np.median(pool.noise_factor[read])) if read.any() else 1.0
+    usual_factor = median(pool.noise_factor[read]) if read.any() else 1.0
     pool = join_rows(pool, Pool.unmeasured(np.setdiff1d(identities, pool.identities), usual_factor))
     return take_rows(pool, np.argsort(pool.identities))
 
@@ -127,7 +127,7 @@ def _votes(pool: Pool, sizes: Sizes) -> _Votes:
 
 def _weights(variance: Floats) -> Floats:
     """Capped, or the steadiest berry would come to be the level and so look steadier still."""
-    return np.asarray(1 / np.maximum(variance, np.median(variance) / 2))
+    return np.asarray(1 / np.maximum(variance, median(variance) / 2))
 
 
 def read_level(pool: Pool, sizes: Sizes) -> Level | None:
@@ -139,7 +139,7 @@ def read_level(pool: Pool, sizes: Sizes) -> Level | None:
     prior_weight = _weights(variance)
     level = np.quantile(opinion, 0.5, weights=prior_weight, method="inverted_cdf")
     # In a worse photo than usual every berry scatters more, and the noise must say so.
-    scatter = max(1.0, _SD_PER_MEDIAN * np.median(np.abs(opinion - level) / np.sqrt(variance)))
+    scatter = max(1.0, _SD_PER_MEDIAN * median(np.abs(opinion - level) / np.sqrt(variance)))
     for _ in range(5):
         weight = prior_weight / (1 + ((opinion - level) ** 2 / (variance * (_HALF_WEIGHT_SD * scatter) ** 2)) ** 2)
         level = np.average(opinion, weights=weight)
@@ -152,7 +152,7 @@ def learn(pool: Pool, sizes: Sizes, level_pct: float) -> Pool:
     rows, known = votes.rows, votes.known
     miss = votes.level_pct - level_pct
     score = np.where(known, miss / np.sqrt(votes.variance), 0)
-    outlier = np.abs(score) > _OUTLIER_SD * max(1.0, _SD_PER_MEDIAN * np.median(np.abs(score)))
+    outlier = np.abs(score) > _OUTLIER_SD * max(1.0, _SD_PER_MEDIAN * median(np.abs(score)))
 
     gain = np.where(outlier[:, None], 0, votes.leverage / votes.variance[:, None])
     change = np.zeros_like(pool.mean)
@@ -187,8 +187,8 @@ def _pin(pool: Pool, change: Floats) -> Floats:
     if not say.any():
         return np.asarray(mean)
     # A berry that shrivels by itself must not drag the bunch with it.
-    stray = np.abs(mean[:, _RATE] - np.median(mean[say > 0, _RATE]))
-    reach = _STRAY_MEDIANS * np.median(stray[say > 0]) + _STRAY_PCT_PER_DAY
+    stray = np.abs(mean[:, _RATE] - median(mean[say > 0, _RATE]))
+    reach = _STRAY_MEDIANS * median(stray[say > 0]) + _STRAY_PCT_PER_DAY
     say = say * _weights(pool.covariance[:, _RATE, _RATE]) / (1 + (stray / reach) ** 6)
     shared = np.average(change, axis=0, weights=say)
     shared[_RATE] = np.average(mean[:, _RATE], weights=say)
@@ -200,6 +200,6 @@ def _noise_correction(score: Floats, variance: Floats, readings: Floats) -> Floa
     weight = _weights(variance)
     squared = np.minimum(score**2 / (1 - weight / weight.sum()), _OUTLIER_SD**2)  # a berry pulls the level to itself
     together = np.clip(np.mean(squared), *_NOISE_STEP_LIMITS)
-    pace = max(1 / (np.median(readings) + 1), _SHARED_NOISE_PACE)
+    pace = max(1 / (median(readings) + 1), _SHARED_NOISE_PACE)
     own_pace = np.maximum(1 / (readings + _OWN_NOISE_PRIOR_READINGS), _OWN_NOISE_PACE)
     return np.asarray((1 + pace * (together - 1)) * (1 + own_pace * (squared / together - 1)))

@@ -10,6 +10,7 @@ import numpy as np
 
 from monitor.tracking.history import History
 from monitor.tracking.identity import Recognition
+from monitor.values import median
 
 MAX_GAP_H = 6.5  # after longer, growth and movement cannot be told apart
 _SUDDEN_PCT = 1.0
@@ -92,7 +93,7 @@ def advance_spacing(spacing: Spacing, found: Recognition, elapsed_h: float, shak
     began = sudden and (knocked or not unrest)
     if began:
         before = moved if knocked or shaken else spacing.moved_pct
-        unrest = Unrest(before, before + float(np.median(spacing.recent_pct)))
+        unrest = Unrest(before, before + median(spacing.recent_pct))
     elif unrest:
         unrest = replace(unrest, age_h=unrest.age_h + elapsed_h, quiet_h=0 if sudden else unrest.quiet_h + elapsed_h)
         if unrest.quiet_h >= _QUIET_H or unrest.age_h >= _MAX_UNREST_H:

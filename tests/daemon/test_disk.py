@@ -2,6 +2,7 @@ import errno
 import os
 import resource
 import shutil
+import time
 from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,12 +10,12 @@ from types import SimpleNamespace
 import pytest
 
 from monitor.record.health.disk import DISK_FULL, DISK_WARNING
-from monitor.record.health.problems import NOTHING_STORED
+from monitor.record.health.problems import NOTHING_STORED, problems_now
 from monitor.record.water.requests import request_to_repeat
 from monitor.store.inbox import Inbox
 from tests.fakes.pages import words
 from tests.fakes.receiver import Receiver, subscribed
-from tests.fakes.rigs import HOUR, START, exported, stored_photos, wait_until, write_config, write_time_lapse
+from tests.fakes.rigs import HOUR, START, ask, exported, stored_photos, wait_until, write_config, write_time_lapse
 
 LATER = START + timedelta(days=20)
 
@@ -36,9 +37,14 @@ def kept_hours(store):
 
 
 @pytest.fixture
-def two_old_days(cli, quick_models, tmp_path):
+def two_old_days(cli, quick_models, tmp_path, fill_once):
     write_config(tmp_path)
-    assert cli("import", write_time_lapse(tmp_path / "originals", range(1, 48, 2)), "--camera", "old").code == 0
+    originals = write_time_lapse(tmp_path / "originals", range(1, 48, 2))
+
+    def import_them():
+        assert cli("import", originals, "--camera", "old").code == 0
+
+    fill_once("two old days", tmp_path / "data", import_them)
 
 
 def test_a_budget_warns_then_thins_the_oldest_day_and_keeps_every_number(two_old_days, rig, store, cli, tmp_path):
@@ -176,6 +182,16 @@ def test_no_water_is_requested_while_the_disk_is_full_even_if_the_database_has_r
     assert request_to_repeat(rig.page.store, "south", rig.page.clock.now())
     monkeypatch.setattr("monitor.store.room.tempfile", SimpleNamespace(TemporaryFile=no_space))
     assert request_to_repeat(rig.page.store, "south", rig.page.clock.now()) is None
+
+
+def test_looking_at_the_problems_tries_the_disk_once_a_minute(store, monkeypatch):
+    tries = []
+    monkeypatch.setattr("monitor.store.database.why_unwritable", tries.append)
+    assert [ask(store, problems_now, START) for _ in range(3)] == [[]] * 3 and len(tries) == 1
+    later_s = time.monotonic() + 61
+    monkeypatch.setattr("time.monotonic", lambda: later_s)
+    monkeypatch.setattr("monitor.store.database.why_unwritable", lambda _: "It is read-only.")
+    assert ask(store, problems_now, START) == [f"{NOTHING_STORED} It is read-only."]
 
 
 def test_nothing_is_written_where_the_data_disk_was(rig, store):

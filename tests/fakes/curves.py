@@ -53,13 +53,13 @@ def letters(days):
 def store_index(store, readings, camera="row-3", bunch=None, *, quality="ok", segment=0):
     """As if photos had been tracked, though with no measurement behind them. Returns the time of the last."""
     with store.writing() as session:
-        for time_s, size in zip(readings.times_s, readings.values, strict=True):
-            time = START + timedelta(seconds=time_s - START_S)
-            photo = PhotoRow(camera=camera, time=time, name="photo.png", sha256=f"{bunch} {time}")
-            session.add(photo)
-            session.flush()
+        times = [START + timedelta(seconds=time_s - START_S) for time_s in readings.times_s]
+        photos = [PhotoRow(camera=camera, time=time, name="photo.png", sha256=f"{bunch} {time}") for time in times]
+        session.add_all(photos)
+        session.flush()
+        for photo, time, size in zip(photos, times, readings.values, strict=True):
             index = {"index_pct": size, "noise_pct": 0.03} if quality == "ok" else {}
             place = {"photo_id": photo.id, "camera": camera, "time": time, "quality": quality}
             session.add(TrackedRow(**place, unrecognised=False, berries="[]"))
             session.add(BunchRow(**place, **index, bunch=bunch or camera, berries=8, segment=segment))
-    return time
+    return times[-1]

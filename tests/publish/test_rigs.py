@@ -219,6 +219,22 @@ def test_a_copy_beside_its_original_takes_an_id_and_topics_of_its_own(farm, infl
         assert set(farm.states()) == {state_of(ROOT), state_of(copy.own_root)}
 
 
+def test_a_running_rig_writes_its_sign_once_a_photo_but_at_once_when_it_meets_its_copy(farm):
+    original = farm.rig("a")
+
+    def signed_after(minutes):
+        farm.clock.time += timedelta(minutes=minutes)
+        assert deliver(store, original.config, farm.clock.time, ZONE) == []
+        return (original.folder / identity.IDENTITY_FILE).stat().st_mtime_ns
+
+    with original.running() as store:
+        assert signed_after(0) == signed_after(5) == signed_after(50) != signed_after(6)
+        copy = original.copy("b")
+        assert not copy.deliver()  # it passes for the same rig, moved
+        assert signed_after(5) != signed_after(5)
+        assert copy.deliver() and copy.id != original.id
+
+
 def test_a_cloned_card_is_told_apart_by_its_machine_alone_even_while_the_original_is_off(farm):
     original = farm.rig("data", THIRSTY)
     original.deliver()

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from monitor.config.cameras import BunchSettings, ScaleSettings, View
@@ -25,6 +25,7 @@ FORMATS: dict[str, TypeAdapter[Any]] = {
     REGIONS: TypeAdapter(tuple[BunchSettings, ...]),
     SCALE: TypeAdapter(ScaleSettings | None),
 }
+_SETTINGS = select(ViewSettingRow).filter_by(camera=bindparam("camera")).order_by(ViewSettingRow.id)
 
 
 @dataclass
@@ -35,8 +36,7 @@ class Views:
 
     @cached_property
     def settings(self) -> Sequence[ViewSettingRow]:
-        own = select(ViewSettingRow).filter_by(camera=self.camera)
-        return self.session.scalars(own.order_by(ViewSettingRow.id)).all()
+        return self.session.scalars(_SETTINGS, {"camera": self.camera}).all()
 
     @cached_property
     def starts(self) -> list[datetime]:

@@ -25,6 +25,7 @@ from monitor.store.tables import BEGINNING
 log = logging.getLogger(__name__)
 
 GAPS_BEFORE_ALERT = 3
+_DISK_TRIED_EVERY_S = 60  # for those who only look; the daemon tries it in each round, and before each request
 CAMERA_KINDS = CAMERA, SCALE = "camera", "scale"  # found afresh for each who asks; stored only to alert once
 # The subject is an outside service. It fails to take alerts, or fails to take anything else, or rejects some points,
 # or another rig has this one's topics there.
@@ -36,14 +37,21 @@ NOTHING_STORED = "Nothing can be stored, so there will be no advice and no other
 def problems_now(snapshot: Snapshot, now: datetime) -> list[str]:
     stored = [row.reason for row in open_problems(snapshot) if row.kind not in (*CAMERA_KINDS, *WATER_KINDS)]
     found = [*camera_problems(snapshot, now), *water_problems(snapshot, now)]
-    reasons = [*disk_problems(snapshot.store.folder), *stored, *(one.reason for one in found), pending_notice(snapshot)]
+    store = snapshot.store
+    of_disk = _of_disk(store.folder, store.why_nothing_can_be_stored(believing_s=_DISK_TRIED_EVERY_S))
+    reasons = [*of_disk, *stored, *(one.reason for one in found), pending_notice(snapshot)]
     return list(dict.fromkeys(filter(None, reasons)))
 
 
 def disk_problems(folder: Path) -> list[str]:
-    """Found afresh for each who asks, since they may keep themselves from being stored."""
-    if cause := why_nothing_can_be_stored(folder):
-        return [f"{NOTHING_STORED} {cause}"]
+    """For a folder that has no store yet."""
+    return _of_disk(folder, why_nothing_can_be_stored(folder))
+
+
+def _of_disk(folder: Path, why_unwritable: str | None) -> list[str]:
+    """Found for each who asks, since these problems may keep themselves from being stored."""
+    if why_unwritable:
+        return [f"{NOTHING_STORED} {why_unwritable}"]
     return [f"No photos can be kept. {cause}"] if (cause := why_full(folder)) else []
 
 

@@ -26,7 +26,7 @@ from monitor.record.diary_gaps import open_gaps
 from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.record.water.waterings import next_amount, notes_of, waterings_in_vain
 from monitor.store.archive import folder_name
-from monitor.store.database import Store, why_nothing_can_be_stored
+from monitor.store.database import Store
 from monitor.store.guards import REPORT_JOB
 from monitor.store.identity import recall
 from monitor.store.water_tables import RequestRow
@@ -77,7 +77,7 @@ def claim_request(store: Store, request: Request, now: datetime) -> bool:
 
 def request_to_repeat(store: Store, zone: str, now: datetime) -> Request | None:
     """For a controller that asks whether it has missed one: the request that was sent, if it is still open."""
-    if why_nothing_can_be_stored(store.folder):  # a watering by hand could not have been noted
+    if store.why_nothing_can_be_stored():  # a watering by hand could not have been noted
         return None
     with reading(store) as snapshot:
         request = next(requests_of(snapshot, zone), None) if zone in snapshot.zones else None

@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import bindparam, delete, exists, select
 from sqlalchemy.dialects.sqlite import insert
 
 from monitor import sensor_quality
@@ -24,6 +24,12 @@ from monitor.store.water_tables import SensorRow
 
 Row = dict[str, Any]
 _JUDGED_BY = timedelta(seconds=JUDGED_BY_S)
+# The advice asks these many times, and building a query takes longer than running it.
+_OF_ZONE = SensorRow.zone_id == bindparam("zone_id")
+_WITHIN = _OF_ZONE, SensorRow.time >= bindparam("start"), SensorRow.time < bindparam("end")
+_ROWS = select(SensorRow.__table__).where(*_WITHIN).order_by(SensorRow.time)
+_READINGS = _ROWS.with_only_columns(SensorRow.time, *(getattr(SensorRow, quantity) for quantity in Quantity))
+_HAS_SOIL = select(exists().where(_OF_ZONE, SensorRow.soil_kpa.is_not(None) | SensorRow.soil_water_pct.is_not(None)))
 
 
 def record_reading(
@@ -89,8 +95,7 @@ def store_readings(
 
 
 def as_read(snapshot: Snapshot, zone_id: str, start: datetime, end: datetime) -> dict[Quantity, Readings]:
-    columns = select(SensorRow.time, *(getattr(SensorRow, quantity) for quantity in Quantity))
-    rows = snapshot.session.execute(columns.where(*_within(zone_id, start, end)).order_by(SensorRow.time))
+    rows = snapshot.session.execute(_READINGS, {"zone_id": zone_id, "start": start, "end": end})
     table = np.array([(time.timestamp(), *values) for time, *values in rows], float).reshape(-1, 1 + len(Quantity))
     return {
         quantity: Readings(table[:, 0], values)[np.isfinite(values)]
@@ -126,8 +131,7 @@ def soil_source(snapshot: Snapshot, bunch: Bunch) -> str:
 
 
 def has_soil(snapshot: Snapshot, zone_id: str) -> bool:
-    soil = SensorRow.soil_kpa.is_not(None) | SensorRow.soil_water_pct.is_not(None)
-    return snapshot.session.scalar(select(SensorRow.time).filter_by(zone_id=zone_id).where(soil).limit(1)) is not None
+    return bool(snapshot.session.scalar(_HAS_SOIL, {"zone_id": zone_id}))
 
 
 def threshold_of(snapshot: Snapshot, bunch: Bunch) -> Level | None:
@@ -179,15 +183,10 @@ def climate(snapshot: Snapshot, start: datetime = BEGINNING, end: datetime = END
 
 def _rows(snapshot: Snapshot, zone_id: str, start: datetime, end: datetime) -> Iterator[Row]:
     zone = zone_id and snapshot.subjects.name_of(zone_id)
-    own = select(SensorRow.__table__).where(*_within(zone_id, start, end)).order_by(SensorRow.time)
-    for row in snapshot.session.execute(own).mappings():
+    for row in snapshot.session.execute(_ROWS, {"zone_id": zone_id, "start": start, "end": end}).mappings():
         known = all(row[one] is not None and sensor_quality.is_possible(one, row[one]) for one in AIR)
         vpd = vapour_pressure_deficit_kpa(row["temperature_c"], np.minimum(row["humidity_pct"], 100)) if known else None
         yield {**row, "zone": zone, "vpd_kpa": None if vpd is None else float(vpd)}
-
-
-def _within(zone_id: str, start: datetime, end: datetime) -> tuple[ColumnElement[bool], ...]:
-    return SensorRow.zone_id == zone_id, SensorRow.time >= start, SensorRow.time < end
 
 
 def _sources(snapshot: Snapshot, bunch: Bunch) -> list[str]:
