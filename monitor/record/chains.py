@@ -93,6 +93,11 @@ def finish(session: Session, change: Change, through: datetime | None, control: 
     run(_REMOVE_MARKS, {"chain": change.chain_id, "after": change.after, "last_mark": change.last_mark_id})
 
 
+def postpone(session: Session, change: Change, after: datetime) -> None:
+    """Call with `finish`, if what lies after that time has not been derived."""
+    session.add(StaleRow(chain_id=change.chain_id, since=after + timedelta.resolution, until=END))
+
+
 def require_own_record(session: Session) -> None:
     if not is_current(session.connection()):
         raise StoreError("Another version of Vinepulse is using this data too. Restart the one that was not upgraded.")

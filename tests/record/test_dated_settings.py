@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import func, select, update
 
+from monitor.record.berries import retracking
 from monitor.store.tables import PhotoRow, SetupRow, ViewSettingRow
 from tests.fakes.pages import chart
 from tests.fakes.rigs import derive_again, exported, write_config
@@ -136,6 +137,21 @@ def test_new_boxes_get_their_history_without_measuring_and_keep_the_berries_numb
     assert {(row["bunch"], row["segment"], row["berries"]) for row in exported(cli, "bunches")} == {("west", "0", "4")}
     assert all(float(row["x_px"]) > 120 for row in exported(cli, "berries") if row["bunch"])
     assert {row["series"] for row in exported(cli, "days")} == {"west"}
+
+
+@pytest.mark.parametrize("first_boxes", [[WEST], [WEST | {"region": [0, 0, 290, 190]}]])
+def test_photos_that_come_with_new_boxes_are_tracked_once(lapse, cli, store, configure, monkeypatch, first_boxes):
+    configure(bunches=first_boxes)
+    lapse(range(3))
+    configure(bunches=[EAST, WEST])
+    hours, track_photo = [], retracking.track_photo
+    monkeypatch.setattr(retracking, "track_photo", lambda *given: hours.append(given[1].hour) or track_photo(*given))
+    lapse(range(3, 8))
+    assert [hours.count(hour) for hour in range(4, 8)] == [1] * 4  # hour 3 dates the boxes
+    as_it_went = exported(cli, "bunches")
+    assert [(row["bunch"], row["berries"]) for row in as_it_went] == [("east", "4"), ("west", "4")] * 8
+    derive_again(store)
+    assert exported(cli, "bunches") == as_it_went
 
 
 def test_boxes_drawn_just_after_a_move_are_for_the_new_view(lapse, cli, configure):

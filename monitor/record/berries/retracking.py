@@ -78,13 +78,15 @@ class _Draft:
     checkpoints: list[tuple[datetime, str]] = field(default_factory=list)
 
 
-def track_again(store: Store, camera: str, change: chains.Change, progress: Progress) -> None:
-    """From the last checkpoint before the change."""
+def track_again(store: Store, camera: str, change: chains.Change, progress: Progress, pause_at: datetime) -> None:
+    """From the last checkpoint before the change. Photos after `pause_at` stay stale, unless they have rows."""
+    last_time = pause_at if change.through and change.through < pause_at else END
     with reading(store) as snapshot:
         checkpoint = state_before(snapshot.session, camera, change.since)
         start = load(_Place, checkpoint) if checkpoint else _Place()
         measured = select(PhotoRow.id).filter_by(camera=camera).where(PhotoRow.model.is_not(None), OF_BERRIES)
-        photo_ids = snapshot.session.scalars(measured.where(PhotoRow.time > start.time).order_by(*IN_TIME_ORDER)).all()
+        due = measured.where(PhotoRow.time > start.time, PhotoRow.time <= last_time)
+        photo_ids = snapshot.session.scalars(due.order_by(*IN_TIME_ORDER)).all()
         description = f"Following the berries of {camera}"
         draft = _draft(snapshot, camera, start, progress(photo_ids, description), {})
         # Older photos may show a berry that was excluded in later ones. Only now is it known which berry that is.
@@ -100,6 +102,8 @@ def track_again(store: Store, camera: str, change: chains.Change, progress: Prog
             if until == END:
                 _save_state(session, camera, start.time, draft)
                 chains.finish(session, change, draft.checkpoints[-1][0] if draft.checkpoints else start.time)
+                if last_time < END:
+                    chains.postpone(session, change, last_time)
 
 
 def _save_photos(session: Session, camera: str, after: datetime, until: datetime, photos: Sequence[_Tracked]) -> None:

@@ -1,5 +1,7 @@
 """Tracks a camera's series as far as it is stale, and dates new regions and scales by its views."""
 
+from datetime import datetime
+
 from sqlalchemy import func, select
 
 from monitor.measure.berries import OK
@@ -16,15 +18,15 @@ from monitor.store.tables import END, PhotoRow, ViewSettingRow
 
 
 def track_camera(store: Store, camera: str, progress: Progress, *, look_back: bool = True) -> None:
-    _catch_up(store, camera, progress, look_back)
+    """A new setting is dated by the first usable photo after it. Later photos wait for that, to be tracked once."""
     with reading(store) as snapshot:
-        if all(row.settled for row in snapshot.views(camera).settings):
-            return
-    with writing(store) as snapshot:
-        for row in snapshot.views(camera).settings:
-            if not row.settled:
-                _date_setting(snapshot, row)
-    _catch_up(store, camera, progress, look_back)
+        is_dating = not all(row.settled for row in snapshot.views(camera).settings)
+        pauses = _pauses_for_dating(snapshot, camera) if is_dating else []
+    for until in pauses:
+        _catch_up(store, camera, progress, look_back, until)
+        if _date_settings(store, camera):
+            break
+    _catch_up(store, camera, progress, look_back, END)
 
 
 def has_measurements(snapshot: Snapshot, camera: str) -> bool:
@@ -32,7 +34,7 @@ def has_measurements(snapshot: Snapshot, camera: str) -> bool:
     return snapshot.session.scalar(measured.limit(1)) is not None
 
 
-def _catch_up(store: Store, camera: str, progress: Progress, look_back: bool) -> None:
+def _catch_up(store: Store, camera: str, progress: Progress, look_back: bool, until: datetime) -> None:
     chain = Chain(Part.TRACKING, camera)
     with reading(store) as snapshot:
         if not (chains.find_chain(snapshot.session, chain) or has_measurements(snapshot, camera)):
@@ -40,7 +42,25 @@ def _catch_up(store: Store, camera: str, progress: Progress, look_back: bool) ->
     if change := chains.find_change(store, chain, look_back=look_back):
         from monitor.record.berries.retracking import track_again  # slow to load, and a note does not need it
 
-        track_again(store, camera, change, progress)
+        track_again(store, camera, change, progress, until)
+
+
+def _pauses_for_dating(snapshot: Snapshot, camera: str) -> list[datetime]:
+    """At the first photo that may date every new setting; and at the end, in case tracking finds that one unusable."""
+    entered = max(row.after for row in snapshot.views(camera).settings if not row.settled)
+    later = select(func.min(PhotoRow.time)).filter_by(camera=camera, measured_quality=OK).where(PhotoRow.time > entered)
+    first = snapshot.session.scalar(later)
+    return [first, END] if first else [END]
+
+
+def _date_settings(store: Store, camera: str) -> bool:
+    """Returns whether all the dates are final."""
+    with writing(store) as snapshot:
+        settings = snapshot.views(camera).settings
+        for row in settings:
+            if not row.settled:
+                _date_setting(snapshot, row)
+        return all(row.settled for row in settings)
 
 
 def _date_setting(snapshot: Snapshot, row: ViewSettingRow) -> None:
