@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from drivers.devices import Camera, CameraError, Conditions, DeviceError, Shot
 from monitor.capture.isolation import capture_in_child
@@ -15,9 +16,10 @@ from monitor.clock import EARLIEST_BELIEVABLE, Clock, is_dark
 from monitor.config.cameras import FolderSettings, LiveCamera
 from monitor.config.lamps import LampTiming
 from monitor.config.settings import Config
+from monitor.config.upkeep import Schedule
 from monitor.errors import StoreError, VinepulseError
 from monitor.record.intake import Intake
-from monitor.record.seasons import schedule_of
+from monitor.record.seasons import is_known_winter
 from monitor.store.camera_memory import CameraMemory
 
 log = logging.getLogger(__name__)
@@ -92,15 +94,18 @@ class Station:
                 break
         for camera, cause in failures.items():
             log.error("%s gave no photo. %s", camera, cause)
-            schedule = schedule_of(self.intake.store, self.config, camera, started)
+            schedule = self._schedule_of(camera, started)
             self.intake.record_gap(camera, schedule.slot_of(started), schedule.interval, cause)
         return failures
+
+    def _schedule_of(self, camera: str, now: datetime) -> Schedule:
+        return self.config.winter_schedule if is_known_winter(self.intake.store, camera, now) else self.config.schedule
 
     def _slot_is_open(self, camera: MountedCamera) -> bool:
         if isinstance(camera.settings, FolderSettings):  # its photos were taken on someone else's schedule
             return True
         now = self.clock.now()
-        schedule = schedule_of(self.intake.store, self.config, camera.settings.name, now)
+        schedule = self._schedule_of(camera.settings.name, now)
         slot = schedule.slot_of(now)
         return not self.intake.archive.has_photo(camera.settings.name, slot, slot + schedule.interval)
 

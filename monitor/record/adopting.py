@@ -14,7 +14,7 @@ from monitor.errors import PhotoError
 from monitor.record.berries.views import FORMATS, REGIONS, SCALE, kind_and_size
 from monitor.record.naming import ensure_ids, give_ids, relabel
 from monitor.record.redrawing import follow_boxes
-from monitor.record.setup import Setup
+from monitor.record.setup import CameraSetup, Setup
 from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.store.archive import printable
 from monitor.store.database import Store
@@ -43,8 +43,8 @@ def adopt(
     source = printable(str(path.resolve())) if path else ""
     with reading(store) as snapshot:  # usually nothing is new, and then no writer is waited for
         setup, views = snapshot.setup, config.cameras
-        if config != Config() and (running or setup.yields_to(config, source)):
-            setup = Setup.of(config, source)
+        if config != Config() and (running or yields_to(setup, config, source)):
+            setup = _setup_of(config, source)
         else:
             views = tuple(one for one in views if one not in config.live_cameras and one.name not in setup.live_cameras)
         if not any(_news(snapshot, setup, views, now)):
@@ -61,9 +61,36 @@ def adopt(
         give_ids(snapshot.afresh())
 
 
+def yields_to(setup: Setup, config: Config, source: str) -> bool:
+    """A rig with cameras of its own keeps to its own file, as long as that exists."""
+    if source == setup.source or not setup.live_cameras:
+        return True
+    try:
+        Path(setup.source).stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError) and bool(config.live_cameras)
+    return False
+
+
 def set_timezone(store: Store, camera: str, timezone: ZoneInfo) -> None:
     with store.writing() as session:
         session.merge(CameraRow(camera=camera, timezone=timezone.key))
+
+
+def _setup_of(config: Config, source: str) -> Setup:
+    cameras = {view.name: CameraSetup(vine=view.vine) for view in config.cameras}
+    cameras |= {one.name: CameraSetup(live=True, vine=one.vine, lamp=one.lamp) for one in config.live_cameras}
+    return Setup(
+        source=source,
+        site=config.site,
+        schedule=config.schedule,
+        zones=config.zones,
+        cameras=cameras,
+        winter_minutes=config.winter.every_minutes,
+        blind_after_h=config.alerts.blind_after_h,
+        has_broker=bool(config.mqtt),
+        has_climate=bool(config.mqtt and config.mqtt.climate),
+    )
 
 
 def _news(

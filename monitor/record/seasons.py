@@ -11,8 +11,6 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, and_, delete, false, func, or_, select
 
-from monitor.config.settings import Config
-from monitor.config.upkeep import Schedule
 from monitor.config.winter import LONGEST_WINTER, WinterSettings
 from monitor.errors import InputError, StoreError
 from monitor.readings import NoteKind
@@ -49,11 +47,11 @@ def is_winter(snapshot: Snapshot, camera: str, time: datetime) -> bool:
     return winter_began(snapshot, camera, time) is not None
 
 
-def schedule_of(store: Store, config: Config, camera: str, now: datetime) -> Schedule:
-    with suppress(StoreError), reading(store) as snapshot:  # photos are taken even while the database is damaged
-        if is_winter(snapshot, camera, now):
-            return config.winter_schedule
-    return config.schedule
+def is_known_winter(store: Store, camera: str, now: datetime) -> bool:
+    """False while the database is damaged, since photos are taken even then."""
+    with suppress(StoreError), reading(store) as snapshot:
+        return is_winter(snapshot, camera, now)
+    return False
 
 
 def surveying_cameras(snapshot: Snapshot, time: datetime, setup: Setup | None = None) -> dict[str, list[str]]:

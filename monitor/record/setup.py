@@ -1,14 +1,11 @@
 """The settings that bear on the record. They are kept with the data, so every program answers by the same ones."""
 
 from datetime import timedelta
-from pathlib import Path
-from typing import Self
 
 from pydantic import Field
 
 from monitor.config.advice import AlertSettings, Zoning
 from monitor.config.base import Section
-from monitor.config.settings import Config
 from monitor.config.site import Site
 from monitor.config.upkeep import Schedule
 from monitor.config.winter import WinterSettings
@@ -42,22 +39,3 @@ class Setup(Zoning):
 
     def vine_of(self, camera: str) -> str:
         return self.cameras.get(camera, CameraSetup()).vine or camera
-
-    def yields_to(self, config: Config, source: str) -> bool:
-        """A rig with cameras of its own keeps to its own file, as long as that exists."""
-        if source == self.source or not self.live_cameras:
-            return True
-        try:
-            Path(self.source).stat()
-        except OSError as error:
-            return isinstance(error, FileNotFoundError) and bool(config.live_cameras)
-        return False
-
-    @classmethod
-    def of(cls, config: Config, source: str) -> Self:
-        cameras = {view.name: CameraSetup(vine=view.vine) for view in config.cameras}
-        cameras |= {one.name: CameraSetup(live=True, vine=one.vine, lamp=one.lamp) for one in config.live_cameras}
-        own = {name: getattr(config, name) for name in ("site", "schedule", "zones")}
-        more = {"winter_minutes": config.winter.every_minutes, "blind_after_h": config.alerts.blind_after_h}
-        more |= {"has_broker": bool(config.mqtt), "has_climate": bool(config.mqtt and config.mqtt.climate)}
-        return cls.model_validate(own | more | {"source": source, "cameras": cameras})

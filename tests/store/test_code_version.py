@@ -15,3 +15,4 @@ def test_it_covers_the_science_behind_the_record_and_no_outlet():
     covered = {module.removeprefix("monitor.") for module in deriving_sources()}
     assert covered >= {"measure.frame_checks", "measure.berries", "tracking.pooling", "buds.counting", "values"}
     assert not covered & {"record.glossary", "record.exports", "record.health.problems", "record.fruit.trials"}
+    assert "config.cameras" in covered and not covered & {"config.settings", "config.web", "config.loading"}
