@@ -12,17 +12,16 @@ from typing import Any
 from sqlalchemy import Table, func, insert, select
 
 from monitor.errors import StoreError
-from monitor.record.diary_gaps import note_gap
-from monitor.record.naming import add_subject, add_zoning, give_ids, relabel
+from monitor.record.naming import add_zoning, give_ids
 from monitor.record.snapshot import Snapshot, writing
 from monitor.store.advice_tables import ExclusionRow, NoteRow, ZoneRow
 from monitor.store.bud_tables import KeepRow
 from monitor.store.database import DATABASE_NAME, DamagedError, Store, check_database
+from monitor.store.diary_gaps import note_gap
 from monitor.store.record_tables import empty_record
 from monitor.store.salvage import start_afresh
-from monitor.store.subject_tables import Kind
 from monitor.store.tables import Base, BerryRow, PhotoRow
-from monitor.store.water_tables import EVERY_ZONE, RequestRow, SensorRow
+from monitor.store.water_tables import RequestRow, SensorRow
 
 Row = dict[str, Any]
 
@@ -50,12 +49,11 @@ def goes_on_from_backup(restored: Snapshot, replaced: Snapshot) -> bool:
     return replaced.session.scalar(select(PhotoRow.id).filter_by(sha256=last).limit(1)) is not None
 
 
-def carry_over(restored: Snapshot, replaced: Snapshot, known_ids: Mapping[str, str]) -> int:
+def carry_over(restored: Snapshot, replaced: Snapshot, ids: Mapping[str, str]) -> int:
     """Adds what the backup lacks, and takes nothing from it. Returns the number of notes. Safe to repeat.
 
-    `known_ids` gives the backup's id for those replaced subjects that are known to be the same.
+    `ids` are those that `match_subjects` has returned.
     """
-    ids = _matched_subjects(restored, replaced, known_ids)
     zonings = _matched_zonings(restored, replaced, ids)
 
     def rows_of(table: type[Base]) -> Iterator[Row]:
@@ -87,23 +85,7 @@ def _mend(folder: Path, now: datetime) -> bool:
     return True
 
 
-def _matched_subjects(restored: Snapshot, replaced: Snapshot, known_ids: Mapping[str, str]) -> dict[str, str]:
-    """The id in the restored data, for each one in the replaced."""
-    ids, subjects = {EVERY_ZONE: EVERY_ZONE, **known_ids}, restored.subjects
-    ids |= {one: one for one in replaced.subjects.by_id if one in subjects.by_id and one not in (*ids, *ids.values())}
-    for one, row in replaced.subjects.by_id.items():
-        if one not in ids:
-            namesake = subjects.bearer_of(Kind(row.kind), row.name)
-            parents = [ids[parent] for parent in row.drawn_from if parent in ids]
-            is_same = namesake and namesake not in ids.values()
-            ids[one] = (is_same and namesake) or add_subject(restored, Kind(row.kind), row.name, parents)
-    # Where a name has passed from one subject to another, it means what it did in the replaced data.
-    bearers = (replaced.subjects.bearer_of(Kind(kind), name) for kind, name in replaced.subjects.ids)
-    relabel(restored, {ids[one]: subjects.name_of(ids[one]) for one in bearers if one})
-    return ids
-
-
-def _matched_zonings(restored: Snapshot, replaced: Snapshot, ids: dict[str, str]) -> dict[int, int]:
+def _matched_zonings(restored: Snapshot, replaced: Snapshot, ids: Mapping[str, str]) -> dict[int, int]:
     numbers = {}
     for number, zones in replaced.subjects.zonings.items():
         zones = {ids[bunch_id]: ids[zone_id] for bunch_id, zone_id in zones.items()}

@@ -12,7 +12,6 @@ from monitor.readings import NoteKind
 from monitor.record.berries.alerts import watched_zone
 from monitor.record.berries.numbering import keep_number
 from monitor.record.berries.series import Row
-from monitor.record.diary_gaps import open_gaps
 from monitor.record.naming import NOTES_FOR_A_CAMERA
 from monitor.record.outlines import outlines_in
 from monitor.record.snapshot import Bunch, Snapshot, writing
@@ -21,6 +20,7 @@ from monitor.record.water.waterings import proposal_for
 from monitor.sensor_quality import Quantity
 from monitor.store.advice_tables import ExclusionRow, NoteRow
 from monitor.store.database import Store
+from monitor.store.diary_gaps import open_gaps
 from monitor.store.record_tables import NumberRow
 from monitor.store.subject_tables import Kind
 from monitor.store.tables import BEGINNING, END, PhotoRow

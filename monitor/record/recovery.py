@@ -13,12 +13,11 @@ from sqlalchemy import delete, func, select, update
 
 from monitor.record.buds.marks import take_in_marks
 from monitor.record.carrying_over import carry_over, goes_on_from_backup, replaced_data
-from monitor.record.diary_gaps import open_gaps
-from monitor.record.following_names import follow_names
 from monitor.record.health.checks import INBOX
 from monitor.record.health.losses import ARCHIVE, DATABASE, compare_with_archive
 from monitor.record.health.problems import report_problems
 from monitor.record.intake import add_photo
+from monitor.record.matching import match_subjects
 from monitor.record.naming import give_ids
 from monitor.record.progress import Progress
 from monitor.record.snapshot import reading, writing
@@ -28,6 +27,7 @@ from monitor.store.archive import Archive, archive_path, digest, folder_name, ti
 from monitor.store.backup import NOT_TAKEN_IN
 from monitor.store.bud_tables import SurveyRow
 from monitor.store.database import DATABASE_NAME, Store, open_to_read
+from monitor.store.diary_gaps import open_gaps
 from monitor.store.inbox import Inbox, NewPhoto
 from monitor.store.record_tables import empty_record
 from monitor.store.tables import BEGINNING, END, ClockState, PhotoRow, ViewSettingRow
@@ -64,10 +64,10 @@ def take_in_replaced(store: Store, now: datetime, progress: Progress, cameras: C
             give_ids(restored)
             successors = [one for one in readable if goes_on_from_backup(restored, one)]
         closes_gap = bool(readable) and successors == readable and not any(open_gaps(one.session) for one in readable)
-        known_ids = [follow_names(store, one, cameras) if one in successors else {} for one in readable]
+        matched_ids = [match_subjects(store, one, cameras, went_on=one in successors) for one in readable]
         photo_count, note_count = _take_in_photos(store, markers, now, progress), 0
         with writing(store) as restored:
-            for replaced, ids in zip(readable, known_ids, strict=True):
+            for replaced, ids in zip(readable, matched_ids, strict=True):
                 note_count += carry_over(restored.afresh(), replaced, ids)
             if closes_gap:
                 restored.session.execute(delete(DiaryGapRow))

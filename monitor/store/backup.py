@@ -12,10 +12,10 @@ from pathlib import Path
 from monitor.config.winter import BUDS_FOLDER
 from monitor.errors import InputError, StoreError
 from monitor.files.writing import flush_to_disk, replacing
-from monitor.store.advice_tables import DiaryGapRow
 from monitor.store.archive import Archive
 from monitor.store.camera_memory import CAMERAS_FOLDER
 from monitor.store.database import DATABASE_NAME, DamagedError, Store, check_database, copy_database
+from monitor.store.diary_gaps import note_gap
 from monitor.store.identity import forget_other_place
 from monitor.store.inbox import Inbox
 from monitor.store.influx_cursor import doubt_days
@@ -109,5 +109,5 @@ def _unpack(source: Path, folder: Path, now: datetime) -> None:
         raise InputError(f"The database in {source} is damaged. Nothing was changed.") from error
     with Store(folder) as store, store.writing() as session:  # refuses a backup from a newer version
         doubt_days(session)  # InfluxDB has moved on since
-        session.add(DiaryGapRow(time=now))  # and so has the diary, unless the newer notes are found
+        note_gap(session, now)  # and so has the diary, unless the newer notes are found
     retire_photo_ids(folder / DATABASE_NAME)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from monitor.record.diary_gaps import note_gap
 from monitor.record.health.problems import Problem, report_problem, report_problems
 from monitor.record.snapshot import reading
 from monitor.store.database import REMEDY_FOR_LOSS, DamagedError, Store, check_database
+from monitor.store.diary_gaps import note_gap
 from monitor.store.guards import BULK_JOB, is_held
 from monitor.store.inbox import Inbox
 from monitor.store.salvage import retire_photo_ids, start_afresh

@@ -11,7 +11,6 @@ from monitor.irrigation.waterings import IN_VAIN_AT_MOST
 from monitor.irrigation.zones import ADVICE_LASTS, ZoneAdvice
 from monitor.readings import NoteKind, Readings
 from monitor.record.berries.advice import advice_now
-from monitor.record.diary_gaps import open_gaps
 from monitor.record.health.problem import Problem
 from monitor.record.snapshot import Snapshot
 from monitor.record.water.requests import requests_of, watered_zones
@@ -19,6 +18,7 @@ from monitor.record.water.sensors import EVERY_ZONE, as_read, sensor_zones, soil
 from monitor.record.water.waterings import notes_of, waterings_in_vain
 from monitor.sensor_quality import AIR, JUDGED_BY_S, OK, SOIL, STUCK, Quantity, fresh_until_s, qualities
 from monitor.sensor_units import UNITS, likelier_unit
+from monitor.store.diary_gaps import open_gaps
 from monitor.store.tables import BEGINNING, PhotoRow, SetupRow
 
 AIR_SENSOR, SOIL_PROBE = "air-sensor", "soil-probe"

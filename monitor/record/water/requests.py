@@ -22,11 +22,11 @@ from monitor.irrigation.zones import SAME_DAWN, ZoneAdvice
 from monitor.readings import NoteKind
 from monitor.record.berries.advice import advice_now
 from monitor.record.berries.series import Row, latest_days
-from monitor.record.diary_gaps import open_gaps
 from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.record.water.waterings import next_amount, notes_of, waterings_in_vain
 from monitor.store.archive import folder_name
 from monitor.store.database import Store
+from monitor.store.diary_gaps import open_gaps
 from monitor.store.guards import REPORT_JOB
 from monitor.store.identity import recall
 from monitor.store.water_tables import RequestRow
