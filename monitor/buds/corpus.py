@@ -1,9 +1,11 @@
 """Reads marked buds: LabelMe, YOLO, folders of patches, and the CSV of the paper's corpus."""
 
 import hashlib
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
@@ -21,6 +23,7 @@ from monitor.measure.photos import read_photo
 
 BUD_LABELS = frozenset({"bud", "buds", "bourgeon", "bourgeons", "yema", "yemas", "gemma", "gemme", "knospe", "knospen"})
 HIDDEN_LABELS = frozenset({"hidden bud", "hidden_bud", "hidden-bud"})
+LEFT_OUT_FLAG = "not for training"  # among the flags of a LabelMe file
 _NON_BUD_FOLDER = re.compile(r"(no[nt]?[-_ ]?buds?|backgrounds?|neg(atives?)?|others?)")
 _BUD_FOLDER = re.compile(r"buds?|pos(itives?)?")
 _SAME_VIEW_CORRELATION = 0.8
@@ -75,7 +78,7 @@ class Corpus:
 def read_corpus(source: Path, label: str | None = None) -> Corpus:
     """`source` is a folder, or a corpus CSV with its photos in or below its folder. `label` is the buds' label."""
     folder = source if source.is_dir() else source.parent
-    files, remarks = find_photos(folder), list[str]()
+    files, remarks = [path for path in find_photos(folder) if not is_left_out(path)], list[str]()
     tables = sorted(folder.glob("[!.]*.[cC][sS][vV]")) if source.is_dir() else [source]
     photos = {photo.path: photo for table in tables for photo in _listed_in(table, files, remarks)}
     patches = []
@@ -107,6 +110,13 @@ def with_views(photos: Sequence[LabelledPhoto]) -> list[LabelledPhoto]:
     return [replace(photo, view=photo.view or f"view {view}") for photo, view in zip(photos, views, strict=True)]
 
 
+def is_left_out(photo: Path) -> bool:
+    """Whether the grower has taken it out of training. A damaged label file is reported where its marks are read."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return bool(json.loads(photo.with_suffix(".json").read_bytes())["flags"][LEFT_OUT_FLAG])
+    return False
+
+
 def circle_of(shape: Shape) -> Floats:
     corner, opposite = shape.box.reshape(2, 2)
     return np.array([*(corner + opposite) / 2, np.mean(opposite - corner)])
@@ -126,7 +136,7 @@ def _photo(path: Path, buds: Sequence[Shape], others: Sequence[Shape]) -> Labell
 def _drawn_in(folder: Path, files: list[Path], label: str | None, remarks: list[str]) -> list[LabelledPhoto]:
     sought = {plain_label(label)} if label else BUD_LABELS
     marked = read_shapes(folder, files, sought | HIDDEN_LABELS)
-    if stray := stray_labels(folder, files):
+    if stray := stray_labels(folder, find_photos(folder)):
         remarks.append(stray)
     labels = {shape.label for shapes in marked.values() for shape in shapes} - HIDDEN_LABELS
     wanted = labels if len(labels) == 1 and not label else labels & sought

@@ -9,7 +9,18 @@ from monitor.buds.names import in_row_order, named_alike
 REPEATS = 7
 REPEATS_WITHIN = timedelta(days=2)  # short, so that pruning shows soon
 NEW_WINTER_AFTER = timedelta(days=150)  # without a photo of the vine
+LAST_WINTER_WITHIN = timedelta(days=550)  # from the start of one winter to the end of the next
 _SETTLED_REPEATS = 3
+_REFUSALS_IN_WORDS = {
+    "coarse": "taken from too far",
+    "scale": "the size of its buds is in doubt",
+    "blank": "washed out",
+    "dark": "too dark",
+    "no model": "no buds are marked yet",
+    "waiting": "still being counted",
+    "unreadable": "the photo cannot be read",
+    "marks unreadable": "your marks cannot be read",
+}
 _UNSURE = "the model is unsure, so check its circles"
 
 
@@ -20,8 +31,13 @@ def steady_count(counts: Sequence[int]) -> int:
     return next(count for count in reversed(counts) if count in middle)
 
 
-def buds_in_words(count: int) -> str:
-    return f"{count} bud{'s' * (count != 1)}"
+def counted(count: int, noun: str) -> str:
+    """Such as "1 bud" or "3 buds"."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def refusal_in_words(refusal: str) -> str:
+    return _REFUSALS_IN_WORDS.get(refusal, refusal)
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,7 @@ class ViewCount:
     doubt: str
     marked: bool = False  # the count is the grower's
     photo_id: int | None = None  # the photo that best shows the count, or why there is none
+    awaited: bool = False  # it had buds last winter, and has no photo of this one
 
 
 @dataclass(frozen=True)
@@ -57,6 +74,15 @@ class VineCount:
     time: datetime  # of its last photo
     views: tuple[ViewCount, ...]
     keep: int | None = None  # buds that the grower wants to leave
+    is_past: bool = False  # the count is of an earlier winter
+
+    def name_of(self, view: ViewCount) -> str:
+        """As the grower named it."""
+        return view.view.removeprefix(f"{self.vine}/")
+
+    @property
+    def awaited(self) -> list[str]:
+        return [self.name_of(view) for view in self.views if view.awaited]
 
     @property
     def counted_views(self) -> int:
@@ -77,7 +103,7 @@ class VineCount:
     @property
     def to_prune(self) -> int | None:
         """A cut cannot be undone, so an incomplete count gives no number."""
-        if self.keep is None or self.buds is None or not self.complete:
+        if self.keep is None or self.buds is None or not self.complete or self.is_past:
             return None
         return max(self.buds - self.keep, 0)
 
@@ -90,18 +116,21 @@ class VineCount:
         """Such as "at least 9 buds, in 2 of 3 views"."""
         if self.buds is None:
             return "no count"
-        buds, views = buds_in_words(self.buds), f"{len(self.views)} view{'s' * (len(self.views) > 1)}"
+        buds, views = counted(self.buds, "bud"), counted(len(self.views), "view")
         share = "" if self.marked_views == self.counted_views else "partly "
         theirs = f", {share}marked by you" if self.marked_views else ""
+        when = ", in an earlier winter" if self.is_past else ""
         if self.counted_views < len(self.views):
-            return f"at least {buds}, in {self.counted_views} of {views}{theirs}"
-        return f"{buds} in {views}{theirs}"
+            return f"at least {buds}, in {self.counted_views} of {views}{theirs}{when}"
+        return f"{buds} in {views}{theirs}{when}"
 
     @property
     def pruning(self) -> str:
         """A sentence, or nothing without a number to keep."""
         if self.keep is None:
             return ""
+        if self.is_past:
+            return f"Keep {self.keep}. Count this winter's buds to see how many to prune."
         if self.to_prune is None or self.buds is None:
             return f"Keep {self.keep}. Complete the count to see how many to prune."
         if self.buds < self.keep:
@@ -120,17 +149,18 @@ class _PhoneView:
 
     def count(self, name: str, now: datetime) -> ViewCount:
         newest = self.sightings[-1]
-        counted = [(seen, buds) for seen in self.sightings if (buds := _count_of(seen)) is not None]
-        if not counted:
-            return ViewCount(name, None, 0, False, f"not counted ({newest.refusal}).", photo_id=newest.photo_id)
-        (last, buds), doubts = counted[-1], []
+        why = refusal_in_words(newest.refusal)
+        with_counts = [(seen, buds) for seen in self.sightings if (buds := _count_of(seen)) is not None]
+        if not with_counts:
+            return ViewCount(name, None, 0, False, f"not counted ({why}).", photo_id=newest.photo_id)
+        (last, buds), doubts = with_counts[-1], []
         if last is not newest:
-            doubts.append(f"its newest photo has no count ({newest.refusal}), so this is an earlier one's")
+            doubts.append(f"its newest photo has no count ({why}), so this is an earlier one's")
         if (age := now - last.time) > NEW_WINTER_AFTER:
             doubts.append(f"its count is {age.days} days old")
         current = not doubts
-        if last.marks is None and len(counted) > 1:
-            before, earlier = counted[-2]
+        if last.marks is None and len(with_counts) > 1:
+            before, earlier = with_counts[-2]
             if buds < earlier and (before.marks is not None or before.model == last.model):
                 doubts.append(f"down from {earlier} to {buds}, so pruned or partly hidden")
             elif buds > earlier:
@@ -172,7 +202,7 @@ class _RigView:
         return self.marks
 
     def add(self, seen: Sighting) -> None:
-        self.refusal = (seen.marks is None and seen.refusal) or "no photo"
+        self.refusal = (seen.marks is None and refusal_in_words(seen.refusal)) or "no photo"
         if seen.marks is not None:
             self._add_marks(seen, seen.marks)
         elif seen.buds is not None:
@@ -219,11 +249,15 @@ class _RigView:
 
 
 class VineTally:
-    """Takes a vine's sightings in time order. A view keeps its last count until it gives a new one."""
+    """Takes a vine's sightings in time order. A view keeps its last count until it gives a new one.
+
+    A new winter starts with no counts, and is incomplete until last winter's views by phone have a photo again.
+    """
 
     def __init__(self, vine: str) -> None:
         self._vine = vine
         self._views: dict[str, _RigView | _PhoneView] = {}
+        self._last_had_buds: dict[str, datetime] = {}  # by phone view; one that is pruned away drops out
         self.latest: datetime | None = None
 
     def add(self, seen: Sighting) -> None:
@@ -231,6 +265,10 @@ class VineTally:
             self._views.clear()
         self._views.setdefault(seen.view, _PhoneView() if seen.uploaded else _RigView()).add(seen)
         self.latest = seen.time
+        if seen.uploaded and _count_of(seen):
+            self._last_had_buds[seen.view] = seen.time
+        elif _count_of(seen) == 0:
+            self._last_had_buds.pop(seen.view, None)
 
     def count(self, now: datetime, expected_views: Iterable[str] = (), keep: int | None = None) -> VineCount:
         seen = self._views if self.latest and now - self.latest <= NEW_WINTER_AFTER else {}
@@ -239,7 +277,11 @@ class VineTally:
         for name, first in named_alike(name for name in counts if isinstance(views[name], _PhoneView)).items():
             twice = f"it is named like {first}, so its buds may count twice. Merge the two."
             counts[name] = replace(counts[name], current=False, doubt=twice)
-        return VineCount(self._vine, self.latest if seen and self.latest else now, tuple(counts.values()), keep)
+        for name, time in self._last_had_buds.items():
+            if name not in counts and now - time <= LAST_WINTER_WITHIN:
+                counts[name] = ViewCount(name, None, 0, False, "not photographed yet this winter.", awaited=True)
+        in_order = tuple(counts[name] for name in in_row_order(counts))
+        return VineCount(self._vine, self.latest if seen and self.latest else now, in_order, keep)
 
 
 def _count_of(seen: Sighting) -> int | None:

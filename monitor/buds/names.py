@@ -24,14 +24,19 @@ def named_alike(names: Iterable[str]) -> dict[str, str]:
     return {name: first for name in names if (first := firsts.setdefault(spelling(name), name)) != name}
 
 
-def next_view(name: str, known: Iterable[str]) -> str:
-    """A second walk follows the views of the first. Empty if there is no telling."""
-    return _next_known(name, known) or _raised(name)
+def new_view(latest: str, taken: Iterable[str]) -> str:
+    """The name after the highest of those that are numbered like the `latest`. Empty if that has no number."""
+    alike = [name for name in taken if _without_numbers(name) == _without_numbers(latest)]
+    return _raised(in_row_order([latest, *alike])[-1])
 
 
 def next_vine(name: str, known: Iterable[str]) -> str:
     """Its neighbour, rather than the first vine of a row that was begun earlier. Empty if there is no telling."""
     return _raised(name) or _next_known(name, known)
+
+
+def _without_numbers(name: str) -> list[str]:
+    return ["0" if part.isdigit() else part for part in spelling(name)]
 
 
 def _next_known(name: str, known: Iterable[str]) -> str:

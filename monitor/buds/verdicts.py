@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from monitor.buds.classifier.card import Card
+from monitor.buds.counting import counted
 from monitor.buds.matching import Tally
 
 ENOUGH_BUDS = 40
@@ -25,7 +26,7 @@ def verdict(held_out: Tally | None, learnt_buds: int, *, whole_photos: bool) -> 
         return "This model is untested, so do not count on it. Mark buds in several different views, and train again."
     test = (
         f"In photos that it had not seen, it found {held_out.right} of {held_out.buds} buds "
-        f"and took {_many(held_out.found - held_out.right, 'other thing')} for a bud."
+        f"and took {counted(held_out.found - held_out.right, 'other thing')} for a bud."
     )
     if held_out.f1 < POOR_F1:
         return f"This model is too poor to count on. {test} Check that every bud is marked, and mark more photos."
@@ -54,7 +55,7 @@ def choose(new: Tally, old: Tally, learnt_buds: int, old_card: Card | None, flat
         return Choice(False, "The earlier model stays in use, because the new one could not be tested.")
     lead = old.mistakes - new.mistakes
     test = (
-        f"On the same {_many(new.buds, 'held-out bud')}, the new model made {_many(new.mistakes, 'mistake')} "
+        f"On the same {counted(new.buds, 'bud')}, the new model made {counted(new.mistakes, 'mistake')} "
         f"and the earlier one {old.mistakes}."
     )
     if 0 <= lead < CLEAR_LEAD and learnt_buds < MUCH_LESS * old_buds:
@@ -66,7 +67,3 @@ def choose(new: Tally, old: Tally, learnt_buds: int, old_card: Card | None, flat
         why = f"That is a draw, since the earlier one {'had' if old_card else 'may have'} learnt from those photos."
         return Choice(True, f"The new model is in use. {test} {why}")
     return Choice(False, f"The earlier model stays in use, because it did better. {test}")
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

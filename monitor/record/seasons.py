@@ -7,7 +7,7 @@ notes, so changing the dates leaves past winters as they were.
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, and_, delete, false, func, or_, select
 
@@ -22,11 +22,14 @@ from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.store.advice_tables import NoteRow
 from monitor.store.bud_tables import OF_BERRIES, SurveyRow
 from monitor.store.database import Store
+from monitor.store.record_tables import BunchRow
 from monitor.store.staleness import Part
 from monitor.store.subject_tables import Kind
 from monitor.store.tables import PhotoRow
 
 _BY_DATES = "By the configured winter dates."
+_MISTAKE_WITHIN = timedelta(days=7)  # no bunch comes back so soon after the leaves have fallen
+_BERRIES_SEEN_WITHIN = timedelta(days=2)  # before a survey that interrupts their season
 
 Period = tuple[datetime, datetime]
 
@@ -73,19 +76,56 @@ def camera_seasons(snapshot: Snapshot, now: datetime) -> list[CameraSeason]:
     return seasons
 
 
-def turn_cameras(store: Store, now: datetime, camera: str | None, *, winter: bool) -> None:
+def turn_cameras(store: Store, now: datetime, camera: str | None, *, winter: bool) -> list[str]:
     """Notes the start or the end of the winter, for one camera or all.
 
-    A camera that is in that season already gets no note, as `new-season` would make its advice learn afresh.
+    `new-season` makes a camera's advice learn afresh. So a camera that is in that season already gets no note, and a
+    survey that was started by mistake is taken back instead. Returns the cameras whose berry season goes on for that.
     """
-    kind = NoteKind.DORMANT if winter else NoteKind.NEW_SEASON
     with writing(store) as snapshot:
         cameras = snapshot.setup.live_cameras
         if camera not in (None, *cameras):
             raise InputError(f"The rig has no camera named {camera} now. Reload the page.")
         turning = [one for one in cameras if camera in (None, one) and is_winter(snapshot, one, now) != winter]
-        ids = [None] if turning and turning == cameras else [snapshot.subjects.ids[Kind.CAMERA, one] for one in turning]
-        snapshot.session.add_all(NoteRow(time=now, subject_id=one, kind=kind, text="") for one in ids)
+        resuming = [one for one in turning if not winter and _was_started_by_mistake(snapshot, one, now)]
+        if resuming:
+            _take_back_start(snapshot, resuming, now)
+        noted = [one for one in turning if one not in resuming]
+        _note_for(snapshot, noted, now, NoteKind.DORMANT if winter else NoteKind.NEW_SEASON)
+    return resuming
+
+
+def _note_for(snapshot: Snapshot, cameras: list[str], time: datetime, kind: NoteKind, text: str = "") -> None:
+    for_all = bool(cameras) and cameras == snapshot.setup.live_cameras
+    ids = [None] if for_all else [snapshot.subjects.ids[Kind.CAMERA, one] for one in cameras]
+    snapshot.session.add_all(NoteRow(time=time, subject_id=one, kind=kind, text=text) for one in ids)
+
+
+def _was_started_by_mistake(snapshot: Snapshot, camera: str, now: datetime) -> bool:
+    """A short survey, begun by hand while the camera was measuring berries."""
+    began = winter_began(snapshot, camera, now)
+    if began is None or now - began > _MISTAKE_WITHIN:
+        return False
+    if any(note.text == _BY_DATES for note in _starts_of(snapshot, camera, now)):
+        return False
+    measured = select(BunchRow.photo_id).where(BunchRow.camera == camera, BunchRow.index_pct.is_not(None))
+    just_before = BunchRow.time.between(began - _BERRIES_SEEN_WITHIN, began)
+    return snapshot.session.scalar(measured.where(just_before).limit(1)) is not None
+
+
+def _take_back_start(snapshot: Snapshot, cameras: list[str], now: datetime) -> None:
+    """Another camera that the same note turned gets a note of its own."""
+    starts = {one: _starts_of(snapshot, one, now) for one in snapshot.setup.live_cameras}
+    for note in dict.fromkeys(note for one in cameras for note in starts[one]):
+        others = [one for one, own in starts.items() if note in own and one not in cameras]
+        _note_for(snapshot, others, note.time, NoteKind.DORMANT, note.text)
+        snapshot.session.delete(note)
+
+
+def _starts_of(snapshot: Snapshot, camera: str, now: datetime) -> list[NoteRow]:
+    """The camera's `dormant` notes that are recent enough to be a mistake."""
+    notes = [note for note in _turning_notes(snapshot, camera) if note.kind == NoteKind.DORMANT]
+    return [note for note in notes if now - _MISTAKE_WITHIN <= note.time <= now]
 
 
 def is_bud_season(snapshot: Snapshot, now: datetime) -> bool:
@@ -126,14 +166,20 @@ def sort_photos(store: Store, camera: str) -> None:
         chains.finish(session, change, None)
 
 
-def _winters(snapshot: Snapshot, camera: str) -> list[Period]:
+def _turning_notes(snapshot: Snapshot, camera: str) -> list[NoteRow]:
     """A note about one of a camera's several bunches, or one of its several zones, does not turn the camera."""
-    bunches, periods = snapshot.bunches_of(camera), list[Period]()
-    for note in snapshot.notes:
-        if note.kind not in (NoteKind.DORMANT, NoteKind.NEW_SEASON):
-            continue
-        if not all(snapshot.is_about(bunch, note.subject_id, note.zoning) for bunch in bunches):
-            continue
+    bunches = snapshot.bunches_of(camera)
+    return [
+        note
+        for note in snapshot.notes
+        if note.kind in (NoteKind.DORMANT, NoteKind.NEW_SEASON)
+        and all(snapshot.is_about(bunch, note.subject_id, note.zoning) for bunch in bunches)
+    ]
+
+
+def _winters(snapshot: Snapshot, camera: str) -> list[Period]:
+    periods: list[Period] = []
+    for note in _turning_notes(snapshot, camera):
         during = bool(periods) and note.time < periods[-1][1]
         if note.kind == NoteKind.DORMANT:
             periods.append((periods.pop()[0] if during else note.time, note.time + LONGEST_WINTER))

@@ -5,28 +5,29 @@ from itertools import chain
 from typing import Annotated
 
 import numpy as np
-from flask import jsonify, redirect, request
+from flask import request
 from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
-from werkzeug import Response
 from werkzeug.datastructures import FileStorage
 
-from monitor.buds.names import next_view, next_vine
+from monitor.buds.counting import counted
+from monitor.buds.names import next_vine
 from monitor.errors import InputError, PhotoError
 from monitor.measure.photos import decode_photo, read_photo_bytes
-from monitor.record.buds.counts import Surveyed
+from monitor.record.buds.counts import Surveyed, surveys_of
 from monitor.record.buds.labels import BudLabels, Mark
 from monitor.record.buds.marks import save_marks
 from monitor.record.buds.uploads import phone_views
+from monitor.record.buds.walks import Walk, walks
 from monitor.record.intake import Intake
 from monitor.record.snapshot import Snapshot
 from monitor.web.bud_pictures import Picture, picture_of
 from monitor.web.pictures import decoding
-from monitor.web.site import MAX_PHOTO_MB, asked_by_script, page
+from monitor.web.site import MAX_PHOTO_MB, page
+from monitor.web.undo import undoable
 
 MOST_MARKS = 300
 SMALLEST_MARK_PX = 20
 USUAL_BUD_PX = 120
-FIRST_VIEW = "spur 1"
 _FORM_BYTES = 100_000  # around a photo
 _Circle = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 _Hideable = tuple[FiniteFloat, FiniteFloat, FiniteFloat, bool]
@@ -35,25 +36,25 @@ _MARKS = TypeAdapter(Annotated[list[_Circle | _Hideable], Field(max_length=MOST_
 
 @dataclass(frozen=True)
 class NextPhoto:
-    known: dict[str, list[str]]  # each vine's views
-    vine: str = ""
-    view: str = FIRST_VIEW
-    vine_after: str = ""
-    again: bool = False  # the last photo was refused
+    known: dict[str, list[str]]  # each vine's views, of any winter
+    walks: dict[str, dict[str, object]]  # the fields of each vine's `Walk`, for the script
+    vine: str
+    view: str
+    vine_after: str
+    again: bool  # the last photo was refused
 
 
 def next_photo(snapshot: Snapshot, last: Surveyed | None, vine: str = "") -> NextPhoto:
-    """The view after that of the `last` photo, or else the first one of `vine`."""
+    """A new view of the `last` photo's vine or of `vine`, unless that photo was refused and has no successor yet."""
     known, vine = phone_views(snapshot), last.vine if last else vine
-    if last is None:
-        return NextPhoto(known, vine, FIRST_VIEW, next_vine(vine, known) if vine else "")
-    view = last.view if last.refused else next_view(last.view, known[vine])
-    return NextPhoto(known, vine, view, next_vine(vine, known), last.refused)
-
-
-def go_to(address: str) -> Response:
-    """The script stays on its page until it has this answer, so that a refusal loses no marks and no photo."""
-    return jsonify(next=address) if asked_by_script() else redirect(address)
+    begun = walks(snapshot, page().clock.now())
+    walk = begun.get(vine, Walk())
+    view, again = walk.new, False
+    if last and last.refused and last.view in walk.taken:
+        newest = next(surveys_of(snapshot, vine, last.photo.camera))
+        view, again = (last.view, True) if newest.refused else (view, False)
+    every_walk = {name: vars(begun.get(name, Walk())) for name in known}
+    return NextPhoto(known, every_walk, vine, view, next_vine(vine, known) if vine else "", again)
 
 
 def uploaded_files() -> list[FileStorage]:
@@ -84,8 +85,8 @@ def mark_sizes_px(picture: Picture) -> tuple[int, int, int]:
     return SMALLEST_MARK_PX, usual_px, max(min(picture.size_px) // 2, USUAL_BUD_PX)
 
 
-def save_posted_marks(picture: Picture) -> int:
-    """Returns how many there are."""
+def save_posted_marks(picture: Picture, place: str) -> None:
+    """`place` names the photo to the grower."""
     refusal = InputError(f"The marks were not saved. Reload the photo, and mark at most {MOST_MARKS} buds inside it.")
     try:
         marks = [Mark(*fields) for fields in _MARKS.validate_json(request.form.get("marks", ""))]
@@ -95,6 +96,6 @@ def save_posted_marks(picture: Picture) -> int:
     if not all(-1 <= x <= width and -1 <= y <= height and 1 <= size <= max(width, height) for x, y, size, _ in marks):
         raise refusal
     Intake(rig.store, rig.timezone).require_room()
-    save_marks(rig.store, read_photo_bytes(picture.file), picture.size_px, marks, request.form.get("version", ""))
+    with undoable(f"{place}. Saved, with {counted(len(marks), 'bud')}."):
+        save_marks(rig.store, read_photo_bytes(picture.file), picture.size_px, marks, request.form.get("version", ""))
     rig.update()
-    return len(marks)

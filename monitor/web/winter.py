@@ -18,6 +18,7 @@ from monitor.web.bud_forms import next_photo
 from monitor.web.bud_pictures import shown, telling_photos
 from monitor.web.roles import open_to_staff
 from monitor.web.site import MAX_PHOTO_MB, Page, page
+from monitor.web.undo import undoable
 
 _RIG_PHOTOS_LISTED = 3
 
@@ -83,9 +84,13 @@ def progress() -> dict[str, str]:
 def season() -> Response:
     rig, starting = page(), "start" in request.form
     camera = request.form.get("start" if starting else "end") or None
-    turn_cameras(rig.store, rig.clock.now(), camera, winter=starting)
-    news = "The bud survey is on, with no irrigation advice" if starting else "A new berry season has begun"
-    flash(f"{news}, for {camera}." if camera else f"{news}.")
+    with undoable() as action:
+        resuming = turn_cameras(rig.store, rig.clock.now(), camera, winter=starting)
+        news = "The bud survey is on, with no irrigation advice" if starting else "A new berry season has begun"
+        if resuming:
+            action.news = f"The survey is ended. The berry season goes on as it was for {', '.join(resuming)}."
+        else:
+            action.news = f"{news}, for {camera}." if camera else f"{news}."
     rig.update()
     return redirect(url_for(".index"))
 
@@ -110,21 +115,25 @@ def vine() -> str | Response:
 @blueprint.post("/vine/keep")
 def keep() -> Response:
     rig, name, typed = page(), request.form.get("vine", ""), request.form.get("keep", "").strip()
-    uploads.set_keep(rig.store, name, request.form.get("keep", -1, int) if typed else None, rig.clock.now())
-    return _to_vine(name, "The number of buds to keep is saved." if typed else "This vine has no number to keep now.")
+    buds = request.form.get("keep", -1, int) if typed else None
+    with undoable(f"{name} has no number to keep now." if buds is None else f"Saved: keep {buds} on {name}."):
+        uploads.set_keep(rig.store, name, buds, rig.clock.now())
+    return _to_vine(name)
 
 
 @blueprint.post("/vine/merge")
 def merge() -> Response:
     """Of a view if the form names one, and otherwise of the whole vine."""
     store, name, into = page().store, request.form.get("vine", ""), request.form.get("into", "")
-    if view := request.form.get("view"):
-        return _to_vine(name, f"The photos of {view} are now those of {uploads.merge_view(store, name, view, into)}.")
-    into = uploads.merge_vine(store, name, into)
-    return _to_vine(into, f"The photos of {name} are now those of {into}. Check that no two views show the same buds.")
+    with undoable() as action:
+        if view := request.form.get("view"):
+            action.news = f"The photos of {view} are now those of {uploads.merge_view(store, name, view, into)}."
+        else:
+            former, name = name, uploads.merge_vine(store, name, into)
+            action.news = f"The photos of {former} are now those of {name}. Check that no two views show the same buds."
+    return _to_vine(name)
 
 
-def _to_vine(name: str, news: str) -> Response:
+def _to_vine(name: str) -> Response:
     page().update()
-    flash(news)
     return redirect(url_for(".vine", name=name))

@@ -3,19 +3,19 @@
 from itertools import islice
 from pathlib import Path
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug import Response
 
-from monitor.buds.counting import buds_in_words
 from monitor.errors import InputError
 from monitor.record.buds.counts import unmarked_by_daylight
 from monitor.record.buds.labels import BudLabels
-from monitor.record.buds.marks import forget_marks
+from monitor.record.buds.marks import use_for_training
 from monitor.record.buds.surveying import current_model, propose_marks
 from monitor.record.intake import Intake
-from monitor.web.bud_forms import go_to, mark_sizes_px, photo_in, save_posted_marks, uploaded_files
+from monitor.web.bud_forms import mark_sizes_px, photo_in, save_posted_marks, uploaded_files
 from monitor.web.bud_pictures import Picture, picture_of, shown
 from monitor.web.site import page
+from monitor.web.undo import undoable
 from monitor.web.winter import has_model, model_problem, progress, trainer
 
 FIRST_MODEL_PHOTOS = 4
@@ -37,6 +37,7 @@ def index() -> str:
     return render_template(
         "winter_training.html",
         photos=list(filter(None, map(_picture, _labels().photos()))),
+        left_out=list(filter(_labels().is_left_out, _labels().photos())),
         offered=[one for one in offered if one.picture],
         model_problem=model_problem(),
         model=None if isinstance(model, str) else model.fingerprint,
@@ -70,7 +71,7 @@ def add() -> Response:
     Intake(page().store, page().timezone).require_room()
     for file in uploaded_files():
         _labels().add(photo_in(file))
-    return go_to(_next_address())
+    return redirect(_next_address())
 
 
 @blueprint.get("/photos/<name>.jpg")
@@ -85,7 +86,12 @@ def photo(name: str) -> str:
     picture = _training_photo(name)
     proposing = has_model() and not picture.theirs
     return render_template(
-        "winter_marking.html", picture=picture, version=version, sizes_px=mark_sizes_px(picture), proposing=proposing
+        "winter_marking.html",
+        picture=picture,
+        version=version,
+        sizes_px=mark_sizes_px(picture),
+        proposing=proposing,
+        left_out=_labels().is_left_out(picture.file),
     )
 
 
@@ -101,15 +107,26 @@ def proposal(name: str) -> dict[str, object]:
 def mark(name: str) -> Response:
     if not _labels().find(name):
         raise InputError("That photo has been removed from training, so its marks were not saved.")
-    flash(f"Saved, with {buds_in_words(save_posted_marks(_training_photo(name)))}. The next training learns from it.")
-    return go_to(_next_address())
+    save_posted_marks(_training_photo(name), "Training photo")
+    return redirect(_next_address())
 
 
 @blueprint.post("/photos/<name>/remove")
 def remove(name: str) -> Response:
-    forget_marks(page().store, name)
+    return _use(name, False, "The photo is no longer used for training. Its count in the survey, if it has one, stays.")
+
+
+@blueprint.post("/photos/<name>/use")
+def use(name: str) -> Response:
+    return _use(name, True, "The next training learns from the photo again.")
+
+
+def _use(name: str, used: bool, news: str) -> Response:
+    if not (photo := _labels().find(name)):
+        raise InputError("That photo has been removed from training already.")
+    with undoable(news):
+        use_for_training(page().store, photo, used)
     page().update()
-    flash("The photo is no longer used for training.")
     return redirect(url_for(".index"))
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from models.synthetic.canes import BUD_PX, render_canes
 from monitor.buds.counting import Sighting, VineTally, steady_count
-from monitor.buds.names import in_row_order, next_view, next_vine, spelling
+from monitor.buds.names import in_row_order, new_view, next_vine, spelling
 from monitor.buds.views import find_landmarks, number_views
 from tests.fakes.rigs import HOUR, START
 
@@ -151,6 +151,13 @@ def test_only_a_complete_count_says_how_many_to_prune(photos, keep, to_prune, wo
     assert (count.to_prune, count.pruning) == (to_prune, words)
 
 
+@pytest.mark.parametrize(("days", "awaited"), [(360, ["b"]), (500, ["b"]), (730, [])])
+def test_a_new_winter_awaits_last_winters_views_that_had_buds(days, awaited):
+    last_winter = [(5, {"view": view}) for view in "abc"] + [(0, {"view": "c"})]
+    count = tallied(*last_winter, (4, {"time": START + timedelta(days=days)}), keep=8, uploaded=True)
+    assert (count.buds, count.awaited, count.to_prune is None) == (4, awaited, bool(awaited))
+
+
 def test_views_that_were_filed_under_two_spellings_are_not_passed_off_as_a_count():
     count = tallied((3, {"view": "spur 1"}), (3, {"view": "Spur 1."}), keep=2, uploaded=True)
     assert (count.complete, count.to_prune) == (False, None) and "may count twice" in count.note
@@ -160,7 +167,8 @@ def test_names_differ_by_their_letters_and_numbers_and_follow_the_row():
     assert spelling("row 3, vine 7") == spelling("Row 3 vine 07.") == spelling("row-3-vine-7")
     assert len({spelling(name) for name in ("row 3.1", "row 31", "row 3", "row 3+", "行3", "列3")}) == 6
     assert in_row_order(["spur 10", "Spur 2", "spur 1"]) == ["spur 1", "Spur 2", "spur 10"]
-    assert [next_view(name, ["left", "spur 09"]) for name in ("left", "spur 09", "top")] == ["spur 09", "spur 10", ""]
+    taken = ["left", "spur 1", "spur 09", "cane 2"]
+    assert [new_view(name, taken) for name in taken] == ["", "spur 10", "spur 10", "cane 3"]
     assert next_vine("row 3, vine 9", ["row 4, vine 1"]) == "row 3, vine 10"
 
 

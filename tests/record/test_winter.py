@@ -99,7 +99,7 @@ def test_without_a_model_photos_are_kept_the_lamp_is_checked_and_all_are_counted
     one = rig(a=("dark", "photo"), lamp={}, sections=DATES)
     one.run(*(DECEMBER + slot * 4 * HOUR for slot in range(4)))
     assert set(one.problems()) == {"bud model", "lamp"} and "buds train" in one.problems()["bud model"]
-    assert said(one) == ["a: no count, on 2026-12-01. a: not counted (no model)."]
+    assert said(one) == ["a: no count, on 2026-12-01. a: not counted (no buds are marked yet)."]
 
     def kept_after_thinning():
         for day in spare_days(store, SPRING, UTC, lambda _: [DECEMBER, DECEMBER + DAY]):

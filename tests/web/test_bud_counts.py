@@ -16,7 +16,7 @@ from monitor.web.server import MAX_BODY_BYTES
 from tests.fakes import discs
 from tests.fakes.bud_counter import ScriptedCounter
 from tests.fakes.bud_pages import mark, post, send, version_of
-from tests.fakes.pages import words
+from tests.fakes.pages import undo_address, words
 from tests.fakes.rigs import HOUR, exported
 
 TWO_CAMERAS = [{"name": name, "driver": "simulated", "vine": "v1"} for name in ("left", "right")]
@@ -32,8 +32,9 @@ def totals(cli, *columns):
     return {row["vine"]: tuple(row[column] for column in columns or ["buds"]) for row in exported(cli, "vines")}
 
 
-def test_marks_are_the_count_in_every_outlet_whatever_a_later_model_finds(site, counter, cli, influxdb):
+def test_marks_are_the_count_in_every_outlet_whatever_a_later_model_finds(site, counter, cli, influxdb, time_machine):
     one = site(cameras=[], influxdb=influxdb.settings())
+    time_machine.move_to(one.page.clock.time + HOUR)  # `status` prunes nothing by an earlier winter's count
     counter.install(4)
     assert "spur 1: 4 buds" in send(one, "v7", "spur 1", 1)
     assert cli("publish").code == 0
@@ -253,6 +254,58 @@ def test_a_rig_first_started_in_midwinter_has_photographed_buds_since_then(site,
     one.cycle.shoot(), one.cycle.catch_up()
     assert "row-3 has photographed buds since 1 Jun 2026" in words(one.client.get("/buds/"))
     assert "row-3: 3 buds in 1 view" in words(one.client.get("/"))
+
+
+def test_ending_one_cameras_mistaken_survey_leaves_the_other_in_winter(site, cli):
+    one = site("thirsty", cameras=[{"name": name, "driver": "simulated"} for name in ("row-3", "canes")])
+    post(one, "/buds/season", start="")
+    one.page.clock.time += HOUR
+    assert "goes on as it was for row-3" in post(one, "/buds/season", end="row-3")
+    assert [(row["subject"], row["kind"]) for row in exported(cli, "diary")] == [("canes", "dormant")]
+    post(one, "/buds/season", start="row-3")
+    one.page.clock.time += 8 * 24 * HOUR
+    assert "A new berry season has begun" in post(one, "/buds/season", end="")
+
+
+def test_every_change_to_a_count_can_be_undone(site, counter, cli):
+    one = site()
+    counter.install(3)
+    send(one, "v7", "spur 1", 1), send(one, "v7", "spur 2", 2), mark(one, 1, 5)
+    post(one, "/buds/vine/keep", vine="v7", keep="4")
+    labels = BudLabels(one.page.store.folder)
+
+    def state():
+        files = sorted(one.page.store.archive.files())
+        return [exported(cli, table) for table in ("vines", "buds", "diary")], files, list(labels.marks())
+
+    before = state()
+    for address, fields in (
+        ("photos/1", {"marks": "[]", "version": version_of(one, 1)}),
+        ("photos/2", {"marks": "[]"}),
+        ("photos/1/unmark", {}),
+        ("uploads/1/move", {"vine": "v8", "view": "left"}),
+        ("uploads/1/remove", {}),
+        ("uploads/2/remove", {}),
+        ("vine/keep", {"vine": "v7", "keep": ""}),
+        ("vine/merge", {"vine": "v7", "view": "spur 1", "into": "spur 2"}),
+        ("vine/merge", {"vine": "v7", "into": "v9"}),
+        (f"training/photos/{labels.photos()[0].stem}/remove", {}),
+        ("season", {"start": ""}),
+    ):
+        undo = undo_address(one.client.post(f"/buds/{address}", data=fields, follow_redirects=True))
+        assert undo and state() != before, address
+        one.client.post(undo, follow_redirects=True)
+        assert state() == before, address
+
+
+def test_staff_are_offered_only_what_they_may_do(site):
+    one = site(web={"port": 0, "password": "the-owner's", "staff_password": "the-staff's"})
+    one.client.post("/login", data={"password": "the-staff's"})
+    send(one, "v7", "spur 1", 1), mark(one, 1, 5)
+    pages = " ".join(words(one.client.get(f"/buds/{page}")) for page in ("", "photos/1", "vine?name=v7"))
+    assert "Move the photo" in pages and "v7: 5 buds" in pages
+    for offer in ("Remove the photo", "Remove my marks", "Merge", "Buds to keep", "and train", "Start the bud survey"):
+        assert offer not in pages
 
 
 def test_the_server_explains_a_request_that_is_too_large_for_the_page_to_see(site):

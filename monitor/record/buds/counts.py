@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, func, select
 
-from monitor.buds.counting import Sighting, VineCount, VineTally
+from monitor.buds.counting import LAST_WINTER_WITHIN, NEW_WINTER_AFTER, Sighting, VineCount, VineTally
 from monitor.buds.names import in_row_order
 from monitor.measure.berries import OK
 from monitor.record import chains
@@ -32,7 +32,6 @@ from monitor.store.tables import BEGINNING, END, IN_TIME_ORDER, PhotoRow, SetupR
 BUD_NUMBERS = ("x_px", "y_px", "diameter_px", "score")
 LOST_MARKS = "marks unreadable"
 RECENT = timedelta(days=14)  # how long a vine that was counted by phone stays on the first page
-_YEAR = timedelta(days=365)  # no photo bears on a count further away than this
 _OF_A_VINE = ("vine", "buds", "counted_views", "marked_views", "complete", "note", "keep", "to_prune")
 
 
@@ -114,6 +113,16 @@ def recent_counts(snapshot: Snapshot, now: datetime) -> list[VineCount]:
     return [_count_now(snapshot, vine, now, watched.get(vine, ())) for vine in in_row_order({*watched, *lately})]
 
 
+def phone_counts(snapshot: Snapshot, now: datetime) -> list[VineCount]:
+    """This winter's count of each vine from the photos that were sent, without a number to keep."""
+    uploads = select(PhotoRow.camera, SurveyRow.vine).join(SurveyRow).where(SurveyRow.uploaded).distinct()
+    vine_of = {row.camera: row.vine for row in snapshot.session.execute(uploads)}
+    tallies = {vine: VineTally(vine) for vine in vine_of.values()}
+    for seen in _sightings(snapshot, SurveyRow.uploaded.is_(True), now):
+        tallies[vine_of[seen.view]].add(seen)
+    return [tally.count(now) for tally in tallies.values()]
+
+
 def counts_between(snapshot: Snapshot, start: datetime = BEGINNING, end: datetime = END) -> Iterator[Row]:
     rows = select(VineCountRow.__table__).where(VineCountRow.time >= start, VineCountRow.time < end)
     return map(dict, snapshot.session.execute(rows.order_by(VineCountRow.time, VineCountRow.vine)).mappings())
@@ -165,16 +174,18 @@ def _count_now(snapshot: Snapshot, vine: str, now: datetime, cameras: Sequence[s
     """As of now if the rig's `cameras` are watching it, and otherwise as of its last photo."""
     tally, times, keeps = VineTally(vine), select(func.max(PhotoRow.time)).join(SurveyRow), _keeps(snapshot, vine)
     if newest := snapshot.session.scalar(times.where(SurveyRow.vine == vine, BELIEVED)):
-        for seen in _sightings(snapshot, vine, newest - _YEAR):
+        for seen in _sightings(snapshot, SurveyRow.vine == vine, newest):
             tally.add(seen)
-    return tally.count(now if cameras else tally.latest or now, cameras, _keep_until(keeps, END))
+    count = tally.count(now if cameras else tally.latest or now, cameras, _keep_until(keeps, END))
+    return replace(count, is_past=now - count.time > NEW_WINTER_AFTER)
 
 
 def _hourly(snapshot: Snapshot, vine: str, start: datetime, keeps: Sequence[KeepRow]) -> Iterator[Row]:
     """A count stands until the next one, so it has the last number to keep that was given before then."""
     history = snapshot.session.scalars(select(SetupRow).order_by(SetupRow.since)).all()
     setups = [Setup.model_validate_json(row.setup) for row in history] or [Setup()]
-    hours = [list(own) for _, own in groupby(_sightings(snapshot, vine, start - _YEAR), lambda one: _hour(one.time))]
+    seen_in_turn = _sightings(snapshot, SurveyRow.vine == vine, start)
+    hours = [list(own) for _, own in groupby(seen_in_turn, lambda one: _hour(one.time))]
     tally = VineTally(vine)
     for sightings, until in zip(hours, [*(own[0].time for own in hours[1:]), END], strict=False):
         for seen in sightings:
@@ -197,14 +208,14 @@ def _keep_until(keeps: Sequence[KeepRow], time: datetime) -> int | None:
     return next((row.buds for row in reversed(keeps) if row.time < time), None)
 
 
-def _sightings(snapshot: Snapshot, vine: str, start: datetime) -> Iterator[Sighting]:
-    """In time order, without photos whose time is not believed."""
+def _sightings(snapshot: Snapshot, condition: ColumnElement[bool], time: datetime) -> Iterator[Sighting]:
+    """All that bear on the counts from `time` on, in time order. Photos whose time is not believed are left out."""
     own = PhotoRow.id, PhotoRow.camera, PhotoRow.time, SurveyRow.uploaded, MarksRow.version, MarksRow.marks
     found = SurveyRow.buds, SurveyRow.quality, SurveyRow.message, SurveyRow.model
     rows = select(*own, *found).select_from(PhotoRow).join(SurveyRow)
     rows = rows.outerjoin(MarksRow, MarksRow.photo_id == PhotoRow.id)
-    rows = rows.where(SurveyRow.vine == vine, BELIEVED, PhotoRow.time >= start).order_by(PhotoRow.time, PhotoRow.id)
-    for row in snapshot.session.execute(rows).all():
+    rows = rows.where(condition, BELIEVED, PhotoRow.time >= time - LAST_WINTER_WITHIN)
+    for row in snapshot.session.execute(rows.order_by(PhotoRow.time, PhotoRow.id)).all():
         refusal = (row.quality or "waiting") if row.buds is None else ""
         seen = Sighting(row.camera, row.time, row.buds, refusal, row.model or "", None, 0, row.uploaded, row.id)
         seen = replace(seen, unsure=row.quality == OK and bool(row.message))

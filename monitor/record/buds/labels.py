@@ -16,6 +16,7 @@ from monitor.config.winter import BUDS_FOLDER
 from monitor.errors import InputError
 from monitor.files.writing import write_durably
 from monitor.store.archive import SUFFIXES, digest, suffix_of
+from monitor.store.journal import keep_file
 
 NAME_LENGTH = 16  # of the start of a photo's digest, which names its files
 _NAME = "[0-9a-f]" * NAME_LENGTH
@@ -55,13 +56,24 @@ class BudLabels:
         with open_photo(io.BytesIO(content)):  # refuses what is no photo
             path = self.folder / f"{digest(content)[:NAME_LENGTH]}{suffix_of(content)}"
         if not path.exists():
+            keep_file(path)
             write_durably(path, content)
         return path
 
     def remove(self, sha256: str) -> None:
         if photo := self.find(sha256):
-            photo.with_suffix(".json").unlink(missing_ok=True)
-            photo.unlink(missing_ok=True)
+            for file in (photo.with_suffix(".json"), photo):
+                keep_file(file)
+                file.unlink(missing_ok=True)
+
+    def is_left_out(self, photo: Path) -> bool:
+        from monitor.buds.corpus import is_left_out
+
+        return is_left_out(photo)
+
+    def leave_out(self, photo: Path, left_out: bool) -> None:
+        """Takes a marked photo out of training, or back in. Its marks stay, and are still its count."""
+        self._write(photo, json.loads(photo.with_suffix(".json").read_bytes()), left_out)
 
     def version(self, sha256: str) -> str:
         """Differs after every change to a photo's marks. Empty while it has none."""
@@ -98,11 +110,11 @@ class BudLabels:
         return None
 
     def marks(self) -> dict[Path, NDArray[np.float64]]:
-        """The visible buds of each photo that has been marked, as (N, 3): x_px, y_px, diameter_px."""
+        """The visible buds of each photo that training learns from, as (N, 3): x_px, y_px, diameter_px."""
         return {
             photo: np.reshape([mark[:3] for mark in marks if not mark.hidden], (-1, 3))
             for photo in self.photos()
-            if (marks := self.read(photo)) is not None
+            if not self.is_left_out(photo) and (marks := self.read(photo)) is not None
         }
 
     def mark(
@@ -115,5 +127,11 @@ class BudLabels:
             points = [[x, y], [x + float(diameter_px) / 2, y]]
             shapes.append({"label": _LABELS[any(hidden)], "shape_type": "circle", "points": points, "flags": {}})
         image = {"imagePath": photo.name, "imageData": None, "imageWidth": size_px[0], "imageHeight": size_px[1]}
-        content: dict[str, object] = {"version": "5.0.0", "flags": {}, "shapes": shapes, **image}
+        self._write(photo, {"version": "5.0.0", "flags": {}, "shapes": shapes, **image}, self.is_left_out(photo))
+
+    def _write(self, photo: Path, content: dict[str, object], left_out: bool) -> None:
+        from monitor.buds.corpus import LEFT_OUT_FLAG
+
+        content["flags"] = {LEFT_OUT_FLAG: True} if left_out else {}
+        keep_file(photo.with_suffix(".json"))
         write_durably(photo.with_suffix(".json"), json.dumps(content, indent=1).encode())

@@ -40,6 +40,20 @@ def forget_marks(store: Store, sha256: str) -> None:
     read_marks(store)
 
 
+def use_for_training(store: Store, photo: Path, used: bool) -> None:
+    """A photo whose marks are a count in the survey keeps them. Any other that is not to be used is removed."""
+    labels = BudLabels(store.folder)
+    with store.reading() as session:
+        own = select(PhotoRow.id).join(SurveyRow).where(PhotoRow.sha256.startswith(photo.stem))
+        in_survey = session.scalar(own.limit(1)) is not None
+    with _saving:
+        if labels.legible(photo) is not None and (used or in_survey):
+            labels.leave_out(photo, not used)
+        elif not used:
+            labels.remove(photo.stem)
+    read_marks(store)
+
+
 def drop_unused_marks(store: Store, digests: Sequence[str]) -> None:
     """Call after deleting photos. A twin that is still in the survey keeps its marks."""
     with store.reading() as session:

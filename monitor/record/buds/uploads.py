@@ -9,13 +9,16 @@ from sqlalchemy import ColumnElement, delete, select, update
 
 from monitor.buds.names import in_row_order, spelling
 from monitor.errors import InputError
+from monitor.record.buds.counts import surveyed, surveys_of
 from monitor.record.buds.marks import drop_unused_marks
+from monitor.record.buds.walks import Walk, walks
 from monitor.record.intake import Intake, add_photo
 from monitor.record.snapshot import Snapshot, writing
-from monitor.store.archive import archive_path
+from monitor.store.archive import archive_path, digest
 from monitor.store.bud_tables import KeepRow, SurveyRow
 from monitor.store.database import Store
 from monitor.store.inbox import NewPhoto
+from monitor.store.journal import keep_file
 from monitor.store.tables import PhotoRow
 
 LONGEST_NAME = 60
@@ -33,17 +36,28 @@ def phone_views(snapshot: Snapshot) -> dict[str, list[str]]:
     return {vine: in_row_order(views[vine]) for vine in in_row_order(views)}
 
 
-def add_upload(intake: Intake, vine: str, view: str, content: bytes, name: str, now: datetime) -> tuple[int, bool]:
-    """Returns the photo's id, and whether it is in that view: a photo that is in the survey already stays where it is.
+def add_upload(
+    intake: Intake, vine: str, view: str, content: bytes, name: str, now: datetime, *, proposed: bool = False
+) -> tuple[int, bool]:
+    """Returns the photo's id, and whether it is in that view: a photo that the vine has already stays where it is.
 
-    It is filed under the camera VINE/VIEW, so that two vines may each have a "spur 1".
+    It is filed under the camera VINE/VIEW, so that two vines may each have a "spur 1". A view that the page
+    `proposed` gives way to a new one if it has been taken meanwhile.
     """
     intake.require_room()
     with writing(intake.store) as snapshot:
         session, (vine, view) = snapshot.session, _place(snapshot, vine, view)
+        same = select(PhotoRow.id).join(SurveyRow).where(PhotoRow.sha256 == digest(content))
+        if twin := surveyed(snapshot, session.scalar(same.limit(1)) or 0):
+            if twin.vine != vine:
+                raise InputError(
+                    f"This photo is in the survey already, as {twin.view} of {twin.vine}. "
+                    "Choose another, or open that vine and move it."
+                )
+            return twin.photo.id, twin.view == view
+        if proposed:
+            view = _free_view(snapshot, vine, view, now)
         photo = NewPhoto.of(intake.archive, f"{vine}/{view}", now, content, Path(name))
-        if twin := session.scalar(select(PhotoRow).join(SurveyRow).where(PhotoRow.sha256 == photo.sha256).limit(1)):
-            return twin.id, twin.camera == photo.camera
         intake.archive.label(photo.camera, vine)
         intake.archive.put(photo.path, content)
         session.add(row := SurveyRow(photo_id=add_photo(session, photo).id, vine=vine, uploaded=True))
@@ -54,6 +68,8 @@ def remove_upload(store: Store, photo_id: int) -> None:
     """With its marks, so that it teaches no model."""
     with writing(store) as snapshot:
         ((photo, survey),) = _uploads(snapshot, PhotoRow.id == photo_id)
+        if photo.path:
+            keep_file(store.archive.folder / photo.path)
         snapshot.session.delete(survey)
         snapshot.session.flush()
         snapshot.session.delete(photo)
@@ -116,6 +132,8 @@ def _moving(store: Store) -> Iterator[tuple[Snapshot, list[tuple[PhotoRow, Surve
             path = archive_path(photo.camera, photo.time, photo.sha256, old.suffix)
             if photo.path and path != photo.path and old.is_file():
                 archive.label(photo.camera, vine)
+                keep_file(old)
+                keep_file(archive.folder / path)
                 archive.put(path, old.read_bytes())
                 photo.path = path
                 left.append(old)
@@ -130,6 +148,17 @@ def _uploads(snapshot: Snapshot, condition: ColumnElement[bool]) -> Sequence[tup
     if uploads := [(photo, survey) for photo, survey in found if survey.uploaded]:
         return uploads
     raise InputError("Only a photo that was uploaded can be moved or removed. Nothing was changed." if found else _GONE)
+
+
+def _free_view(snapshot: Snapshot, vine: str, view: str, now: datetime) -> str:
+    """The view itself if it has no photo this winter or its newest was refused, and otherwise a new one."""
+    walk = walks(snapshot, now).get(vine, Walk())
+    newest = next(surveys_of(snapshot, vine, f"{vine}/{view}"), None)
+    if view not in walk.taken or (newest and newest.refused):
+        return view
+    if not walk.new:
+        raise InputError(f"{view} has a photo already. Type the name of this view, then send the photo again.")
+    return _place(snapshot, vine, walk.new, exactly=True)[1]
 
 
 def _place(snapshot: Snapshot, vine: str, view: str, *, but: str = "", exactly: bool = False) -> tuple[str, str]:

@@ -1,23 +1,49 @@
 "use strict";
 
 const SMALL_BUD_PX = 70;
+const STALLED_AFTER_MS = 60_000; // without a byte sent or an answer
 const FINGER_PX = 14; // on the screen: a tap this near a circle's middle means that circle
 const byId = (id) => document.getElementById(id);
+const inWords = (buds) => `${buds} bud${buds === 1 ? "" : "s"}`;
 let underWay = false; // the grower has begun something that reloading the page would lose
 
 class Refusal extends Error {} // the rig has answered, so trying again would not help
+class UnusablePhoto extends Error {} // another must be chosen
 
-const tooLarge = (form, file) => file?.size > form.dataset.mostMb * 1e6;
+// As postToRig, but patient for as long as bytes move: a photo may take minutes over weak Wi-Fi.
+function upload(address, body, showProgress) {
+  return new Promise((resolve) => {
+    const request = new XMLHttpRequest();
+    let stalled;
+    const wait = () => (clearTimeout(stalled), (stalled = setTimeout(() => request.abort(), STALLED_AFTER_MS)));
+    request.upload.addEventListener("progress", ({ loaded, total }) => (wait(), showProgress(loaded / total)));
+    request.addEventListener("loadend", async () => {
+      clearTimeout(stalled);
+      const again = request.status === 401 && (await logIn());
+      resolve(again ? upload(address, body, showProgress) : request.response);
+    });
+    request.open("POST", address);
+    request.responseType = "json";
+    request.setRequestHeader("Accept", "application/json");
+    request.send(body);
+    wait();
+  });
+}
+
+async function checkPhoto(file, mostMb) {
+  if (file.size > mostMb * 1e6) {
+    throw new UnusablePhoto(`${file.name} is over ${mostMb} MB, so it was not sent. Choose a smaller photo size in the camera.`);
+  }
+  await file.arrayBuffer().catch(() => {
+    throw new UnusablePhoto(`This device could not read ${file.name}. If it lies in the cloud, download it first.`);
+  });
+}
 
 // Returns the address to go on to. Whatever fails, the page stays as it is, with its marks and its photo.
-async function send(form, body) {
+async function send(form, body, showProgress = () => {}) {
   const file = body.get("photo");
-  if (tooLarge(form, file)) {
-    throw new Error(`${file.name} is over ${form.dataset.mostMb} MB, so it was not sent. Choose a smaller photo size in the camera.`);
-  }
-  const answer = await fetch(form.action, { method: "POST", body, headers: { Accept: "application/json" } }).catch(() => null);
-  if (answer?.redirected) throw new Error("The rig asks for its password again. Log in on another tab, then try again here.");
-  const { next, error } = (await answer?.json().catch(() => null)) ?? {};
+  if (file) await checkPhoto(file, form.dataset.mostMb);
+  const { next, error } = (await upload(form.action, body, showProgress)) ?? {};
   if (error) throw new Refusal(error);
   if (!next) throw new Error("The rig is not answering. Keep this page open, and try again when it is in reach.");
   return next;
@@ -51,8 +77,9 @@ function sendOneByOne(form) {
     event.preventDefault();
     const button = form.querySelector("button");
     const files = [...form.elements.photo.files];
+    const label = button.textContent;
     const failures = [];
-    let next = location.href;
+    let next;
     button.disabled = true;
     for (const [index, file] of files.entries()) {
       button.textContent = `Sending ${index + 1} of ${files.length}`;
@@ -60,48 +87,88 @@ function sendOneByOne(form) {
       body.append("photo", file);
       await send(form, body).then((address) => (next = address), (error) => failures.push(error.message));
     }
-    if (failures.length) alert(failures.join("\n"));
-    location.assign(next);
+    const message = [...new Set(failures)].join("\n");
+    if (next) {
+      if (message) alert(message);
+      return location.assign(next);
+    }
+    complain(form, { message });
+    Object.assign(button, { disabled: false, textContent: label });
   });
 }
 
-// Offers the vine's own views, and says what the names will do. The rig decides which names are the same.
-function offerNames(place) {
-  const known = Object.entries(JSON.parse(place.dataset.known));
-  const [vine, view] = place.querySelectorAll("input");
-  const spelling = (name) => String(name.toLowerCase().match(/\d+|[^\s\p{P}]/gu)?.map((part) => part.replace(/^0+(?=\d)/, "")));
-  const viewsOf = (name) => known.find(([one]) => spelling(one) === spelling(name))?.[1];
-  const firstView = viewsOf(vine.value)?.[0] ?? view.value;
-  let viewTyped = false;
+// The rig decides which names are the same. This only serves to say what a name will do.
+const spelling = (name) => String(name.toLowerCase().match(/\d+|[^\s\p{P}]/gu)?.map((part) => part.replace(/^0+(?=\d)/, "")));
+
+// Offers the vine's own views, and says what the names will do.
+function offerNames(form) {
+  const place = form.querySelector(".place");
+  const walks = Object.entries(JSON.parse(place.dataset.walks));
+  const { vine, view } = form.elements;
+  const walk = () => walks.find(([name]) => spelling(name) === spelling(vine.value))?.[1];
+  const repeated = () => walk()?.taken.find((name) => spelling(name) === spelling(view.value));
 
   function show() {
-    const views = viewsOf(vine.value);
-    const again = views?.find((one) => spelling(one) === spelling(view.value));
-    view.list.replaceChildren(...(views ?? []).map((name) => new Option("", name)));
-    const effect = again ? `Repeats ${again}: the newer photo counts.` : views ? "A new view of this vine." : "A new vine.";
+    view.list.replaceChildren(...(walk()?.taken ?? []).map((name) => new Option("", name)));
+    const effect = repeated() ? `Repeats ${repeated()}: the newer photo counts.` : walk() ? "A new view of this vine." : "A new vine.";
     place.querySelector("p").textContent = vine.value.trim() ? effect : "";
   }
 
-  vine.addEventListener("input", () => {
-    if (!viewTyped && vine.form.id === "next-photo") view.value = viewsOf(vine.value)?.[0] ?? firstView;
-    show();
-  });
-  view.addEventListener("input", () => ((viewTyped = true), show()));
-  show();
-  if (vine.form.id !== "next-photo") place.querySelector("p").textContent = ""; // the photo is not its own repeat
+  place.addEventListener("input", show);
+  return { walk, repeated, show };
 }
 
-// `saveMarks` is called before the camera opens, since a phone may drop the page meanwhile.
-function takeNextPhoto(form, saveMarks) {
-  const { photo, vine } = form.elements;
+// Keeps the form on a new view, unless the grower types a name or asks to retake. Returns a function that shows which.
+function proposeViews(form) {
+  const { vine, view, proposed, retake } = form.elements;
+  const { walk, repeated, show } = offerNames(form);
+  const firstView = walk()?.taken[0] ?? view.value; // so that the next vine's views are named like this one's
+  let again = "again" in form.dataset; // the last photo was refused
+
+  function label() {
+    const words = repeated() ? `Retake ${repeated()}` : vine.defaultValue ? "Next photo" : "Take a photo";
+    byId("shoot").textContent = again && view.value === view.defaultValue ? "Take it again" : words;
+    show();
+  }
+
+  function propose() {
+    const sameVine = vine.value === vine.defaultValue;
+    const taken = walk()?.taken ?? [];
+    const inTurn = retake.checked && taken[sameVine ? taken.indexOf(form.dataset.after) + 1 : 0];
+    again &&= sameVine;
+    view.value = again ? view.defaultValue : inTurn || (walk()?.new ?? firstView);
+    proposed.value = inTurn ? "" : view.value; // the rig moves on from a proposed view that is taken
+    label();
+  }
+
+  let typed = false;
+  view.addEventListener("input", () => ((typed = true), (proposed.value = ""), label()));
+  vine.addEventListener("input", () => (typed ? label() : propose()));
+  retake.addEventListener("change", () => ((typed = again = false), propose()));
+  byId("next-vine")?.addEventListener("click", ({ target }) => {
+    vine.value = target.value;
+    typed = false;
+    propose();
+    saveMarks().catch(() => {});
+  });
+  addEventListener("marked", () => {
+    again = false; // the refused photo has a count now
+    if (!typed) propose();
+  });
+  propose();
+  return label;
+}
+
+function takeNextPhoto(form) {
+  const { photo, vine, view } = form.elements;
   const shoot = byId("shoot");
-  const label = shoot.textContent;
+  const showLabel = proposeViews(form);
   let sending = false;
 
   function open(camera) {
     if (!form.reportValidity()) return;
     underWay = true;
-    saveMarks().catch(() => {}); // the marks' form says why, and sending tries again
+    saveMarks().catch(() => {}); // now, since a phone may drop the page while its camera is open
     if (camera) photo.setAttribute("capture", "environment");
     else photo.removeAttribute("capture");
     photo.value = ""; // or choosing the same file again would be no change
@@ -116,31 +183,48 @@ function takeNextPhoto(form, saveMarks) {
     if (!form.reportValidity()) return;
     const body = new FormData(form);
     const hold = (held) => form.querySelectorAll("button").forEach((button) => (button.disabled = sending = held));
+    const showProgress = (share) => (shoot.textContent = share < 1 ? `Sending, ${Math.floor(100 * share)} %` : "Counting");
     underWay = true;
     hold(true);
     complain(form, null);
     byId("resend").hidden = true;
-    shoot.textContent = "Sending and counting";
+    showProgress(0);
     try {
       await saveMarks({ orDrop: true });
-      location.assign(await send(form, body));
+      const next = await send(form, body, showProgress);
+      await saveMarks({ orDrop: true }); // taps that were made meanwhile
+      location.assign(next);
     } catch (error) {
       complain(form, error);
       hold(false);
-      shoot.textContent = label;
-      byId("resend").hidden = tooLarge(form, photo.files[0]);
+      showLabel();
+      byId("resend").hidden = error instanceof UnusablePhoto || error instanceof Refusal;
+      // After a refusal, sending again helps only under another name.
+      if (error instanceof Refusal) form.querySelector(".place").addEventListener("input", () => (byId("resend").hidden = false), { once: true });
     }
   }
 
   shoot.addEventListener("click", () => open(true));
   byId("choose").addEventListener("click", () => open(false));
-  byId("next-vine")?.addEventListener("click", ({ target }) => {
-    vine.value = target.value;
-    vine.dispatchEvent(new Event("input", { bubbles: true }));
-    shoot.textContent = "Next photo";
+  byId("retake-this")?.addEventListener("click", () => {
+    vine.value = vine.defaultValue;
+    view.value = form.dataset.after;
+    view.dispatchEvent(new Event("input"));
+    open(true);
   });
   photo.addEventListener("change", submit);
   form.addEventListener("submit", submit);
+}
+
+// The heading follows the marks. It keeps its height, so that the photo does not move under the finger.
+function showUnsavedCount(buds) {
+  const result = byId("result");
+  if (!result) return;
+  const { view, otherBuds } = result.dataset;
+  result.style.height ||= `${result.getBoundingClientRect().height}px`;
+  result.classList.add("unsaved");
+  result.querySelector("h1").textContent = `${view}: ${inWords(buds)}, not saved`;
+  if (otherBuds) result.querySelector("h2").lastChild.textContent = `: ${inWords(Number(otherBuds) + buds)} once saved`;
 }
 
 // Returns a function that saves the marks if they have been changed.
@@ -169,10 +253,9 @@ function markBuds(svg, form) {
       add("text", { x, y: y > 1.4 * off ? y - off : y + off, "font-size": letterPx }).textContent = index + 1;
     });
     svg.parentElement.classList.toggle("marks", theirs || unsaved);
-    form.querySelector("output").textContent = `${size.value} px`;
+    size.nextElementSibling.textContent = `${size.value} px`;
     byId("too-small").hidden = size.valueAsNumber >= SMALL_BUD_PX;
-    const buds = `${marks.length} bud${marks.length === 1 ? "" : "s"}`;
-    button.textContent = marks.length ? `${unsaved || theirs ? "Save" : "Confirm"} ${buds}` : "Save: no buds here";
+    button.textContent = marks.length ? `${unsaved || theirs ? "Save" : "Confirm"} ${inWords(marks.length)}` : "Save: no buds here";
     button.classList.toggle("primary", unsaved);
   }
 
@@ -183,6 +266,8 @@ function markBuds(svg, form) {
 
   function changed() {
     unsaved = underWay = true;
+    showUnsavedCount(marks.length);
+    dispatchEvent(new Event("marked"));
     draw();
   }
 
@@ -197,18 +282,30 @@ function markBuds(svg, form) {
   }
 
   // The page stays if the grower closes the camera without a photo, so it must show the count that was saved.
-  // Marks that the rig refuses can be dropped, or the next photo could never be sent from this page.
-  async function saveAndStay({ orDrop } = {}) {
+  // Marks that the rig refuses can be dropped, or the grower could never leave this page.
+  async function saveChanges({ orDrop } = {}) {
     if (!unsaved) return;
     const next = await save().catch((error) => {
-      if (!(orDrop && error instanceof Refusal && confirm(`${error.message} Send the new photo without them?`))) throw error;
+      if (!(orDrop && error instanceof Refusal && confirm(`${error.message} Go on without them?`))) throw error;
       unsaved = false;
     });
     if (!next) return;
     draw();
-    const fresh = new DOMParser().parseFromString(await (await fetch(next)).text(), "text/html");
-    byId("result").replaceWith(fresh.getElementById("result"));
+    await refresh().catch(() => {}); // the marks are saved, and the next page will show them
+  }
+
+  async function refresh() {
+    const fresh = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+    if (!unsaved) byId("result")?.replaceWith(fresh.getElementById("result"));
     form.elements.version.value = fresh.forms.marks.elements.version.value;
+  }
+
+  // A link or another form first saves the marks, and stays if that fails.
+  async function saveThen(event, goOn) {
+    if (!unsaved) return;
+    event.preventDefault();
+    event.stopPropagation();
+    await saveChanges({ orDrop: true }).then(goOn, () => {});
   }
 
   async function propose(source) {
@@ -248,26 +345,29 @@ function markBuds(svg, form) {
     button.disabled = true;
     save().then((next) => location.assign(next), () => (button.disabled = false));
   });
-  addEventListener("submit", (event) => (unsaved &&= event.defaultPrevented));
+  document.addEventListener("submit", (event) => {
+    const { target, submitter } = event;
+    if (target !== form && target.id !== "next-photo" && target.method === "post") saveThen(event, () => target.requestSubmit(submitter));
+  });
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[href]");
+    if (link) saveThen(event, () => location.assign(link.href));
+  });
   addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
   addEventListener("resize", draw);
+  const image = svg.previousElementSibling;
+  const showUnseen = () => ((byId("unseen").hidden = false), (svg.parentElement.hidden = form.hidden = true));
+  image.addEventListener("error", showUnseen);
   draw();
-  if (form.dataset.proposal) propose(form.dataset.proposal);
-  return saveAndStay;
+  if (image.complete && !image.naturalWidth) showUnseen();
+  else if (form.dataset.proposal) propose(form.dataset.proposal);
+  return saveChanges;
 }
 
-// A form that leaves the page is sent once, however often it is tapped.
-let left = 0;
-addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (event.defaultPrevented) return;
-  if (Date.now() - left < 3000 || (question && !confirm(question))) event.preventDefault();
-  else left = Date.now();
-});
 addEventListener("input", ({ target }) => (underWay ||= target.type !== "range"));
 
 const saveMarks = byId("marking") ? markBuds(byId("marking"), byId("marks")) : async () => {};
-document.querySelectorAll(".place").forEach(offerNames);
-if (byId("next-photo")) takeNextPhoto(byId("next-photo"), saveMarks);
+if (byId("move")) offerNames(byId("move"));
+if (byId("next-photo")) takeNextPhoto(byId("next-photo"));
 if (byId("add-photos")) sendOneByOne(byId("add-photos"));
 if (byId("busy")) followWork(byId("busy"));
