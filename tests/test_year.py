@@ -225,7 +225,7 @@ def winter_survey(grower):
         canes = render_canes(seed, size_px=year.MARKED_PX)
         Image.fromarray(canes.rgb).save("canes.jpg", quality=92)
         marked.mark(marked.add(Path("canes.jpg").read_bytes()), year.MARKED_PX, canes.buds)
-    grower.types("buds", "train", marked.folder, "--no-second-opinion")
+    grower.types("buds", "train", marked.folder)
     grower.waits(until=year.DECEMBER + 7 * SLOT)
     counted = int(grower.table("vines")[-1]["buds"])
     assert counted == pytest.approx(len(render_canes(year.CANES_SEED).buds), rel=0.2)

@@ -68,18 +68,14 @@ class Shot:
 class Scene:
     """A shot in words, packed so that a corpus of hundreds of photos fits in memory."""
 
-    def __init__(self, shot: Shot, group: int, vocabularies: list[Singles], keep_pixels: bool) -> None:
+    def __init__(self, shot: Shot, group: int, vocabularies: list[Singles]) -> None:
         counts = Description.of(shot.rgb).count(vocabularies)
         self.buds, self.hidden, self.zoom, self.group = shot.buds, shot.hidden, shot.zoom, group
         self._packed, self._shape, self._vocabularies = zlib.compress(counts.data, 1), counts.shape, vocabularies
-        self._jpeg = cv2.imencode(".jpg", shot.rgb)[1] if keep_pixels else np.empty(0, np.uint8)
 
     def counts(self) -> WordCounts:
         counts = np.frombuffer(zlib.decompress(self._packed), np.uint8).reshape(self._shape)
         return WordCounts(counts, self._vocabularies)
-
-    def pixels(self) -> NDArray[np.uint8]:
-        return np.asarray(cv2.imdecode(self._jpeg, cv2.IMREAD_COLOR), np.uint8)
 
     def bud_windows(self, each: int, rng: np.random.Generator) -> Floats:
         """Windows as far off each bud as the nearest one of a scan may be."""

@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
-from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
 
 from models.ellipses import Floats
-from models.errors import TrainingDataError, WeightsError
-from monitor.buds import judging, quality
+from models.errors import TrainingDataError
+from monitor.buds import quality
 from monitor.buds.classifier.card import Card
 from monitor.buds.classifier.fitting import Examples, Tuning, fit, folds, tune
 from monitor.buds.classifier.model import BudModel
-from monitor.buds.classifier.second_opinion import CROP_PX, Backbone
 from monitor.buds.classifier.svm import Svm
 from monitor.buds.classifier.vocabulary import Singles
 from monitor.buds.corpus import Corpus, LabelledPhoto, with_views
+from monitor.buds.counting import counted
 from monitor.buds.matching import Tally, hits, judged, tally
 from monitor.buds.merging import merge_votes
 from monitor.buds.mining import Miner
@@ -48,7 +48,6 @@ class Recipe:
     words: int = 25
     rate: int = 3
     seed: int = 0
-    second_opinion: bool | None = None  # None: if the `train` extra is installed
 
 
 @dataclass(frozen=True)
@@ -66,24 +65,21 @@ def train_model(corpus: Corpus, recipe: Recipe, tell: Tell, in_use: BudModel | N
     diameters_px = _diameters_px(photos)
     known = _views_learnt(in_use, photos)
     kept, aside = _split(photos, known, rng)
-    trainer = _Trainer(kept, diameters_px, recipe, _backbone(recipe, tell), tell)
-    first_only, model = trainer.train()
+    trainer = _Trainer(kept, diameters_px, recipe, tell)
+    model = trainer.train()
     summary = [
-        f"Learnt {len(diameters_px)} buds of about {model.bud_px:.0f} px from {len(corpus.photos)} photos"
+        f"Learnt {len(diameters_px)} buds of about {model.bud_px:.0f} px from {counted(len(corpus.photos), 'photo')}"
         + (f" and {len(corpus.patches)} patches" if corpus.patches else "")
         + f" ({recipe.words} words, R = {recipe.rate}, {trainer.tuning})."
     ]
     held_out = None
     if aside:
-        tell("Testing on the photos held out")
+        tell("Testing on the photos that it has not seen")
         held_out, refused = score_model(model, aside)
-        what = (
-            "photos" if not corpus.patches else "photos and sheets of patches" if corpus.photos else "sheets of patches"
-        )
-        summary.append(f"Held out {len(aside)} {what}: {held_out}.")
-        if model.second_opinion:
-            summary[-1] = summary[-1].replace(":", ", with the second opinion:", 1)
-            summary.append(f"The same without the second opinion: {score_model(first_only, aside)[0]}.")
+        what = counted(len(aside), "photo")
+        if corpus.patches:
+            what = f"{counted(len(aside), 'picture')}, with patches laid out on sheets,"
+        summary.append(f"Tested on {what} that it had not seen: {held_out}.")
         summary += refused
         tell("Learning from those too")
         model = trainer.extend(model, aside)
@@ -111,10 +107,8 @@ def score_model(model: BudModel, photos: Sequence[LabelledPhoto]) -> tuple[Tally
 
 
 class _Trainer:
-    def __init__(
-        self, photos: list[LabelledPhoto], diameters_px: Floats, recipe: Recipe, backbone: Backbone | None, tell: Tell
-    ) -> None:
-        self._photos, self._rate, self._backbone, self._tell = photos, recipe.rate, backbone, tell
+    def __init__(self, photos: list[LabelledPhoto], diameters_px: Floats, recipe: Recipe, tell: Tell) -> None:
+        self._photos, self._rate, self._tell = photos, recipe.rate, tell
         self._rng = np.random.default_rng([recipe.seed, 1])
         small_px, self._bud_px, large_px = np.percentile(diameters_px, (5, 50, 95))
         small_px = max(small_px, self._bud_px / 3, SMALLEST_BUD_PX)
@@ -124,13 +118,11 @@ class _Trainer:
         self._sides_px = np.geomspace(ends_px[0], ends_px[1], steps + 1)
         self._shots = int(np.clip(round(_BUD_SHOTS / len(diameters_px)), 1, _MOST_SHOTS))
         self._miner, self._groups = Miner(self._sides_px, recipe.rate, self._rng), dict[str, int]()
-        self._crops: list[Examples] = []
         self.tuning, self._buds = Tuning(), len(diameters_px)
         tell("Building the vocabulary")
         self._vocabularies = learn_vocabularies(photos, self._scale, recipe.words, self._rng)
 
-    def train(self) -> tuple[BudModel, BudModel]:
-        """The model without a second opinion, and the one with it if there is a backbone."""
+    def train(self) -> BudModel:
         scenes, miner = self._scenes(self._photos), self._miner
         miner.sample(scenes)
         examples = miner.examples(None)
@@ -153,27 +145,16 @@ class _Trainer:
         # Varied shots are harder than true photos, and alone would set the bar too low.
         weights = np.repeat([2 if scene.zoom == 1 else 0.4 for scene in scenes], list(map(len, candidates)))
         weights *= self._buds >= _FEWEST_TO_WEIGH  # without them, the bar stays at a margin of 0
-        margins = np.vstack(candidates)[:, 3:] * (1, 0)
+        margins = np.vstack(candidates)[:, 3]
         svm = miner.fit(miner.examples(svm), self.tuning)
-        model = self._with_limits(svm, judging.fit_odds(margins, right, weights), scenes)
-        if not self._backbone:
-            return model, model
-
-        self._tell("Fitting the second opinion")
-        crops = self._add_crops(scenes, scans, self._backbone)
-        margins[:, 1] = judging.unseen_opinions(scenes, candidates, crops, self._backbone, self._rng)
-        opinion = judging.fit_opinion(crops, self._backbone)
-        return model, replace(model, second_opinion=opinion, odds=judging.fit_odds(margins, right, weights))
+        return self._with_limits(svm, _fit_odds(margins, right, weights), scenes)
 
     def extend(self, model: BudModel, photos: list[LabelledPhoto]) -> BudModel:
         """The model after learning these photos too. A grower's corrections may be among them."""
         scenes = self._scenes(photos)
         self._miner.sample(scenes)
-        scans = self._miner.mine(scenes, model.bud_svm)
+        self._miner.mine(scenes, model.bud_svm)
         svm = self._miner.fit(self._miner.examples(model.bud_svm), self.tuning)
-        if self._backbone:
-            opinion = judging.fit_opinion(self._add_crops(scenes, scans, self._backbone), self._backbone)
-            model = replace(model, second_opinion=opinion)
         return replace(model, bud_svm=svm)
 
     def _scenes(self, photos: list[LabelledPhoto]) -> list[Scene]:
@@ -183,7 +164,7 @@ class _Trainer:
                 self._tell(f"Describing photo {number + 1} of {len(photos)}")
             shot, group = Shot.of(photo, self._scale), self._groups.setdefault(photo.view, len(self._groups))
             shots = [shot, *(shot.varied(self._rng) for _ in range(self._shots - 1))]
-            scenes += [Scene(one, group, self._vocabularies, keep_pixels=bool(self._backbone)) for one in shots]
+            scenes += [Scene(one, group, self._vocabularies) for one in shots]
         return scenes
 
     def _scan_unseen(self, scenes: list[Scene], svm: Svm) -> list[tuple[Floats, Singles]]:
@@ -191,11 +172,6 @@ class _Trainer:
         for trained, tested in folds(examples.is_bud, examples.groups, self._rng):
             svms |= dict.fromkeys(examples.groups[tested].tolist(), self._miner.fit(examples[trained], self.tuning))
         return [self._miner.mine([scene], svms.get(scene.group, svm))[0] for scene in scenes]
-
-    def _add_crops(self, scenes: list[Scene], scans: list[tuple[Floats, Singles]], backbone: Backbone) -> Examples:
-        doubted = [windows for windows, _ in scans]
-        self._crops.append(judging.crops_of(scenes, doubted, backbone, self._sides_px, self._rng))
-        return Examples.join(self._crops)
 
     def _with_limits(self, svm: Svm, odds: Floats, scenes: list[Scene]) -> BudModel:
         """A model that refuses photos softer or farther than it has learnt from."""
@@ -205,7 +181,7 @@ class _Trainer:
             sharp.append(quality.sharpness(shot.rgb))
             soft.append(quality.sharpness(np.asarray(cv2.GaussianBlur(shot.rgb, (0, 0), 1.2 * MOST_BLUR_PX))))
             fine.append(quality.fineness(shot.rgb))
-            far += [Scene(shot.varied(self._rng, TOO_FAR_ZOOMS), 0, self._vocabularies, False) for _ in range(3)]
+            far += [Scene(shot.varied(self._rng, TOO_FAR_ZOOMS), 0, self._vocabularies) for _ in range(3)]
         near = [scene for scene in scenes if scene.zoom > NEAR_ZOOM][:: len(scenes) // (4 * _LIMIT_PHOTOS) + 1]
         features = [
             np.vstack([quality.busy_features(scene.counts(), self._sides_px, 800 // len(kind) + 2) for scene in kind])
@@ -228,11 +204,19 @@ class _Trainer:
         )
 
 
+def _fit_odds(margins: Floats, is_bud: NDArray[np.bool_], weights: Floats) -> Floats:
+    """`BudModel.odds`, from the candidates' margins. Made-up ones at -1 and 1 keep it sane when there are few."""
+    rows, truths = np.append(margins, (-1, 1))[:, None], np.append(is_bud, (False, True))
+    logistic = LogisticRegression(C=5).fit(rows, truths, np.append(weights, (3, 3)))
+    return np.array([logistic.coef_[0, 0], 0, logistic.intercept_[0]])
+
+
 def _diameters_px(photos: Sequence[LabelledPhoto]) -> Floats:
     diameters_px = np.array([bud[2] for photo in photos for bud in photo.buds])
     if len(diameters_px) < FEWEST_BUDS:
         raise TrainingDataError(
-            f"Only {len(diameters_px)} buds are marked. Mark at least {FEWEST_BUDS}; {ENOUGH_BUDS} or more work well."
+            f"You have marked {counted(len(diameters_px), 'bud')}. "
+            f"Mark at least {FEWEST_BUDS}; {ENOUGH_BUDS} or more work well."
         )
     if np.median(diameters_px) < SMALLEST_BUD_PX:
         raise TrainingDataError(
@@ -267,21 +251,3 @@ def _split(
             half = (len(new) + 1) // 2
             aside.update([*new[:half], *old, *new[half:]][: max(round(HELD_OUT_SHARE * len(groups)), fewest)])
     return [one for one in photos if one.view not in aside], [one for one in photos if one.view in aside]
-
-
-def _backbone(recipe: Recipe, tell: Tell) -> Backbone | None:
-    if recipe.second_opinion is False:
-        return None
-    try:
-        if not all(map(find_spec, ("torch", "timm", "onnx"))):
-            raise WeightsError(
-                "A second opinion needs the train extra: pip install '.[train]' in the project's folder."
-            )
-        from models.training.bud_backbone import pretrained_backbone
-
-        return Backbone(pretrained_backbone(CROP_PX), Path("the pretrained backbone"))
-    except WeightsError as error:
-        if recipe.second_opinion:
-            raise
-        tell(f"{error} Training goes on without one.")
-        return None

@@ -37,9 +37,7 @@ def train(
     model: ModelOption = None,
     words: Annotated[int, typer.Option(min=2, max=200, help="Size S of the SIFT vocabulary.")] = 25,
     rate: Annotated[int, typer.Option(min=1, max=16, help="Balance rate R: non-bud windows for each bud window.")] = 3,
-    second_opinion: Annotated[
-        bool | None, typer.Option(help="Add pretrained features. Default: if the train extra is installed.")
-    ] = None,
+    _no_second_opinion: Annotated[bool, typer.Option("--no-second-opinion", help="Has no effect.")] = False,
     label: LabelOption = None,
     seed: SeedOption = 0,
     replace: Annotated[bool, typer.Option("--replace", help="Use the new model even if it tests worse.")] = False,
@@ -55,7 +53,7 @@ def train(
     path.parent.mkdir(parents=True, exist_ok=True)  # fail before the long work
     file = ModelFile(path)
     in_use = None if replace else file.model()
-    training = train_model(corpus, Recipe(words, rate, seed, second_opinion), tell, in_use)
+    training = train_model(corpus, Recipe(words, rate, seed), tell, in_use)
     details = "\n  ".join(["Details of the new model:", *training.summary])
     if not training.choice.replaces:
         print(training.choice.words, details, f"{path} is unchanged. To use the new model, add --replace.", sep="\n")

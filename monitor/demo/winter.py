@@ -58,9 +58,7 @@ def run_winter_demo(folder: Path, progress: Progress, tell: Tell, seed: int) -> 
         photo = render_canes(first_seed + number)
         jpeg = cv2.imencode(".jpg", photo.rgb[..., ::-1])[1].tobytes()
         labels.mark(labels.add(jpeg), (photo.rgb.shape[1], photo.rgb.shape[0]), photo.buds)
-    training = train_from_labels(
-        labels, CONFIG.winter.model_path(folder), Recipe(seed=seed, second_opinion=False), tell
-    )
+    training = train_from_labels(labels, CONFIG.winter.model_path(folder), Recipe(seed=seed), tell)
 
     scenes = {
         view: CaneScene(view_seed, SLOTS[-1] if view == KNOCKED_VIEW else None)

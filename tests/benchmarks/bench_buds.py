@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections import Counter
 from functools import partial
-from importlib.util import find_spec
 from itertools import permutations
 from pathlib import Path
 
@@ -28,6 +27,8 @@ from tests.fakes.bud_collages import MANNERS, collage, real_patches, save_labell
 
 # Nothing was tuned on these seeds.
 FIRST_SEEDS = {"canes": 140_000, "hard squares": 160_000, "overlapping, harsh": 180_000, "feathered discs": 200_000}
+UNSEEN_PATCHES_SEED = 220_000
+SETS = (*FIRST_SEEDS, "unseen patches")
 TRIED_IN_DEPTH = ("canes", "hard squares", "overlapping, harsh")  # also with fewer marked photos, and at other sizes
 MARKED_PHOTOS = 16
 FEWER_MARKED_PHOTOS = (4, 8)  # which save a grower most of the marking
@@ -39,7 +40,7 @@ CARD = Scorecard(
         "F1 from 4 marked photos": Target("at least", 0.8, ".3f", noise=0.05),
         "F1 from 8 marked photos": Target("at least", 0.8, ".3f", noise=0.05),
         "F1 from 16 marked photos": Target("at least", 0.9, ".3f", noise=0.03),
-        "F1 with a second opinion": Target("at least", 0.9, ".3f", noise=0.03),
+        "F1 on real patches that it has not learnt": Target("at least", None, ".3f", noise=0.1),
         "F1 at another size": Target("at least", 0.9, ".3f", noise=0.1),  # one refused photo of the six
         "F1 at all sizes": Target("at least", 0.9, ".3f", noise=0.03),
         "counts that are wrong without a warning": Target("at most", 1 / 12, ".1%", noise=0.03),
@@ -56,13 +57,13 @@ def canes(seed):
     return photo.rgb, photo.buds
 
 
-def train(photos, second_opinion=False):
+def train(photos):
     """The model, and the CPU seconds from reading the files on."""
     with tempfile.TemporaryDirectory() as folder:
         for number, photo in enumerate(photos):
             save_labelled(Path(folder) / f"{number:02}.jpg", *photo)
         started = time.process_time()
-        training = train_model(read_corpus(Path(folder)), Recipe(second_opinion=second_opinion), lambda _: None)
+        training = train_model(read_corpus(Path(folder)), Recipe(), lambda _: None)
         return training.model, time.process_time() - started
 
 
@@ -99,20 +100,14 @@ def score_f1(name, surveys, case):
 
 
 def score_training(kind, marked, tested):
-    """Returns the model without a second opinion, and the one with it if it can be trained here."""
+    """Returns the model that has learnt all the marked photos."""
     for count in FEWER_MARKED_PHOTOS if kind in TRIED_IN_DEPTH else ():
         score_f1(f"F1 from {count} marked photos", surveyed(train(marked[:count])[0], tested), kind)
     model, cpu_s = train(marked)
     score_f1(f"F1 from {MARKED_PHOTOS} marked photos", surveyed(model, tested), kind)
     CARD.score("CPU seconds to train", cpu_s, kind)
     CARD.score("times as long as SIFT on the marked photos", cpu_s / sift_cpu_s(marked), kind)
-    if not find_spec("timm"):
-        CARD.skip("the second opinion needs the train extra.")
-        return model, None
-    seconded, cpu_s = train(marked, second_opinion=True)
-    score_f1("F1 with a second opinion", surveyed(seconded, tested), kind)
-    CARD.score("CPU seconds to train", cpu_s, f"{kind}, with a second opinion")
-    return model, seconded
+    return model
 
 
 def score_sizes(kind, model, unseen):
@@ -151,7 +146,7 @@ def score_set(kind, make):
     """Returns its model and its test photos."""
     marked = [make(FIRST_SEEDS[kind] + number) for number in range(MARKED_PHOTOS)]
     unseen = [make(FIRST_SEEDS[kind] + 100 + number) for number in range(len(ZOOMS) * PHOTOS_PER_CHANGE)]
-    model, seconded = score_training(kind, marked, unseen[:TEST_PHOTOS])
+    model = score_training(kind, marked, unseen[:TEST_PHOTOS])
     if kind in TRIED_IN_DEPTH:
         score_sizes(kind, model, unseen)
     if kind in ("canes", "overlapping, harsh"):
@@ -159,23 +154,37 @@ def score_set(kind, make):
     if kind == "canes":
         print("12 MP of rendered canes, with buds of 100 to 150 px")
         large = bud_speed.large_photo([rgb for rgb, _ in unseen])
-        bud_speed.score_speed(CARD, large, model, "without a second opinion")
-        if seconded:
-            bud_speed.score_speed(CARD, large, seconded, "with a second opinion")
+        bud_speed.score_speed(CARD, large, model)
     else:
         counts = [survey_photo(make(seed, buds=0)[0], model).count for seed in range(10)]
         show("bud-free collages counted as 0", f"{counts.count(0)} of 10")
     return model, unseen[:TEST_PHOTOS]
 
 
+def score_unseen_patches():
+    """Each of three models learns four buds and four other things, and is tested on the two of each that are left."""
+    patches, manner, surveys = real_patches(SHARED_DATA), MANNERS["feathered discs"], []
+    for fold in range(3):
+        learnt = [kind[: 2 * fold] + kind[2 * fold + 2 :] for kind in patches]
+        left_out = [kind[2 * fold : 2 * fold + 2] for kind in patches]
+        first_seed = UNSEEN_PATCHES_SEED + 100 * fold
+        model, _ = train([collage(learnt, manner, first_seed + number) for number in range(8)])
+        surveys += surveyed(model, (collage(left_out, manner, first_seed + 1000 + number) for number in range(6)))
+    score_f1("F1 on real patches that it has not learnt", surveys, "")
+    show("of those counts, wrong without a warning", sum(not survey.warning for survey in wrong(surveys)))
+
+
 def main(*kinds):
-    if set(kinds) - FIRST_SEEDS.keys():
-        sys.exit(f"The sets are {', '.join(map(repr, FIRST_SEEDS))}.")
+    if set(kinds) - set(SETS):
+        sys.exit(f"The sets are {', '.join(map(repr, SETS))}.")
     models, tested = {}, {}
-    for kind in kinds or FIRST_SEEDS:
+    for kind in kinds or SETS:
         if kind == "canes":
             print("Rendered canes")
             score_set(kind, canes)
+        elif kind == "unseen patches":
+            print("Collages of real patches that the model has not learnt")
+            score_unseen_patches()
         else:
             print(f"Collages of the real patches: {kind}")
             models[kind], tested[kind] = score_set(kind, partial(collage, real_patches(SHARED_DATA), MANNERS[kind]))

@@ -52,16 +52,16 @@ def large_photo(photos):
     return np.ascontiguousarray(np.vstack(rows)[:HEIGHT_PX, :WIDTH_PX])
 
 
-def score_speed(card, rgb, model, case):
+def score_speed(card, rgb, model):
     assert survey_photo(rgb, model).count, "a refusal would be quick, and no measure of speed"
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     jobs = (lambda: cv2.SIFT.create().detectAndCompute(grey, None), lambda: survey_photo(rgb, model))
     sift, survey = map(statistics.median, zip(*([seconds(job) for job in jobs] for _ in range(3)), strict=True))
     windows, naive = per_window_seconds(grey, model)
-    card.score("times as long as SIFT on the photo", survey / sift, case, f"{survey:.1f} s against {sift:.1f} s")
-    card.score("times as fast as SIFT on each window", naive / survey, case, f"{windows} windows in {naive:.0f} s")
+    card.score("times as long as SIFT on the photo", survey / sift, detail=f"{survey:.1f} s against {sift:.1f} s")
+    card.score("times as fast as SIFT on each window", naive / survey, detail=f"{windows} windows in {naive:.0f} s")
     with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
         files = Path(folder) / "photo.jpg", Path(folder) / "model.npz"
         cv2.imwrite(str(files[0]), rgb[..., ::-1])
         files[1].write_bytes(model.to_bytes())
-        card.score("peak memory in MB", pool.apply(peak_megabytes, files), case)
+        card.score("peak memory in MB", pool.apply(peak_megabytes, files))

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import sys
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -15,7 +14,6 @@ from scipy.special import logit
 from models.errors import WeightsError
 from monitor.buds import training
 from monitor.buds.classifier.model import BudModel
-from monitor.buds.classifier.second_opinion import Backbone
 from monitor.buds.corpus import LabelledPhoto, read_corpus
 from monitor.buds.matching import Tally, tally
 from monitor.buds.scale import ScaleSearch
@@ -27,12 +25,12 @@ from monitor.record.buds.model_file import ModelFile
 from monitor.record.buds.trainer import Trainer
 from tests.fakes.bud_collages import MANNERS, collage, real_patches, save_labelled
 
-
-class MeanColours(Backbone):
-    """Stands in for the pretrained network, which needs torch and a download."""
-
-    def __init__(self, onnx=b"mean colours", path=None):
-        self.onnx, self._network = onnx, lambda crops: crops[:, :, 32:96, 32:96].mean((2, 3)) / 50
+# An ONNX network of one node, which gives each crop's mean colour as its `features`.
+MEAN_COLOURS = bytes.fromhex(
+    "08083a85010a3e0a06696d6167657312086665617475726573220a5265647563654d65616e2a0d0a046178657340024003a001072a0f0a08"
+    "6b65657064696d731800a001021201675a230a06696d6167657312190a17080112130a0312016e0a0208030a030880010a03088001621b0a"
+    "086665617475726573120f0a0d080112090a0312016e0a02080342040a001011"
+)
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +46,7 @@ def trained(compose, tmp_path_factory):
         save_labelled(folder / f"{seed}.jpg", *compose(seed))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(training, "_MOST_SHOTS", 4)
-        return training.train_model(read_corpus(folder), training.Recipe(second_opinion=False), lambda _: None)
+        return training.train_model(read_corpus(folder), training.Recipe(), lambda _: None)
 
 
 @pytest.fixture
@@ -273,26 +271,26 @@ def test_a_cut_off_model_file_is_refused(model_file):
         BudModel.load(model_file)
 
 
-def test_patch_folders_train_the_default_model_with_a_second_opinion(cli, shared_data, tmp_path, monkeypatch):
+def test_patch_folders_train_the_default_model(cli, shared_data, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "_MOST_SHOTS", 2)
-    monkeypatch.setattr(training, "_backbone", lambda *_: MeanColours())
-    monkeypatch.setattr("monitor.buds.classifier.model.Backbone", MeanColours)
-    outcome = cli("buds", "train", shared_data / "buds" / "patches")
-    assert "with the second opinion: precision" in outcome.out
-    assert "without the second opinion: precision" in outcome.out
+    assert "that it had not seen: precision" in cli("buds", "train", shared_data / "buds" / "patches").out
     model = BudModel.load(tmp_path / "data" / "buds" / "model.npz")
     sheet = training.sheets_of(read_corpus(shared_data / "buds" / "patches").patches, np.random.default_rng(0))[0]
-    veto = replace(model, odds=np.array([0, 1, 0]), second_opinion=replace(model.second_opinion, bias=-99))
-    assert [survey_photo(sheet.pixels(), one).count for one in (model, veto)] == [1, 0]
+    assert survey_photo(sheet.pixels(), model).count == 1
 
 
-@pytest.mark.parametrize(
-    ("diameters", "options", "message"),
-    [([200], (), "Mark at least 3"), ([12] * 4, (), "too small"), ([200] * 4, ("--second-opinion",), "train extra")],
-)
-def test_training_that_cannot_work_says_why(cli, tmp_path, monkeypatch, diameters, options, message):
-    monkeypatch.setitem(sys.modules, "timm", None)
+@pytest.mark.parametrize(("bias", "buds"), [(0.0, 3), (-99.0, 0)])
+def test_a_stored_model_with_a_second_opinion_still_asks_it(model_file, compose, bias, buds):
+    arrays = dict(np.load(model_file))
+    arrays["odds"][1] = 1
+    network = {"opinion.onnx": np.frombuffer(MEAN_COLOURS, np.uint8), "opinion.weights": np.zeros(3, np.float32)}
+    np.savez(model_file, **arrays, **network, **{"opinion.bias": bias})
+    assert len(survey_photo(compose(100)[0], BudModel.load(model_file)).buds) == buds
+
+
+@pytest.mark.parametrize(("diameters", "message"), [([200], "Mark at least 3"), ([12] * 4, "too small")])
+def test_training_that_cannot_work_says_why(cli, tmp_path, diameters, message):
     buds = [(100 + 50 * number, 100, diameter) for number, diameter in enumerate(diameters)]
     save_labelled(tmp_path / "a.png", np.zeros((300, 400, 3), np.uint8), buds)
-    outcome = cli("buds", "train", ".", *options)
+    outcome = cli("buds", "train", ".")
     assert (outcome.code, message in outcome.err) == (1, True)

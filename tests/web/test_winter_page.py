@@ -1,4 +1,3 @@
-import io
 import json
 import multiprocessing
 import re
@@ -6,7 +5,6 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 from models.synthetic.canes import render_canes
@@ -18,43 +16,8 @@ from monitor.record.buds.model_file import ModelFile
 from monitor.record.buds.trainer import Trainer
 from tests.fakes import discs
 from tests.fakes.bud_counter import ScriptedCounter
-from tests.fakes.bud_pages import post
+from tests.fakes.bud_pages import choose, jpeg, plain, post, take, tap
 from tests.fakes.rigs import HOUR, exported, wait_until
-
-
-def jpeg(rgb, *, sideways=False):
-    """A phone stores a portrait photo lying down, with a tag that says so."""
-    file, tags = io.BytesIO(), Image.Exif()
-    tags[0x0112] = 6 if sideways else 1
-    Image.fromarray(np.rot90(rgb) if sideways else rgb).save(file, "JPEG", quality=92, exif=tags)
-    return file.getvalue()
-
-
-def choose(tab, *contents):
-    files = [{"name": f"{n}.jpg", "mimeType": "image/jpeg", "buffer": content} for n, content in enumerate(contents)]
-    tab.locator("input[type=file]").set_input_files(files)
-
-
-def plain(shot):
-    return jpeg(np.full((1200, 1600, 3), 90 + 9 * shot, np.uint8))
-
-
-def take(tab, content):
-    """With the one tap that opens the camera."""
-    with tab.expect_file_chooser() as camera:
-        tab.locator("#shoot").click()
-    with tab.expect_navigation():
-        camera.value.set_files({"name": "image.jpg", "mimeType": "image/jpeg", "buffer": content})
-
-
-def tap(tab, x_px, y_px, width_px=1600, **manner):
-    scale = tab.locator("#marking").bounding_box()["width"] / width_px
-    tab.locator("#marking").click(position={"x": (x_px + 0.5) * scale, "y": (y_px + 0.5) * scale}, **manner)
-
-
-@pytest.fixture(autouse=True)
-def without_torch(monkeypatch):
-    monkeypatch.setattr("monitor.record.buds.trainer.Trainer.second_opinion", False)
 
 
 @pytest.fixture
@@ -76,7 +39,7 @@ def test_a_grower_marks_trains_counts_and_corrects(site, desktop):
         with tab.expect_navigation():
             tab.locator("#save").click()
     tab.get_by_role("button", name="Train", exact=True).click()
-    expect(tab.locator("#summary")).to_contain_text(re.compile(r"Held out .* recall"), timeout=600_000)
+    expect(tab.locator("#summary")).to_contain_text("Tested on 1 photo that it had not seen", timeout=600_000)
     expect(tab.locator("#verdict")).to_contain_text("few buds")
 
     tab.get_by_role("link", name="Counts").click()
@@ -263,7 +226,7 @@ def test_the_survey_is_started_and_ended_by_hand_and_the_rigs_photos_can_be_mark
     assert "row-3 is measuring berries" in post(one, "/buds/season", end="")
 
 
-@pytest.mark.parametrize(("killed", "words"), [(False, "Only 1 bud"), (True, "lack of memory")])
+@pytest.mark.parametrize(("killed", "words"), [(False, "You have marked 1 bud."), (True, "lack of memory")])
 def test_a_training_that_fails_says_why_and_leaves_the_model(site, counter, killed, words):
     one, others = site(), set(multiprocessing.active_children())
     counter.install(3)

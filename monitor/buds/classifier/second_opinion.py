@@ -1,4 +1,7 @@
-"""A second look at each candidate, through features of a network pretrained on everyday pictures."""
+"""A second look at each candidate, through features of a network pretrained on everyday pictures.
+
+Training makes none. A stored model that holds one needs it, because its odds were fitted to both opinions together.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path

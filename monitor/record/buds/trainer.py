@@ -31,8 +31,6 @@ class Step:
 class Trainer:
     """One training at a time, in a process of its own, so that running out of memory does not end the daemon."""
 
-    second_opinion: bool | None = None  # as in `Recipe`
-
     def __init__(self, labels: BudLabels, model_path: Path, afterwards: Callable[[], None]) -> None:
         self._labels, self._file, self._afterwards = labels, ModelFile(model_path), afterwards
         self._lock = threading.Lock()
@@ -86,9 +84,7 @@ class Trainer:
     def _watch(self) -> None:
         processes = multiprocessing.get_context("spawn")
         ours, theirs = processes.Pipe(duplex=False)
-        child = processes.Process(
-            target=_train, args=(self._labels, self._file.path, self.second_opinion, theirs), daemon=True
-        )
+        child = processes.Process(target=_train, args=(self._labels, self._file.path, theirs), daemon=True)
         try:
             with ours:
                 with theirs:
@@ -106,16 +102,14 @@ class Trainer:
         multiprocessing.active_children()  # collects the child
 
 
-def _train(labels: BudLabels, model_path: Path, second_opinion: bool | None, pipe: Connection) -> None:
+def _train(labels: BudLabels, model_path: Path, pipe: Connection) -> None:
     # Imported here, so that the daemon's own process does not carry scikit-learn.
     from monitor.buds.training import Recipe
     from monitor.record.buds.training import train_from_labels
 
     os.nice(10)
     try:
-        training = train_from_labels(
-            labels, model_path, Recipe(second_opinion=second_opinion), lambda words: pipe.send(Step(words))
-        )
+        training = train_from_labels(labels, model_path, Recipe(), lambda words: pipe.send(Step(words)))
     except BrokenPipeError:  # the page's process has gone
         return
     except (VinepulseError, ModelsError, OSError) as error:

@@ -103,7 +103,7 @@ class Season:
             for photo in (render_canes(seed, size_px=story.MARKED_PX) for seed in range(6)):
                 jpeg = cv2.imencode(".jpg", photo.rgb[..., ::-1])[1].tobytes()
                 marked.mark(marked.add(jpeg), story.MARKED_PX, photo.buds)
-            self.house.vinepulse("buds", "train", marked.folder, "--no-second-opinion")
+            self.house.vinepulse("buds", "train", marked.folder)
 
     def query(self, sql):
         """Read-only, so that recovering from each kill is left to the daemon."""
