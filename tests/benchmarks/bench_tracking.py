@@ -6,6 +6,8 @@ from itertools import combinations, pairwise
 import numpy as np
 import pandas as pd
 
+from models.synthetic.plant import FAMILIES, draw_traits
+from models.synthetic.weather import draw_weather
 from monitor.measure.berries import OK, Berries, Measurement
 from monitor.measure.frame_checks import LOOK_LENGTH, Cues
 from monitor.tracking.camera import CameraState, track_photo
@@ -16,11 +18,14 @@ from tests.tracking.ellipse_bunch import EllipseBunch, Series, daily_cycle_pct, 
 
 DAYS = 90
 HOURS = np.arange(0, DAYS * 24, 2)
+STEP_PCT, REAL_JITTER_PCT = 1.3, 0.22  # as the real berry of `bench_repeatability` has shown them
+STEP_VINES, STEP_DAYS, STEP_LEARNT_H = 12, 8, 48
 CARD = Scorecard(
     {
         "in our longest tracks, as many as deepberry's": Target("at least", 0.81, ".1%", noise=0.005),  # its own share
         "drift in %": Target("at most", 0.5, ".2f", noise=0.05),
         "identity errors": Target("at most", 0, "d"),
+        "share of the step that is removed": Target("at least", 0.75, ".0%", noise=0.03),
     }
 )
 
@@ -106,7 +111,35 @@ def simulated_seasons():
     show("cost", f"{cost_ms:.0f} CPU ms a photo, and a state of {len(dump(series.state)) / 1000:.0f} kB")
 
 
+def removed_share(seed, every_h):
+    """Of a step that makes the berries of a watered physical vine read larger under the lamp, or smaller."""
+    bunch, series, hours = EllipseBunch(seed, count=15), Series(), np.arange(seed % every_h, 24 * STEP_DAYS, every_h)
+    rng, sizes_pct = bunch.rng, []
+    plant = FAMILIES[seed % 2](draw_traits(rng), draw_weather(rng, STEP_DAYS, day_length_h=12))
+    for hour in range(24 * STEP_DAYS):
+        plant.irrigate(plant.traits.store_days * (hour % 24 == 6))
+        plant.pass_hour()
+        sizes_pct.append(plant.size_pct)
+    truth_pct, by_lamp = np.array(sizes_pct)[hours], np.array([is_night(hour) for hour in hours])
+    step_pct = STEP_PCT * (1 if seed % 4 < 2 else -1)
+    own_pct = rng.normal(0, 0.3, len(bunch))
+    for hour, true_pct, lamp_on in zip(hours, truth_pct, by_lamp, strict=True):
+        read_pct = true_pct + lamp_on * (step_pct + own_pct - own_pct.mean()) + rng.normal(0, REAL_JITTER_PCT)
+        series.add(hour, bunch.view(read_pct))
+    error_pct, learnt = series.column("index_pct") - truth_pct, hours >= STEP_LEARNT_H
+    return 1 - abs(np.mean(error_pct[learnt & by_lamp]) - np.mean(error_pct[learnt & ~by_lamp])) / STEP_PCT
+
+
+def known_step():
+    print(f"A step of {STEP_PCT} % between lamp and day (simulated, {STEP_VINES} physical vines; lamp not told)")
+    for every_h in (1, 2, 3):
+        shares = [removed_share(seed, every_h) for seed in range(STEP_VINES)]
+        case = f"a photo every {every_h} h"
+        CARD.score("share of the step that is removed", np.mean(shares), case, f"{min(shares):.0%} on the worst vine")
+
+
 if __name__ == "__main__":
     real_bunch()
     simulated_seasons()
+    known_step()
     CARD.finish()
