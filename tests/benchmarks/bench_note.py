@@ -35,12 +35,14 @@ from tests.fakes.rigs import HOUR, SetClock, current_advice
 
 REPEATS = 7
 NOTE_NOW, NOTE_BACK, NOTE_DRY = "`note watered`", "a note in the first season", "a note in its dry spell"
+NOTE_BUNCH, START_UP = "a note on one bunch", "listing the diary"
 STATUS, LIBRARIES = "`status`", "importing a note's libraries alone"
 PHOTO, IDLE = "update for one more photo", "update with nothing new"
 NOTES = (NOTE_NOW, NOTE_BACK, NOTE_DRY)
 CARD = Scorecard(
     {
         "CPU seconds with ten seasons": Target("at most", 1, ".2f", MACHINE_BOUND),
+        "CPU seconds beyond start-up with ten seasons": Target("at most", 2, ".2f", MACHINE_BOUND),
         "times the cost of importing its libraries": Target("at most", None, ".1f", noise=0.6),
         "cost with ten seasons against one": Target("at most", 1.5, ".2f", noise=0.25),
     }
@@ -89,6 +91,8 @@ def command_turns(folder, first_season):
             NOTE_NOW: ["note", "watered"],
             NOTE_BACK: ["note", "watered", "--at", f"{back:%Y-%m-%d}"],
             NOTE_DRY: ["note", "watered", "--at", f"{dry:%Y-%m-%d}"],
+            NOTE_BUNCH: ["note", "thinned", "--bunch", "left", "--at", f"{dry:%Y-%m-%d}"],
+            START_UP: ["note"],
             STATUS: ["status"],
         }
         costs = {name: run(folder, *arguments)[0] for name, arguments in commands.items()}
@@ -108,6 +112,7 @@ def report(costs):
             CARD.score("times the cost of importing its libraries", ten_s / costs[LIBRARIES][1], name)
         else:
             show(f"CPU seconds, {name}", f"{one_s:.2f} with one season, {ten_s:.2f} with ten")
+    CARD.score("CPU seconds beyond start-up with ten seasons", costs[NOTE_BUNCH][1] - costs[START_UP][1], NOTE_BUNCH)
     CARD.score("cost with ten seasons against one", costs[PHOTO][1] / costs[PHOTO][0], PHOTO)
 
 
