@@ -2,6 +2,9 @@
 
 An outline that takes a shadow or a neighbour for the edge can look sure of itself. But berries do not jump against
 their bunch, unless they split or are uncovered, and then they stay so.
+
+The pool's offsets cannot serve as that history. They are slow on purpose, and learn nothing from a surprising reading,
+so a berry that shrivels would soon seem to have jumped. This memory follows each believed reading halfway.
 """
 
 from dataclasses import dataclass
