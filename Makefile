@@ -14,13 +14,16 @@ KEEP_MEMORY := MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=268435456
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(ONE_THREAD) $(KEEP_MEMORY) $(BIN)/python -m pytest
 IN_PARALLEL := --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: demo check test test-training servers lint docs bench bench-all release-figures $(BENCHMARKS)
+.PHONY: demo check test test-quick test-training servers lint docs bench bench-all release-figures $(BENCHMARKS)
 
 demo: $(VENV)/.has-core
 	$(BIN)/vinepulse demo
 
-# Lint, and the tests that are not marked slow.
-check: lint $(VENV)/.has-test
+# Lint, and beside it the tests that are not marked slow.
+check: $(VENV)/.has-lint $(VENV)/.has-test
+	$(MAKE) --jobs=2 --keep-going --output-sync=target --no-print-directory lint test-quick
+
+test-quick: $(VENV)/.has-test
 	$(PYTEST) $(IN_PARALLEL) -m 'not slow' $(PYTEST_ARGS)
 
 test: $(VENV)/.has-test

@@ -18,16 +18,14 @@ import numpy as np
 import pytest
 import requests
 import yaml
-from PIL import Image
 
-from models.synthetic.canes import render_canes
 from monitor.clock import SystemClock
 from monitor.config.loading import load_config
 from monitor.daemon.assembly import assembled
-from monitor.record.buds.labels import BudLabels
 from tests.fakes import discs, year
-from tests.fakes.receiver import retained, subscribed
-from tests.fakes.rigs import exported, wait_until
+from tests.fakes.grower import Grower
+from tests.fakes.receiver import subscribed
+from tests.fakes.rigs import wait_until
 from tests.fakes.servers import free_port
 from tests.fakes.year import june
 
@@ -35,15 +33,15 @@ SLOT = timedelta(hours=3)
 SUMMER_TABLES = ("berries", "bunches", "photos", "days", "alerts", "diary")
 
 
-class Grower:
+class YearsGrower(Grower):
     def __init__(self, cli, clock, influxdb, mosquitto):
-        self.cli, self.clock, self.influxdb, self.mosquitto = cli, clock, influxdb, mosquitto
-        self.page_port, self.next_slot = free_port(), year.JUNE + SLOT
+        def types(*arguments):
+            outcome = cli(*arguments)
+            assert outcome.code == 0, outcome
+            return outcome.out
 
-    def types(self, *arguments):
-        outcome = self.cli(*arguments)
-        assert outcome.code == 0, outcome
-        return outcome.out
+        super().__init__(types, Path.cwd(), "west", mosquitto, influxdb)
+        self.cli, self.clock, self.page_port, self.next_slot = cli, clock, free_port(), year.JUNE + SLOT
 
     def waits(self, until, since=None):
         """While the rig takes every slot. The last is a `run --once`; the others share a set-up and some analysis."""
@@ -61,7 +59,7 @@ class Grower:
         self.next_slot = last + SLOT
 
     def table(self, name, since=year.JUNE, until=None):
-        rows = exported(self.cli, name)
+        rows = self.exports(name)
         times = (datetime.fromisoformat(row["dawn" if name == "days" else "time"]) for row in rows)
         return [row for row, time in zip(rows, times, strict=True) if since <= time < (until or time + SLOT)]
 
@@ -70,17 +68,12 @@ class Grower:
 
     def state(self):
         """The one that the broker, InfluxDB and `status` agree on."""
-        state = retained(self.mosquitto.port)["vinepulse/house/zones/west/state"]
-        assert self.influxdb.rows("SELECT last(state) FROM advice WHERE zone = 'west'")[0]["last"] == state
-        assert f"west: {state}." in self.types("status")
+        state = self.topic("zones/west/state")
+        assert state == self.state_in_influxdb() == self.state_in_status()
         return state
 
     def finds_influxdb_complete(self):
-        trusted = [row for row in self.table("berries") if row["quality"] == "ok"]
-        for name, rows, column in (("bunch", self.table("bunches"), "index_pct"), ("berry", trusted, "area_px2")):
-            stored = sorted(float(row[column]) for row in rows if row[column])
-            delivered = sorted(row[column] for row in self.influxdb.rows(f"SELECT {column} FROM {name}"))
-            assert delivered == pytest.approx(stored, abs=1e-4)
+        assert all(count and not wrong for _, wrong, count in self.compares_influxdb())
 
     def index_error_pct(self, since):
         points = {datetime.fromisoformat(row["time"]): row["index_pct"] for row in self.table("bunches", since)}
@@ -91,7 +84,7 @@ def test_a_year(cli, influxdb, mosquitto, monkeypatch, time_machine):
     monkeypatch.setattr("monitor.record.berries.measuring.load_measurer", lambda _: year.measure)
     monkeypatch.setattr("monitor.capture.hardware.VineScene", lambda *_: year.Scene())
     time_machine.move_to(year.JUNE.timestamp() + 60)
-    grower = Grower(cli, time_machine, influxdb, mosquitto)
+    grower = YearsGrower(cli, time_machine, influxdb, mosquitto)
 
     set_up(grower)
     aim_and_calibrate(grower)
@@ -104,7 +97,7 @@ def test_a_year(cli, influxdb, mosquitto, monkeypatch, time_machine):
     new_season(grower)
 
     for name, rows in summer.items():
-        assert exported(cli, name)[: len(rows)] == rows, name
+        assert grower.exports(name)[: len(rows)] == rows, name
     grower.finds_influxdb_complete()
 
 
@@ -119,7 +112,7 @@ def set_up(grower):
         "lamps": [{"name": "led", "driver": "simulated", "settle_s": 0}],
         "winter": {"start": "1 December", "end": "31 March", "every_minutes": 180},
         "web": {"port": grower.page_port},
-        "mqtt": {"host": "127.0.0.1", "port": grower.mosquitto.port},
+        "mqtt": {"host": "127.0.0.1", "port": grower.broker.port},
         "influxdb": grower.influxdb.settings(),
     }
     with Path("config.yaml").open("a") as file:
@@ -150,7 +143,7 @@ def aim_and_calibrate(grower):
         visit = browser.submit(use_the_page)
         grower.types("run")
         visit.result()
-    assert retained(grower.mosquitto.port)["vinepulse/house/availability"] == "offline"
+    assert grower.topic("availability") == "offline"
     berries = grower.table("berries")
     assert [row["bunch"] for row in berries] == ["west"] * 8  # the test shot is not stored
     mm_per_radius = 2 * year.MM_PER_PX * np.exp(year.true_size_pct(year.JUNE) / 200)
@@ -161,7 +154,7 @@ def aim_and_calibrate(grower):
 def dry_spell(grower):
     grower.waits(until=year.FIRST_SEASON.dry_from)
     assert grower.state() == "ok" and grower.alerts(year.JUNE) == []
-    with subscribed(grower.mosquitto.port) as (_, messages):
+    with subscribed(grower.broker.port) as (_, messages):
         grower.waits(until=year.FIRST_SEASON.dry_until)
         assert grower.state() == "irrigate"
     assert "irrigate" in [json.loads(one.payload)["kind"] for one in messages if one.topic.endswith("/alerts")]
@@ -181,12 +174,12 @@ def bumped_camera(grower):
 def outage(grower):
     """Both servers are away for a week, on one day of which the lens is covered."""
     grower.influxdb.stop()
-    grower.mosquitto.stop()
+    grower.broker.stop()
     grower.waits(until=june(23))
     assert grower.cli("publish").code == 1 and "InfluxDB" in grower.types("status")
     grower.influxdb.start()
-    grower.mosquitto.start()
-    with subscribed(grower.mosquitto.port) as (_, messages):
+    grower.broker.start()
+    with subscribed(grower.broker.port) as (_, messages):
         grower.types("publish")
         wait_until(lambda: any(one.topic.endswith("/alerts") and b'"blind"' in one.payload for one in messages), 10)
     grower.finds_influxdb_complete()
@@ -203,14 +196,14 @@ def veraison_and_harvest(grower):
 
 
 def export_back_up_and_restore(grower):
-    summer = {name: exported(grower.cli, name) for name in SUMMER_TABLES}
+    summer = {name: grower.exports(name) for name in SUMMER_TABLES}
     assert len(summer["photos"]) == 28 * 8 and grower.table("gaps") == []
     grower.types("report", "report")
     assert {path.suffix for path in Path("report").iterdir()} >= {".html"}
     grower.types("backup", "summer.zip")
     shutil.rmtree("data")
     grower.types("restore", "summer.zip")
-    assert {name: exported(grower.cli, name) for name in SUMMER_TABLES} == summer
+    assert {name: grower.exports(name) for name in SUMMER_TABLES} == summer
     assert all(Path("data/photos", row["file"]).is_file() for row in summer["photos"])
     grower.types("publish")
     grower.finds_influxdb_complete()
@@ -220,15 +213,10 @@ def export_back_up_and_restore(grower):
 def winter_survey(grower):
     grower.waits(since=year.DECEMBER + 4 * SLOT, until=year.DECEMBER + 6 * SLOT)
     assert "buds train" in grower.types("status")
-    marked = BudLabels(Path("marked"))
-    for seed in range(6):
-        canes = render_canes(seed, size_px=year.MARKED_PX)
-        Image.fromarray(canes.rgb).save("canes.jpg", quality=92)
-        marked.mark(marked.add(Path("canes.jpg").read_bytes()), year.MARKED_PX, canes.buds)
-    grower.types("buds", "train", marked.folder)
+    grower.trains_the_bud_scanner()
     grower.waits(until=year.DECEMBER + 7 * SLOT)
     counted = int(grower.table("vines")[-1]["buds"])
-    assert counted == pytest.approx(len(render_canes(year.CANES_SEED).buds), rel=0.2)
+    assert grower.share_of_buds_miscounted() <= 0.2
     assert grower.influxdb.rows("SELECT last(buds) FROM bud_count")[0]["last"] == counted
     assert len(grower.table("views")) == 3 and grower.table("berries", year.DECEMBER) == []
     assert grower.state() == "unknown" and "irrigate" not in grower.alerts(year.DECEMBER)

@@ -19,6 +19,7 @@ from tests.benchmarks.soak import story
 from tests.benchmarks.soak.greenhouse import MESSENGERS, Greenhouse
 from tests.benchmarks.soak.season import FIRST_RELEASE, Season
 from tests.benchmarks.soak.story import DAY, START, day_of
+from tests.fakes.grower import canes
 
 CARD = Scorecard(
     {
@@ -42,9 +43,9 @@ DERIVED_TABLES = ("berries", "bunches", "photos", "days", "vines")
 
 def lost_or_doubled(season):
     house, times = season.house, [slot.time for slot in season.slots]
-    photos = house.exported("photos")
+    photos = house.grower.exports("photos")
     taken = Counter(START + (datetime.fromisoformat(row["time"]) - START) // story.SLOT * story.SLOT for row in photos)
-    gaps = {datetime.fromisoformat(row["time"]) for row in house.exported("gaps")}
+    gaps = {datetime.fromisoformat(row["time"]) for row in house.grower.exports("gaps")}
     failed = {time for time in times if story.faults_at(time) & {"camera unplugged", "camera hanging"}}
     kept = {house.data / "photos" / path: sha for path, sha in season.query("SELECT path, sha256 FROM photos") if path}
     files = {path for part in ("photos", "inbox") for path in (house.data / part).rglob("[!.]*") if path.is_file()}
@@ -56,15 +57,12 @@ def lost_or_doubled(season):
     yield "altered files", sum(digest(path.read_bytes()) != kept[path] for path in files & kept.keys())
     yield "faults in the database file", len(set(season.query("PRAGMA integrity_check")) - {("ok",)})
 
-    grown = {table: house.exported(table) for table in DERIVED_TABLES}
-    trusted = [row for row in grown["berries"] if row["quality"] == "ok"]
-    for name, rows, column in (("bunch", grown["bunches"], "index_pct"), ("berry", trusted, "area_px2")):
-        stored = np.sort([float(row[column]) for row in rows if row[column]])
-        fed = np.sort([row[column] for row in house.influxdb.rows(f"SELECT {column} FROM {name}")])
-        wrong = abs(len(stored) - len(fed)) or (np.abs(stored - fed) > 1e-3).sum()
-        yield f"{name} values in InfluxDB", wrong, f"of {len(stored)}"
+    grown = {table: house.grower.exports(table) for table in DERIVED_TABLES}
+    for name, wrong, count in house.grower.compares_influxdb():
+        yield f"{name} values in InfluxDB", wrong, f"of {count}"
 
-    alerts = [row for row in house.exported("alerts") if day_of(datetime.fromisoformat(row["time"])) >= story.UPGRADE]
+    alerts = house.grower.exports("alerts")
+    alerts = [row for row in alerts if day_of(datetime.fromisoformat(row["time"])) >= story.UPGRADE]
     since_upgrade = house.receiver.taken[max(slot.messages for slot in between(season, 0, story.UPGRADE)) :]
     for number, path in enumerate(MESSENGERS, 1):
         sent = Counter(json.loads(body)["message"].splitlines()[0] for where, body in since_upgrade if where == path)
@@ -72,8 +70,8 @@ def lost_or_doubled(season):
         raised = Counter(row["reason"] for row in alerts if not row["zone"].startswith(f"Notification {number}"))
         yield f"alerts to the {path[1:]}", (raised - sent).total() + (sent - raised).total(), f"of {raised.total()}"
 
-    house.vinepulse("rebuild")
-    differing = sum(_differing(rows, house.exported(table)) for table, rows in grown.items())
+    house.grower.types("rebuild")
+    differing = sum(_differing(rows, house.grower.exports(table)) for table, rows in grown.items())
     yield "exported rows that change when derived afresh", differing
 
 
@@ -115,7 +113,7 @@ def unreported(season):
             told = any(fault.words in json.loads(body)["title"] + json.loads(body)["message"] for body in bodies)
             if not (told if fault.words else during[0].states["MQTT"] == "offline"):
                 yield name
-    moved = [row for row in season.house.exported("bunches") if "moved" in row["note"]]
+    moved = [row for row in season.house.grower.exports("bunches") if "moved" in row["note"]]
     if between(season, story.MOVE, story.END) and not any(
         0 <= day_of(datetime.fromisoformat(row["time"])) - story.MOVE < 1 for row in moved
     ):
@@ -151,9 +149,8 @@ def score(season):
     CARD.score("faults that were not reported", len(faults), detail=", ".join(faults))
     score_advice(season)
     if days == story.END:
-        true_count = len(story.canes().buds)
-        error = abs(int(season.house.exported("vines")[-1]["buds"]) - true_count) / true_count
-        CARD.score("share of the buds miscounted", error, detail=f"of {true_count} buds")
+        miscounted = season.house.grower.share_of_buds_miscounted()
+        CARD.score("share of the buds miscounted", miscounted, detail=f"of {len(canes().buds)} buds")
         score_costs(season)
 
 

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 import cv2
 import numpy as np
 
-from models.synthetic.canes import render_canes
 from monitor.capture.simulation import Season
 from monitor.measure.scale_marker import CELLS, marker_pattern
 from tests.fakes import discs
+from tests.fakes.grower import canes
 
 ZONE = ZoneInfo("Europe/Paris")
 JUNE, NEXT_JUNE = (datetime(year, 6, 1, tzinfo=ZONE) for year in (2025, 2026))
@@ -18,8 +18,6 @@ DECEMBER, APRIL = datetime(2025, 12, 1, tzinfo=ZONE), datetime(2026, 4, 1, tzinf
 FRAME_PX, BUNCH_AREA_PX, CELL_PX, MM_PER_PX = (480, 160), 290, 12, 0.5
 BUMP = np.array([[1.02, 0, 45], [0, 1.02, 5]])  # sideways, and nearer: 4 % of area
 MARKER_MM = CELLS * CELL_PX * MM_PER_PX
-CANES_SEED = 50  # a view of five buds
-MARKED_PX = (1100, 800)  # small photos, which are quick to learn from
 
 
 def june(day):
@@ -39,7 +37,7 @@ class Scene:
     def __call__(self, conditions):
         time, shot = conditions.time, int(conditions.time.timestamp())
         if DECEMBER <= time < APRIL:
-            return render_canes(CANES_SEED, shot).rgb
+            return canes(shot).rgb
         rgb = np.zeros((*FRAME_PX[::-1], 3), np.uint8)
         if not PICKED <= time < NEXT_JUNE:
             bunch = discs.draw(true_size_pct(time), shot)

@@ -1,7 +1,5 @@
 """The installed program as a process, and all that it talks to. Nothing in the program is replaced but its clock."""
 
-import csv
-import io
 import os
 import re
 import signal
@@ -21,8 +19,9 @@ from tests.benchmarks.bench_install import CHECKOUT, run
 from tests.benchmarks.soak import story
 from tests.fakes import modbus_board
 from tests.fakes.broker import Mosquitto
+from tests.fakes.grower import Grower
 from tests.fakes.influx import InfluxDB
-from tests.fakes.receiver import Receiver, retained
+from tests.fakes.receiver import Receiver
 from tests.fakes.rigs import wait_until
 from tests.fakes.servers import free_port
 
@@ -72,6 +71,7 @@ class Greenhouse(ExitStack):
         self.callback(run, folder, "umount", "--lazy", self.disk)
         self.relay_port = self.enter_context(modbus_board.serving())
         self.broker, self.influxdb = self.enter_context(Mosquitto(folder)), self.enter_context(InfluxDB(folder))
+        self.grower = Grower(self._vinepulse, folder, "row", self.broker, self.influxdb)
         self.receiver, self.camera = self.enter_context(Receiver()), NetworkCamera(self.lamp_is_on)
         self.callback(lambda: self.process and self.kill())
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
@@ -101,14 +101,11 @@ class Greenhouse(ExitStack):
         source = f"git+file://localhost{CHECKOUT}@{commit}" if commit else CHECKOUT.as_uri()
         run(self.folder, self.programs / "pip", "install", "--upgrade", f"vinepulse[modbus] @ {source}", "time-machine")
 
-    def vinepulse(self, *arguments):
+    def _vinepulse(self, *arguments):
         command = [self.programs / "vinepulse", *arguments]
         done = subprocess.run(command, cwd=self.folder, env=self._environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
-
-    def exported(self, table):
-        return list(csv.DictReader(io.StringIO(self.vinepulse("export", table))))
 
     def set_clock(self, moment):
         (self.folder / "next").write_text(str(moment.timestamp() - time.time()))
@@ -174,16 +171,7 @@ class Greenhouse(ExitStack):
             case "disk full":
                 (self.disk / "filler").unlink()
 
-    def state_on_mqtt(self):
-        """As a controller should read it."""
-        topics = retained(self.broker.port)
-        online = topics.get("vinepulse/house/availability") == "online"
-        return topics.get("vinepulse/house/zones/row/state") if online else "offline"
-
     def state_on_page(self):
         page = requests.get(f"http://127.0.0.1:{self.page_port}/")
         page.raise_for_status()
         return re.search(r'<section class="answer ([\w-]+)', page.text)[1]
-
-    def state_in_status(self):
-        return re.search(r"row: (\w+)\.", self.vinepulse("status"))[1]

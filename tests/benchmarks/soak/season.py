@@ -8,10 +8,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-import cv2
-
-from models.synthetic.canes import render_canes
-from monitor.record.buds.labels import BudLabels
 from monitor.store.database import DATABASE_NAME
 from tests.benchmarks.soak import story
 from tests.benchmarks.soak.greenhouse import Greenhouse
@@ -83,27 +79,24 @@ class Season:
     def states(self, moment, faults):
         house, states = self.house, {}
         if "broker down" not in faults:
-            states["MQTT"] = house.state_on_mqtt()
+            states["MQTT"] = house.grower.state_on_mqtt()
         if moment.hour == 9 and story.day_of(moment) >= story.UPGRADE:
             if house.process:
                 states["page"] = house.state_on_page()
             if faults or story.dry_since(moment):
-                states["status"] = house.state_in_status()
+                states["status"] = house.grower.state_in_status()
         return states
 
     def do_chores(self, day):
+        grower = self.house.grower
         if day in (last for _, last in story.DRY_SPELLS):
-            self.house.vinepulse("note", "watered")
+            grower.types("note", "watered")
         elif day in story.STILL_GREEN:
-            self.house.vinepulse("note", "green")
+            grower.types("note", "green")
         elif day == story.PICKING:
-            self.house.vinepulse("note", "picked")
+            grower.types("note", "picked")
         elif day == story.BUD_TRAINING:
-            marked = BudLabels(self.house.folder / "marked")
-            for photo in (render_canes(seed, size_px=story.MARKED_PX) for seed in range(6)):
-                jpeg = cv2.imencode(".jpg", photo.rgb[..., ::-1])[1].tobytes()
-                marked.mark(marked.add(jpeg), story.MARKED_PX, photo.buds)
-            self.house.vinepulse("buds", "train", marked.folder)
+            grower.trains_the_bud_scanner()
 
     def query(self, sql):
         """Read-only, so that recovering from each kill is left to the daemon."""

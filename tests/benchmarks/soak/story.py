@@ -11,9 +11,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from models.synthetic.canes import render_canes
 from models.synthetic.vine import TABLE_GRAPE, SimulatedVine
 from monitor.capture.simulation import Season
+from tests.fakes.grower import canes
 
 START, DAY, HOUR = datetime(2025, 7, 20, tzinfo=UTC), timedelta(days=1), timedelta(hours=1)
 SITE = {"name": "house", "timezone": "Europe/Paris", "latitude": 44.84, "longitude": -0.58}
@@ -23,8 +23,6 @@ UPGRADE, MOVE, COLOURING, PICKING, FIRST_OF_WINTER, BUD_TRAINING, SPRING, END = 
 KILLS_FROM, KILLS_UNTIL, KILLS = 13, 58, 25
 DRY_SPELLS = ((18.25, 22.5), (53.25, 57.5), (250.25, 254.5))  # each ends with a watering that is noted
 STILL_GREEN = (60.5, 68.5, 78, 87)  # from day 60 the rig asks whether the berries soften, and an answer lasts ten days
-CANES_SEED = 50  # a view of five buds
-MARKED_PX = (1100, 800)  # small photos, which are quick to learn from
 _KNOCK = np.array([[1.02, 0, 20], [0, 1.02, -10]])  # sideways, and nearer: 4 % of area
 
 
@@ -90,10 +88,6 @@ def true_size_pct(time):
 @cache
 def _vine(seed, colour):
     return SimulatedVine(seed, variety=replace(TABLE_GRAPE, colours=(colour,)))
-
-
-def canes(shot=0):
-    return render_canes(CANES_SEED, shot)
 
 
 def view(time, lamp_on):
