@@ -153,8 +153,16 @@ def test_a_restore_takes_in_the_photos_that_the_backup_lacks(hour, cli, options,
 ON_A_BAD_DISK = """
 mkdir disk && mount -t tmpfs -o size=4m none disk && cp -r data disk/ || exit 77
 { %s; } 2>/dev/null
-vinepulse() { "$0" -c 'from monitor.cli.main import main; main()' --data disk/data "$@"; }
-vinepulse status && vinepulse export diary && vinepulse backup saved.zip && vinepulse doctor
+"$0" -c "$1"
+"""
+FOUR_COMMANDS = """
+from monitor.cli.main import main
+for command in ("status", "export diary", "backup saved.zip", "doctor"):
+    try:
+        main(["--data", "disk/data", *command.split()])
+    except SystemExit as stop:
+        if stop.code:
+            raise
 """
 
 
@@ -166,7 +174,16 @@ def test_the_data_can_be_read_and_saved_from_a_full_or_read_only_disk(hour, cli,
         session.connection().exec_driver_sql("PRAGMA user_version = 1")  # as after an upgrade
     if not killed:
         store.close()
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", ON_A_BAD_DISK % fault, sys.executable]
+    command = [
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        ON_A_BAD_DISK % fault,
+        sys.executable,
+        FOUR_COMMANDS,
+    ]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
     done = subprocess.run(command, capture_output=True, text=True, env=environment)
     if done.returncode == 77 or done.stderr.startswith("unshare"):
