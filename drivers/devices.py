@@ -37,6 +37,7 @@ class Shot:
     original: Path | None = None  # the user's own file, when something else took the photo
     receipt: str | None = None  # names that file's version, so that it is taken once
     memory: str | None = None  # settings that the camera found, to be handed back for every later shot
+    exposure: float | None = None  # time times gain, in any unit of this camera's; None where the driver cannot tell
 
 
 class Camera(Protocol):

@@ -78,6 +78,11 @@ class _Frame:
     reported: Mapping[str, Any]
 
     @property
+    def exposure(self) -> float | None:
+        time_us, gain = self.reported.get("ExposureTime"), self.reported.get("AnalogueGain")
+        return float(time_us * gain) if time_us and gain else None
+
+    @property
     def _middle(self) -> NDArray[np.uint8]:
         """The brightest channel where the bunch hangs. The sky at the picture's edge may burn out."""
         height, width = self.rgb.shape[:2]
@@ -130,7 +135,8 @@ class PiCamera(CameraDriver):
                 f"The Pi camera failed: {error}. Check its cable, and that nothing else uses it."
             ) from error
         found = memory.model_dump_json(indent=2) if memory.locks or memory.dioptres is not None else None
-        keep(Shot(simplejpeg.encode_jpeg(frame.rgb, quality=95), metadata=frame.reported, memory=found))
+        jpeg = simplejpeg.encode_jpeg(frame.rgb, quality=95)
+        keep(Shot(jpeg, metadata=frame.reported, memory=found, exposure=frame.exposure))
 
     def _position_among(self, ids: list[str]) -> int:
         matching = [position for position, one in enumerate(ids) if (self.id or "") in one]

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 
 import cv2
@@ -16,6 +17,7 @@ from drivers.snapshot_camera import NoSnapshotError, SnapshotCamera
 _USUAL_FRAMES_PER_S = 25
 STREAM_TIMEOUT_MS = 15_000
 _NO_PICTURE = "The camera connected but sent no picture, or stopped. Check its cable or network, and its power."
+_MANUAL_EXPOSURE = 1  # V4L2_EXPOSURE_MANUAL
 _LARGEST = 10_000  # V4L2 answers with the nearest size that it has
 
 
@@ -41,7 +43,9 @@ class UsbCamera(CameraDriver):
                 code = getattr(cv2, f"CAP_PROP_{name.upper()}", None)
                 if code is None or not video.set(code, value):
                     raise CameraError(f"{self.device} refuses {name} = {value:g}. See `v4l2-ctl --list-ctrls`.")
-            keep(_settled_frame(video, self.skip_frames))
+            shot = _settled_frame(video, self.skip_frames)
+            is_manual = video.get(cv2.CAP_PROP_AUTO_EXPOSURE) == _MANUAL_EXPOSURE
+            keep(replace(shot, exposure=1.0) if is_manual else shot)  # the same for every shot
         finally:
             video.release()
 

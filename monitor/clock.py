@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Protocol
 
@@ -60,6 +60,17 @@ def clock_problem(clock: Clock, newest_photo: datetime | None) -> str | None:
     if newest_photo and now < newest_photo:
         return f"The clock is behind the newest photo, so new photos may be left out of the index. {CLOCK_REMEDY}"
     return None
+
+
+def solar_noon(moment: datetime, site: Site, timezone: tzinfo) -> datetime:
+    """The one nearest to `moment`. Without a position it is 12:00 of standard time."""
+    local = moment.astimezone(timezone)
+    if site.position is None:
+        return (local.replace(hour=12, minute=0, second=0, microsecond=0) + (local.dst() or timedelta())).astimezone(
+            UTC
+        )
+    days = (local.date() + timedelta(days=days) for days in (-1, 0, 1))
+    return min((sun.noon(Observer(*site.position), day) for day in days), key=lambda noon: abs(noon - moment))
 
 
 def is_dark(moment: datetime, site: Site, schedule: Schedule, timezone: tzinfo) -> bool:

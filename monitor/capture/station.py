@@ -1,28 +1,35 @@
-"""Takes the photos of one slot: lamp on, settle, shoot, lamp off, and again for the cameras that failed."""
+"""Takes the photos of one slot: lamp on, settle, shoot, lamp off, and again for the cameras that failed.
+
+Once a day a second shot without the lamp follows, to measure the share of daylight. It is never stored.
+"""
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from drivers.devices import Camera, CameraError, Conditions, DeviceError, Shot
 from monitor.capture.isolation import capture_in_child
 from monitor.capture.relays import Relay
-from monitor.clock import EARLIEST_BELIEVABLE, Clock, is_dark
+from monitor.clock import EARLIEST_BELIEVABLE, Clock, is_dark, solar_noon
 from monitor.config.cameras import FolderSettings, LiveCamera
 from monitor.config.lamps import LampTiming
 from monitor.config.settings import Config
 from monitor.config.upkeep import Schedule
 from monitor.errors import StoreError, VinepulseError
+from monitor.measure.daylight import DaylightMap, exif_exposure, map_daylight
+from monitor.measure.photos import decode_photo
 from monitor.record.intake import Intake
 from monitor.record.seasons import is_known_winter
 from monitor.store.camera_memory import CameraMemory
 
 log = logging.getLogger(__name__)
+
+_LitShots = dict[str, tuple[Shot, Conditions]]  # by camera
 
 
 @dataclass(frozen=True)
@@ -63,8 +70,11 @@ class Station:
         with self._in_use:
             pass
 
-    def test_shot(self, camera: MountedCamera) -> bytes:
-        """One try, lit as a slot's photo is. Nothing is stored, and a slot that begins meanwhile waits for it."""
+    def test_shot(self, camera: MountedCamera) -> tuple[bytes, DaylightMap | None]:
+        """One try, lit as a slot's photo is, and its share of daylight where that can be measured.
+
+        Nothing is stored, and a slot that begins meanwhile waits for it.
+        """
         if self._retired.is_set() or not self._in_use.acquire(blocking=False):
             raise CameraError("The camera or its lamp is busy with another photo. Try again in a moment.")
         try:
@@ -74,7 +84,7 @@ class Station:
                 capture_in_child(
                     camera.build(), conditions, shots.append, _deadline_s(camera, lamp_ends), self.stopping
                 )
-            return shots[0].content
+            return shots[0].content, self._daylight_in(camera, shots[0], conditions)
         finally:
             self._in_use.release()
 
@@ -123,17 +133,53 @@ class Station:
             yield dark, (lamp is not None) if self.relay and lit else None, lamp_ends
 
     def _attempt(self, cameras: Sequence[MountedCamera], even_if_taken: bool) -> list[str | None]:
+        lit_shots: _LitShots = {}
         with self._lit() as (dark, lamp_on, lamp_ends), ThreadPoolExecutor(len(cameras)) as pool:
 
             def capture(camera: MountedCamera) -> str | None:
                 conditions = Conditions(self.clock.now(), dark, lamp_on)
                 if not (even_if_taken or self._slot_is_open(camera)):  # the clock has moved into another slot
                     return None
-                return self._capture(camera, conditions, _deadline_s(camera, lamp_ends))
+                return self._capture(camera, conditions, _deadline_s(camera, lamp_ends), lit_shots)
 
-            return list(pool.map(capture, cameras))
+            causes = list(pool.map(capture, cameras))
+        for camera in cameras:
+            if camera.settings.name in lit_shots:
+                self._keep_daylight(camera, *lit_shots[camera.settings.name])
+        return causes
 
-    def _capture(self, camera: MountedCamera, conditions: Conditions, deadline_s: float) -> str | None:
+    def _keep_daylight(self, camera: MountedCamera, lit: Shot, conditions: Conditions) -> None:
+        """Only in the berry season, and in the day's slot that begins nearest to solar noon."""
+        name, schedule = camera.settings.name, self.config.schedule
+        noon = solar_noon(conditions.time, self.config.site, self.intake.timezone)
+        is_midday = schedule.slot_of(conditions.time) == schedule.slot_of(noon + schedule.interval / 2)
+        if not is_midday or is_known_winter(self.intake.store, name, conditions.time):
+            return
+        if daylight := self._daylight_in(camera, lit, conditions):
+            with suppress(StoreError, OSError):  # the disk is the cause, and has a problem of its own
+                self.intake.keep_daylight(name, conditions.time, daylight)
+
+    def _daylight_in(self, camera: MountedCamera, lit: Shot, conditions: Conditions) -> DaylightMap | None:
+        """Takes the same view without the lamp. A failure costs only this figure, so it is no gap and no problem."""
+        if not (self.lamp and self.relay and conditions.lamp_on) or conditions.dark or self.relay.problem:
+            return None
+        if self.stopping.wait(self.lamp.settle_s):  # a lamp fades, and a camera may still hold a lit frame
+            return None
+        shots: list[Shot] = []
+        without_lamp = replace(conditions, time=self.clock.now(), lamp_on=False, memory=lit.memory or conditions.memory)
+        try:
+            capture_in_child(camera.build(), without_lamp, shots.append, camera.settings.deadline_s, self.stopping)
+            pair = lit, shots[0]
+            lit_rgb, unlit_rgb = (decode_photo(shot.content) for shot in pair)
+            return map_daylight(lit_rgb, unlit_rgb, *(shot.exposure or exif_exposure(shot.content) for shot in pair))
+        except (DeviceError, VinepulseError, OSError) as error:
+            log.warning("%s gave no shot without the lamp. %s", camera.settings.name, error)
+            return None
+
+    def _capture(
+        self, camera: MountedCamera, conditions: Conditions, deadline_s: float, lit_shots: _LitShots
+    ) -> str | None:
+        """Returns why there is no photo. One that the lamp lit is also added to `lit_shots`."""
         kept = 0
         clock_set = self.clock.is_set()
 
@@ -141,6 +187,8 @@ class Station:
             nonlocal kept
             self.intake.keep(camera.settings.name, shot, conditions, clock_set)
             kept += 1
+            if conditions.lamp_on and not shot.original:
+                lit_shots[camera.settings.name] = shot, conditions
             self.memory.remember(camera.settings.name, shot.memory)
 
         try:

@@ -44,7 +44,7 @@ def status_lines(snapshot: Snapshot, now: datetime, timezone: tzinfo) -> list[st
         "Water": [line for zone in snapshot.zones for line in _water_lines(snapshot, zone, now, timezone)],
         "Fruit": fruit_lines(snapshot, now),
         "Buds": bud_lines(snapshot, now, timezone),
-        "Cameras": [line for name in names for line in _camera_lines(snapshot, name, timezone)] or ["none yet"],
+        "Cameras": [line for name in names for line in _camera_lines(snapshot, name, now, timezone)] or ["none yet"],
         "Problems": problems_now(snapshot, now) or ["none known"],
     }
     lines = [f"Data in {snapshot.store.folder}, times in {timezone}"]
@@ -97,7 +97,8 @@ def bud_lines(snapshot: Snapshot, now: datetime, timezone: tzinfo) -> list[str]:
     return lines
 
 
-def _camera_lines(snapshot: Snapshot, camera: str, timezone: tzinfo) -> Iterator[str]:
+def _camera_lines(snapshot: Snapshot, camera: str, now: datetime, timezone: tzinfo) -> Iterator[str]:
+    from monitor.record.health.daylight import daylight_on
     from monitor.record.photos import describe_photos, newest_photos, readings_in
 
     yield f"{camera}: {describe_photos(snapshot, camera)}"
@@ -110,3 +111,6 @@ def _camera_lines(snapshot: Snapshot, camera: str, timezone: tzinfo) -> Iterator
                 area = f"area {row['area_change_pct']:+.2f} % since the start (noise {row['noise_pct']:.2f} %)"
                 reading = f"{row['berries']} berries, {area}"
             yield f"  bunch {row['bunch']}: {reading}. {row['note']}".rstrip()
+    for bunch in snapshot.bunches_of(camera):
+        if daylight := daylight_on(snapshot, bunch, now):
+            yield f"  bunch {bunch.name}: {daylight.in_words(timezone)}"

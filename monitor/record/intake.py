@@ -13,12 +13,13 @@ from sqlalchemy.orm import Session
 from drivers.devices import CameraError, Conditions, Shot
 from monitor.errors import PhotoError, StoreError
 from monitor.files.dating import date_photos
+from monitor.measure.daylight import DaylightMap
 from monitor.measure.photos import require_whole
 from monitor.store.archive import Archive, printable
 from monitor.store.database import Store
-from monitor.store.inbox import Captured, Inbox, Missed, NewPhoto
+from monitor.store.inbox import Captured, Compared, Inbox, Missed, NewPhoto
 from monitor.store.room import why_full
-from monitor.store.tables import ClockState, GapRow, PhotoRow, ReceiptRow
+from monitor.store.tables import ClockState, DaylightRow, GapRow, PhotoRow, ReceiptRow
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +71,11 @@ class Intake:
             self.require_disk()
             self.inbox.add_miss(Missed(camera, slot, printable(reason), length // timedelta(minutes=1)))
 
+    def keep_daylight(self, camera: str, time: datetime, daylight: DaylightMap) -> None:
+        """For the photo that was kept at `time`."""
+        self.require_room()
+        self.inbox.add_comparison(Compared(camera, time, asdict(daylight)))
+
     def receipts(self, camera: str) -> frozenset[str]:
         waiting = self.inbox.receipts(camera)  # first, since tickets move from here to the database
         with self.store.reading() as session:
@@ -89,7 +95,11 @@ class Intake:
 
 def file_tickets(store: Store) -> None:
     with Inbox(store.archive).taking() as tickets, store.writing() as session:
-        for ticket in tickets:
+        for ticket in sorted(tickets, key=lambda one: isinstance(one, Compared)):  # each after its photo
+            if isinstance(ticket, Compared):
+                if photo_id := session.scalar(select(PhotoRow.id).filter_by(camera=ticket.camera, time=ticket.time)):
+                    session.merge(DaylightRow(photo_id=photo_id, **ticket.daylight))
+                continue
             if isinstance(ticket, Missed):
                 session.merge(GapRow(**asdict(ticket)))
                 continue

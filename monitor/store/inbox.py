@@ -51,7 +51,17 @@ class Missed:
     minutes: int | None = None
 
 
-_TICKET: TypeAdapter[Captured | Missed] = TypeAdapter(Captured | Missed)
+@dataclass(frozen=True)
+class Compared:
+    """A photo was compared with a shot without the lamp."""
+
+    camera: str
+    time: datetime  # of that photo
+    daylight: dict[str, Any]  # the columns of a `DaylightRow`
+
+
+Ticket = Captured | Missed | Compared
+_TICKET: TypeAdapter[Ticket] = TypeAdapter(Ticket)
 
 
 @dataclass(frozen=True)
@@ -74,8 +84,11 @@ class Inbox:
     def add_miss(self, ticket: Missed) -> None:
         self._add(ticket)
 
+    def add_comparison(self, ticket: Compared) -> None:
+        self._add(ticket)
+
     @contextmanager
-    def taking(self) -> Iterator[list[Captured | Missed]]:
+    def taking(self) -> Iterator[list[Ticket]]:
         """The finished tickets, oldest first. They are removed if the block succeeds, and come again if not."""
         finished = {path: ticket for path, ticket in self._tickets().items() if self._is_finished(ticket)}
         yield sorted(finished.values(), key=lambda done: done.photo.time if isinstance(done, Captured) else done.time)
@@ -102,17 +115,17 @@ class Inbox:
         for path in self.folder.glob(partial_path(Path("*")).name):
             path.unlink()
 
-    def _add(self, ticket: Captured | Missed) -> Path:
+    def _add(self, ticket: Ticket) -> Path:
         path = self.folder / f"{uuid.uuid4()}.json"
         write_durably(path, _TICKET.dump_json(ticket))
         return path
 
-    def _tickets(self) -> dict[Path, Captured | Missed]:
+    def _tickets(self) -> dict[Path, Ticket]:
         tickets = {}
         for path in self.folder.glob("*.json"):
             with suppress(OSError, ValidationError):  # another thread has just dealt with it, or it is unreadable
                 tickets[path] = _TICKET.validate_json(path.read_bytes())
         return tickets
 
-    def _is_finished(self, ticket: Captured | Missed) -> bool:
-        return isinstance(ticket, Missed) or (self.archive.folder / ticket.photo.path).exists()
+    def _is_finished(self, ticket: Ticket) -> bool:
+        return not isinstance(ticket, Captured) or (self.archive.folder / ticket.photo.path).exists()

@@ -103,6 +103,18 @@ class BerryRow(Base):
     quality: Mapped[str]  # from this photo alone
 
 
+class DaylightRow(Base):
+    """A photo compared with a shot without the lamp, which is not kept. The fields are those of a `DaylightMap`."""
+
+    __tablename__ = "daylight"
+
+    photo_id: Mapped[int] = mapped_column(ForeignKey("photos.id", ondelete="CASCADE"), primary_key=True)
+    width_px: Mapped[int]
+    height_px: Mapped[int]
+    cells_pct: Mapped[list[list[int | None]]] = mapped_column(JSON)
+    is_exact: Mapped[bool]
+
+
 class GapRow(Base):
     """A slot in which a camera gave no photo."""
 

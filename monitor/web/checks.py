@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from monitor.irrigation.verdict import State
 from monitor.measure.berries import OK, Berries, Measurement
+from monitor.measure.daylight import DaylightMap
 from monitor.measure.frame_checks import REFERENCE, Cues
 from monitor.measure.framing import Framing, judge_framing
 from monitor.measure.photo_quality import BLURRED_PX, BLURRED_SHARE_OF_RADIUS
@@ -58,7 +59,13 @@ class Verdict(NamedTuple):
 
 
 def judge_photo(
-    rgb: NDArray[np.uint8], measurement: Measurement, cues: Cues, boxes: Sequence[Region], *, of_berries: bool
+    rgb: NDArray[np.uint8],
+    measurement: Measurement,
+    cues: Cues,
+    boxes: Sequence[Region],
+    *,
+    of_berries: bool,
+    daylight: DaylightMap | None = None,
 ) -> list[Verdict]:
     """The worst first."""
     if remedy := _LIGHT_FAULTS.get(measurement.quality):
@@ -74,7 +81,8 @@ def judge_photo(
             if inside.any() and taken[inside].all():
                 verdicts.append(Verdict(box.name, [_OVERLAPPED]))
             else:
-                verdicts.append(Verdict(box.name, list(_of_bunch(rgb, berries[inside & ~taken], blurred))))
+                own = berries[inside & ~taken]
+                verdicts.append(Verdict(box.name, [*_of_bunch(rgb, own, blurred), *_of_daylight(daylight, own)]))
             taken |= inside
     else:
         verdicts = [Verdict("", list(_of_picture(judge_framing(rgb, berries), blurred)))]
@@ -112,6 +120,11 @@ def _of_bunch(rgb: NDArray[np.uint8], berries: Berries, blurred: bool) -> Iterat
         _tone(trusted >= GOOD_BERRY_COUNT, trusted > 0),
         f"Take in the whole bunch and tie leaves back, so that {GOOD_BERRY_COUNT} or more berries are in clear view.",
     )
+
+
+def _of_daylight(daylight: DaylightMap | None, berries: Berries) -> Iterator[Check]:
+    if daylight and (share := daylight.share_at(berries.x_px[berries.trusted], berries.y_px[berries.trusted])):
+        yield Check("Daylight", share.figure, FAIR if share.remedy else GOOD, share.remedy)
 
 
 def _of_picture(framing: Framing, blurred: bool) -> Iterator[Check]:

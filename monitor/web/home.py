@@ -12,6 +12,7 @@ from monitor.publish.curves import load_curve
 from monitor.publish.periods import Period
 from monitor.record.buds.counts import recent_counts
 from monitor.record.fruit.standing import standing_of
+from monitor.record.health.daylight import daylight_on
 from monitor.record.photos import find_photo
 from monitor.record.seasons import camera_seasons
 from monitor.record.snapshot import Bunch, Snapshot
@@ -70,6 +71,11 @@ def _evidence(snapshot: Snapshot, bunch: Bunch) -> dict[str, Any]:
         "standing": standing,
         "damaged": [one for one in (standing, *others) if one and one.current and one.damage],
     }
+    light = {"daylight": daylight_on(snapshot, bunch, page().clock.now())}
     photo = find_photo(snapshot, curve.points[-1].photo_id) if curve.points else None
     water = water_of(snapshot, snapshot.zone_of(bunch), page().clock.now())
-    return fruit | {"paging": paging, "curve": curve, "picture": photo and outlined(snapshot, photo), "water": water}
+    return (
+        fruit
+        | light
+        | {"paging": paging, "curve": curve, "picture": photo and outlined(snapshot, photo), "water": water}
+    )

@@ -13,6 +13,7 @@ from monitor.capture.station import MountedCamera, Station
 from monitor.config.cameras import FolderSettings, View
 from monitor.errors import InputError, PhotoError
 from monitor.measure.berries import OK, Measurement
+from monitor.measure.daylight import DaylightMap
 from monitor.measure.photo_files import find_photos
 from monitor.measure.photos import decode_photo, read_photo_bytes, read_whole_photo
 from monitor.record.photos import measurement_of, newest_photos, readings_in
@@ -29,6 +30,7 @@ class Sample:
     time: datetime
     read: Callable[[], bytes]
     measurement: Measurement
+    daylight: DaylightMap | None = None
 
 
 def sample_of(camera: str) -> Sample | None:
@@ -55,8 +57,8 @@ def take_test_shot(camera: str) -> None:
         raise InputError("A test shot needs `vinepulse run`, and a camera that it triggers.")
     station, mounted = found
     try:
-        content = station.test_shot(mounted)
-        _measure(camera, TEST_SHOT, page().clock.now(), content)
+        content, daylight = station.test_shot(mounted)
+        _measure(camera, TEST_SHOT, page().clock.now(), content, daylight)
     except (DeviceError, PhotoError) as error:
         raise InputError(f"{camera} gave no test shot. {error}") from error
 
@@ -106,10 +108,11 @@ def _dropped(camera: str) -> Sample | None:
     return _in_memory().get(camera) if folder_of(camera) else None
 
 
-def _measure(camera: str, origin: str, time: datetime, content: bytes) -> None:
+def _measure(camera: str, origin: str, time: datetime, content: bytes, daylight: DaylightMap | None = None) -> None:
     if daemon := page().daemon:
         with decoding:
-            _in_memory()[camera] = Sample(origin, time, lambda: content, daemon.measurer(decode_photo(content)))
+            measurement = daemon.measurer(decode_photo(content))
+        _in_memory()[camera] = Sample(origin, time, lambda: content, measurement, daylight)
 
 
 def _in_memory() -> dict[str, Sample]:

@@ -151,7 +151,7 @@ def _findings_in(sample: Sample, view: View, with_pictures: bool) -> dict[str, A
     with decoding:
         rgb = decode_photo(sample.read())
         measurement, cues = inspect_photo(rgb, sample.measurement, view.reference.build() if view.reference else None)
-        verdicts = judge_photo(rgb, measurement, cues, view.regions, of_berries=not winter)
+        verdicts = judge_photo(rgb, measurement, cues, view.regions, of_berries=not winter, daylight=sample.daylight)
         note_aim(view, is_good=not faults_of(verdicts))
         if not with_pictures:
             return {"sample": sample, "verdicts": verdicts}

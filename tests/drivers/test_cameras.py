@@ -106,7 +106,13 @@ def usb(stream, monkeypatch):
     def open_device(device, _):
         video = real(stream.url.get_secret_value()) if device == "/dev/video0" else real()
         methods = {name: getattr(video, name) for name in ("isOpened", "grab", "retrieve", "release")}
-        return SimpleNamespace(**methods, set=lambda code, value: code != cv2.CAP_PROP_ZOOM)
+        held = {cv2.CAP_PROP_AUTO_EXPOSURE: 3}  # V4L2's automatic
+
+        def set_property(code, value):
+            held[code] = value
+            return code != cv2.CAP_PROP_ZOOM
+
+        return SimpleNamespace(**methods, set=set_property, get=held.get)
 
     monkeypatch.setattr(cv2, "VideoCapture", open_device)
     return UsbCamera(properties={"exposure": 150}, skip_frames=5)
@@ -144,6 +150,11 @@ def test_every_camera_gives_one_fresh_photo_in_true_colours_each_time(driver, re
 def test_every_camera_fails_with_a_remedy(driver, change, remedy, request):
     with pytest.raises(CameraError, match=remedy):
         shots_of(replace(request.getfixturevalue(driver), **change))
+
+
+def test_a_camera_states_its_exposure_only_where_it_knows_it(pi, usb):
+    by_hand = replace(usb, properties={"auto_exposure": 1, "exposure": 150})
+    assert [shots_of(one, replace(DAY, dark=True))[0].exposure for one in (pi, by_hand, usb)] == [2 * 39_993, 1, None]
 
 
 def test_pi_camera_waits_for_its_locked_settings_and_reports_them(pi):
