@@ -19,13 +19,16 @@ class WatchedFolder:
     receipts: Container[str]  # of the files already taken
     quiet_s: float  # a file must stay unchanged this long
 
-    def capture(self, conditions: Conditions, keep: Callable[[Shot], None]) -> None:
+    def waiting(self) -> dict[Path, str]:
+        """The files that are not taken yet, with their receipts."""
         try:
             receipts = {path: self._receipt(path) for path in self.find_photos(self.folder)}
         except OSError as error:
             raise CameraError(f"The folder {self.folder} cannot be read: {error.strerror}. Is it mounted?") from error
-        new = {path: receipt for path, receipt in receipts.items() if receipt and receipt not in self.receipts}
-        if not new:
+        return {path: receipt for path, receipt in receipts.items() if receipt and receipt not in self.receipts}
+
+    def capture(self, conditions: Conditions, keep: Callable[[Shot], None]) -> None:
+        if not (new := self.waiting()):
             raise CameraError(f"No new photo has arrived in {self.folder}. Check the camera and its trigger.")
         time.sleep(self.quiet_s)
         unfinished = []

@@ -79,3 +79,11 @@ def is_dark(moment: datetime, site: Site, schedule: Schedule, timezone: tzinfo) 
     local = moment.astimezone(timezone)
     hours_into_dark = (local.hour + local.minute / 60 - schedule.dark_from_hour) % 24
     return hours_into_dark < (schedule.dark_until_hour - schedule.dark_from_hour) % 24
+
+
+def span_in_words(span: timedelta) -> str:
+    """In whole units, of which there are at least two."""
+    for unit, length in (("days", timedelta(days=1)), ("hours", timedelta(hours=1))):
+        if span >= 2 * length:
+            return f"{span // length} {unit}"
+    return f"{span // timedelta(minutes=1)} minutes"

@@ -32,12 +32,17 @@ class Quantity(StrEnum):
     SOIL_WATER = "soil_water_pct"
     SUCTION = "soil_kpa"
 
+    @property
+    def words(self) -> str:
+        return _WORDS[self]
+
     def shown(self, value: float) -> str:
         return f"{round(value, 1):g} {_UNITS[self]}"
 
 
 AIR, SOIL = (Quantity.TEMPERATURE, Quantity.HUMIDITY), (Quantity.SUCTION, Quantity.SOIL_WATER)
 _UNITS = dict(zip(Quantity, ("\u00b0C", "% humidity", "% water", "kPa"), strict=True))
+_WORDS = dict(zip(Quantity, ("temperature", "humidity", "water content", "suction"), strict=True))
 _POSSIBLE = {
     Quantity.TEMPERATURE: (-60, 60),
     Quantity.HUMIDITY: (1.5, 105),  # less is a fraction that was taken for per cent

@@ -29,8 +29,10 @@ SLOW_PATHS = (
     "tracking/test_bunch_index.py",
     "tracking/test_change_of_model.py",
     "web/test_bud_counts.py",
+    "web/test_folder_camera.py",
     "web/test_fruit.py",
     "web/test_server.py",
+    "web/test_settings.py",
     "web/test_setup.py",
     "web/test_winter_page.py",
 )

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from drivers.devices import Camera, CameraError, Conditions, DeviceError, Shot
+from drivers.watched_folder import WatchedFolder
 from monitor.capture.isolation import capture_in_child
 from monitor.capture.relays import Relay
 from monitor.clock import EARLIEST_BELIEVABLE, Clock, is_dark, solar_noon
@@ -53,15 +54,45 @@ class Station:
     stopping: threading.Event
     _in_use: threading.Lock = field(default_factory=threading.Lock)
     _retired: threading.Event = field(default_factory=threading.Event)
+    _fed_at: dict[str, datetime] = field(default_factory=dict)  # when `collect` last had a folder's photos
+    _tried: dict[str, set[str]] = field(default_factory=dict)  # the files that it last saw waiting there
 
     @property
     def relays(self) -> list[Relay]:
         return [relay for relay in (self.relay, *(camera.power for camera in self.cameras)) if relay]
 
+    @property
+    def folders(self) -> list[MountedCamera]:
+        return [camera for camera in self.cameras if isinstance(camera.settings, FolderSettings)]
+
     def shoot(self, *, even_if_taken: bool = False) -> dict[str, str]:
         """Returns the cause for each camera that gave no photo."""
         with self._in_use:
             return {} if self._retired.is_set() else self._shoot(even_if_taken)
+
+    def begin_collecting(self) -> None:
+        """A folder that is empty at the start has missed no photo yet."""
+        self._fed_at.update(dict.fromkeys(_names(self.folders), self.clock.now()))
+
+    def collect(self) -> bool:
+        """Takes what has arrived in the watched folders, between slots too. Returns whether it tried any file."""
+        tried = False
+        for camera in self.folders:
+            name, folder = camera.settings.name, camera.build()
+            try:
+                waiting = set(folder.waiting().values()) if isinstance(folder, WatchedFolder) else set()
+            except CameraError:
+                self._fed_at.pop(name, None)  # so that the next slot looks too, and reports it
+                continue
+            is_news, self._tried[name] = bool(waiting - self._tried.get(name, set())), waiting
+            with self._in_use:
+                if is_news and not self._retired.is_set() and (now := self.clock.now()) >= EARLIEST_BELIEVABLE:
+                    tried, conditions = True, Conditions(now, dark=False, lamp_on=None)
+                    if self._capture(camera, conditions, camera.settings.deadline_s, {}) is None:
+                        self._fed_at[name] = self.clock.now()
+                    else:
+                        self._fed_at.pop(name, None)
+        return tried
 
     def retire(self) -> None:
         """Ends a shot in progress, waits for its lamp to go off, and takes no other."""
@@ -112,11 +143,12 @@ class Station:
         return self.config.winter_schedule if is_known_winter(self.intake.store, camera, now) else self.config.schedule
 
     def _slot_is_open(self, camera: MountedCamera) -> bool:
-        if isinstance(camera.settings, FolderSettings):  # its photos were taken on someone else's schedule
-            return True
         now = self.clock.now()
         schedule = self._schedule_of(camera.settings.name, now)
         slot = schedule.slot_of(now)
+        if isinstance(camera.settings, FolderSettings):  # its photos are taken on someone else's schedule
+            fed_at = self._fed_at.get(camera.settings.name)
+            return fed_at is None or not slot - schedule.interval <= fed_at <= now
         return not self.intake.archive.has_photo(camera.settings.name, slot, slot + schedule.interval)
 
     @contextmanager

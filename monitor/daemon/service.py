@@ -26,12 +26,15 @@ from monitor.errors import VinepulseError
 from monitor.record.progress import Stopped
 
 log = logging.getLogger(__name__)
+# It would warn each time that a look into a folder is skipped because a backlog is still being taken in.
+logging.getLogger("apscheduler.scheduler").addFilter(lambda record: "_collect" not in record.getMessage())
 
 TICK_S = 1.0
 CLOCK_STEP_S = 5.0
 RELAY_RETRY_S = 15.0
+FOLDER_LOOK_S = 10.0
 DELIVERY_RETRY_S = 300.0
-_MOST_JOBS = 256  # two for each station; a thread is made only when one is needed
+_MOST_JOBS = 256  # up to three for each station; a thread is made only when one is needed
 STALLED_S = 3600.0  # the longest single step is making a season's series again on a Pi
 
 
@@ -101,6 +104,9 @@ class Service:
             for station in self._cycle.stations:
                 # The station knows which of the two holds, and skips a slot that has its photo.
                 slots = SlotTrigger(station.config.schedule, station.config.winter_schedule)
+                if station.folders:
+                    station.begin_collecting()
+                    self._scheduler.add_job(self._collect, WaitTrigger(FOLDER_LOOK_S), [station])
                 self._scheduler.add_job(self._shoot, slots, [station])
                 self._scheduler.add_job(_rest_relays, WaitTrigger(RELAY_RETRY_S), [station])
             self._run_jobs_now()
@@ -135,6 +141,13 @@ class Service:
             station.shoot()
         finally:
             self._work_waits.set()
+
+    def _collect(self, station: Station) -> None:
+        try:
+            if station.collect():
+                self._work_waits.set()
+        except VinepulseError as error:  # the update finds a damaged database too, and tells the grower
+            log.debug("%s", error)
 
     def _analyse_until_stopped(self) -> None:
         while not self._stopping.is_set():

@@ -145,16 +145,18 @@ def _on_soil(ground: Ground, found: Findings) -> str:
     heat = "The air was hot and dry." if is_hot else ""
     if soil.level is None:
         return heat
+    # The reason is read all day, beside the probe's present reading.
+    level = f"{soil.level} {'at' if soil == found.soil else 'after'} dawn"
     if ground == Ground.SOIL_WETTED:
-        return f"The soil has been wetted and is at {soil.level}, so wait for the next dawn."
+        return f"The soil has been wetted and was at {level}, so wait for the next dawn."
     if soil.state == WET and is_hot:
-        return f"The cause is hot, dry air on wet soil ({soil.level}). Shade or vent."
+        return f"The cause is hot, dry air on wet soil ({level}). Shade or vent."
     if ground == Ground.THIRSTY_ON_WET_SOIL:
         return (
-            f"This is thirst on wet soil ({soil.level}). "
+            f"This is thirst on wet soil ({level}). "
             "That points to salt, sick roots or a probe in the wrong place, and more water may harm."
         )
     if soil.state == DRYING:
         against = f", against {soil.usual} when the vine did well" if soil.usual else ""
-        return f"The cause is drying soil: it is at {soil.level}{against}. {heat}".strip()
-    return f"The soil is {'wet, ' * (soil.state == WET)}at {soil.level}. {heat}".strip()
+        return f"The cause is drying soil: it was at {level}{against}. {heat}".strip()
+    return f"The soil was {'wet, ' * (soil.state == WET)}at {level}. {heat}".strip()

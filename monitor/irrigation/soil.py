@@ -66,7 +66,7 @@ def judge_soil(probe: Probe, at_s: float, dawn_s: float, waterings_s: Iterable[f
     if (threshold := probe.threshold) is None:
         return None
     if not len(day := probe.day_until(threshold.quantity, at_s)):
-        reason = f"The berries are ripening, and the soil probe has given no usable `{threshold.quantity}` lately."
+        reason = f"The berries are ripening, and the soil probe has given no usable {threshold.quantity.words} lately."
         return Verdict(State.UNKNOWN, f"{reason} Check the probe, and judge water by the leaves.", Cause.NO_PROBE)
     soil = f"The soil is at {threshold.quantity.shown(day.values[-1])}"
     if not _has_passed(threshold, day):

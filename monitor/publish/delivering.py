@@ -15,7 +15,7 @@ from monitor.publish.mqtt import MqttSink
 from monitor.publish.notifications import notifiers
 from monitor.publish.sinks import Round, Sink, feed, lines_of
 from monitor.record.deliveries import end_outage
-from monitor.record.health.problems import report_problem, service_problems
+from monitor.record.health.problems import forget_problems, service_problems
 from monitor.record.snapshot import reading
 from monitor.store.database import Store
 
@@ -35,10 +35,11 @@ def deliver(store: Store, config: Config, now: datetime, timezone: ZoneInfo, *, 
     round_, sinks = Round(store, config, now, timezone, by_hand), list(sinks_of(config))
     carriers = [sink for sink in sinks if sink.carries_alerts]
     with store.lock("publish", wait=True):  # or `publish` and the daemon could both send an alert
-        for kind, name in (before := _problems(store)):
-            if name not in (sink.name for sink in sinks):  # no longer configured
-                report_problem(store, now, kind, name, None)
-                end_outage(store, name)
+        before = _problems(store)
+        removed = {(kind, name) for kind, name in before if name not in (sink.name for sink in sinks)}
+        forget_problems(store, lambda kind, name: (kind, name) in removed)
+        for _, name in removed:
+            end_outage(store, name)
         left = feed(carriers, round_)
         if _problems(store) != before:  # that is an alert for the services that work
             left |= feed([sink for sink in carriers if not left[sink.name]], round_)

@@ -91,6 +91,15 @@ def add_note(
         return number
 
 
+def correct_watering(store: Store, number: int, minutes: float | None, litres: float | None) -> None:
+    """The note keeps its time, its zone and the controller's report that it came from."""
+    check_amounts(minutes, litres)
+    with store.writing() as session:
+        if (note := session.get(NoteRow, number)) is None or note.kind != NoteKind.WATERED:
+            raise InputError("That watering is no longer in the diary, so nothing was changed.")
+        note.minutes, note.litres = minutes, litres
+
+
 def check_amounts(minutes: float | None, litres: float | None) -> None:
     for amount, most, unit in ((minutes, LONGEST_WATERING_MINUTES, "minutes"), (litres, _MOST_LITRES, "litres")):
         if amount is not None and not 0 < amount <= most:

@@ -7,9 +7,10 @@ from sqlalchemy import func, select
 from monitor.record.berries.tracking import has_measurements
 from monitor.record.chains import Chain
 from monitor.record.snapshot import Snapshot
-from monitor.store.bud_tables import SurveyRow
+from monitor.store.bud_tables import OF_BERRIES, SurveyRow
 from monitor.store.record_tables import ChainRow, StaleRow
 from monitor.store.staleness import Part
+from monitor.store.tables import PhotoRow
 
 _ROUTINE = timedelta(days=1)  # each new photo makes so much of the past stale for a moment
 
@@ -35,3 +36,10 @@ def _settled_chains(snapshot: Snapshot) -> set[Chain]:
         if since is None or (row.through and since > row.through - slack):
             settled.add(Chain(Part(row.part), row.name, row.bunch))
     return settled
+
+
+def unmeasured_photos(snapshot: Snapshot) -> dict[str, int]:
+    """How many wait to be measured, for each of the rig's cameras that has any."""
+    waiting = select(PhotoRow.camera, func.count()).where(PhotoRow.model.is_(None), OF_BERRIES)
+    waiting = waiting.where(PhotoRow.camera.in_(snapshot.setup.live_cameras)).group_by(PhotoRow.camera)
+    return {row[0]: row[1] for row in snapshot.session.execute(waiting)}

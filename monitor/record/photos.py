@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from monitor.record.snapshot import EXCLUDED, Bunch, Snapshot
 from monitor.store.bud_tables import SurveyRow
 from monitor.store.measurements import load_measurement
 from monitor.store.record_tables import BunchRow, NumberRow, TrackedRow
-from monitor.store.tables import BEGINNING, END, IN_TIME_ORDER, GapRow, PhotoRow
+from monitor.store.tables import BEGINNING, END, IN_TIME_ORDER, GapRow, PhotoRow, ReceiptRow
 
 BUD_PHOTO = "bud survey"
 _PHOTOS = (
@@ -89,6 +89,17 @@ def believed_photos(snapshot: Snapshot, start: datetime, end: datetime) -> Itera
 def newest_photos(snapshot: Snapshot, camera: str, until: datetime = END) -> Iterator[Photo]:
     """Among those whose time is believed."""
     return photos_where(snapshot, PhotoRow.camera == camera, PhotoRow.time <= until, BELIEVED, newest_first=True)
+
+
+def last_arrival(snapshot: Snapshot, camera: str, until: datetime) -> datetime | None:
+    """When a watched folder's last photo was taken in. None for any other camera."""
+    if not snapshot.session.scalar(select(ReceiptRow.receipt).filter_by(camera=camera).limit(1)):
+        return None
+    photo = find_photo(snapshot, snapshot.session.scalar(select(func.max(PhotoRow.id)).filter_by(camera=camera)) or 0)
+    if not (photo and (file := photo.file)):
+        return None
+    arrived = datetime.fromtimestamp(file.stat().st_mtime, UTC)
+    return arrived if arrived <= until else None
 
 
 def neighbours(snapshot: Snapshot, photo: Photo) -> tuple[int | None, int | None]:

@@ -3,11 +3,13 @@
 import math
 import re
 from datetime import timedelta
+from urllib.parse import urlsplit
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
 from werkzeug import Response
 
 from monitor.errors import InputError
+from monitor.irrigation.waterings import Watering
 from monitor.readings import NoteKind
 from monitor.record import diary
 from monitor.store.subject_tables import Kind
@@ -17,6 +19,7 @@ from monitor.web.undo import undoable
 
 blueprint = Blueprint("diary", __name__)
 
+ACTED_ON = "acted on"  # the zone of the last tap on the first page, until that page is shown again
 NOTES_SHOWN = 100
 LONGEST_SNOOZE_DAYS = 60
 _LONGEST_WAIT_S = 24 * 3600  # of a note that a phone could not send at first
@@ -76,8 +79,21 @@ def add() -> Response:
     moment = diary.time_of_note(request.form.get("at"), page().timezone, page().clock.now() - waited)
     subject, amounts = request.form.get("subject") or None, (_amount("minutes"), _amount("litres"))
     meaning = Kind.BUNCH if "of_bunch" in request.form else Kind.ZONE
-    with undoable(f"Noted in the diary: {kind}."):
+    what = ", ".join(filter(None, [_lower_first(_KINDS[NoteKind(kind)]), Watering(moment, *amounts).amount]))
+    where = f" for {subject}" if subject else ""
+    _stay_with(subject)
+    with undoable(f"Noted in the diary{where}: {what}.", f"Noted in the diary{where} already: {what}."):
         diary.add_note(page().store, moment, subject, NoteKind(kind), text, *amounts, once=True, meaning=meaning)
+    return _advise_again()
+
+
+@blueprint.post("/diary/<int:number>/amount")
+@open_to_staff
+def correct(number: int) -> Response:
+    minutes, litres = _amount("minutes"), _amount("litres")
+    amount = Watering(page().clock.now(), minutes, litres).amount or "of no known amount"
+    with undoable(f"The watering is now {amount}."):
+        diary.correct_watering(page().store, number, minutes, litres)
     return _advise_again()
 
 
@@ -85,10 +101,24 @@ def add() -> Response:
 def remove(number: int) -> Response:
     with page().reading() as snapshot:
         note = next((one for one in snapshot.notes if one.id == number), None)
-    with undoable(f"The note “{note.kind}” is removed." if note else "That note was removed already."):
+    with undoable(otherwise="That note was removed already.") as action:
         if note:
+            action.news = f"The note “{note.kind.replace('-', ' ')}” of {_when(note)} is removed."
             diary.remove_note(page().store, number)
     return _advise_again()
+
+
+def _when(note: diary.Note) -> str:
+    return f"{note.time.astimezone(page().timezone):%-d %b, %H:%M}"
+
+
+def _lower_first(label: str) -> str:
+    return label[0].lower() + label[1:]
+
+
+def _stay_with(zone: str | None) -> None:
+    if zone and urlsplit(request.referrer or "").path == url_for("home.index"):
+        session[ACTED_ON] = zone
 
 
 def _kinds() -> dict[NoteKind, str]:
@@ -109,8 +139,10 @@ def snooze() -> Response:
     days, now = request.form.get("days", -1, int), page().clock.now()
     if not 0 <= days <= LONGEST_SNOOZE_DAYS:
         raise InputError(f"Reminders can pause for up to {LONGEST_SNOOZE_DAYS} whole days.")
-    diary.snooze(page().store, request.form.get("zone"), now, now + timedelta(days=days))
-    flash("Reminders are paused. The advice and every other alert go on." if days else "Reminders are on again.")
+    zones = ", ".join(diary.snooze(page().store, request.form.get("zone"), now, now + timedelta(days=days)))
+    _stay_with(request.form.get("zone"))
+    paused = f"Reminders are paused for {zones}. The advice and every other alert go on."
+    flash(paused if days else f"Reminders are on again for {zones}.")
     return redirect(url_for("home.index"))
 
 

@@ -1,8 +1,9 @@
 """The first page: the answer, then the evidence."""
 
+from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, redirect, render_template, request
+from flask import Blueprint, redirect, render_template, request, session
 from flask.typing import ResponseReturnValue
 
 from monitor.charts.model import Chart
@@ -13,16 +14,19 @@ from monitor.publish.periods import Period
 from monitor.record.buds.counts import recent_counts
 from monitor.record.fruit.standing import standing_of
 from monitor.record.health.daylight import daylight_on
+from monitor.record.pending import unmeasured_photos
 from monitor.record.photos import find_photo
 from monitor.record.seasons import camera_seasons
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.summary import can_check_first_week, water_of
 from monitor.record.water.waterings import next_amount
 from monitor.web.answer import Answer, answer_now
+from monitor.web.diary import ACTED_ON
 from monitor.web.guide.stepping import first_step
 from monitor.web.paging import page_through
 from monitor.web.pictures import outlined
-from monitor.web.roles import open_to_staff
+from monitor.web.roles import may, open_to_staff
+from monitor.web.samples import folder_of
 from monitor.web.site import page
 
 blueprint = Blueprint("home", __name__)
@@ -34,7 +38,7 @@ GLANCE_DAYS = 7
 @open_to_staff
 def index() -> ResponseReturnValue:
     with page().reading() as snapshot:
-        if not snapshot.cameras and (step := first_step()):
+        if not snapshot.cameras and (step := first_step()) and may("guide.site"):
             return redirect(step)
         answer = answer_now(snapshot, now := page().clock.now())
         bunches = [*(bunch for zone in answer.zones for bunch in answer.bunches[zone.zone]), *answer.former]
@@ -51,8 +55,17 @@ def index() -> ResponseReturnValue:
             unchecked=[zone.zone for zone in answer.zones if not can_check_first_week(snapshot, zone.zone)],
             surveying=[one.camera for one in camera_seasons(snapshot, now) if one.winter],
             bud_counts=recent_counts(snapshot, now),
+            unmeasured=unmeasured_photos(snapshot) if page().daemon else {},
+            empty_folders=_empty_folders(snapshot),
+            acted_on=session.pop(ACTED_ON, None),
             **evidence,
         )
+
+
+def _empty_folders(snapshot: Snapshot) -> dict[str, Path]:
+    """Of the cameras that have had no photo yet."""
+    new = [camera.name for camera in page().config.live_cameras if camera.name not in snapshot.cameras]
+    return {camera: folder for camera in new if (folder := folder_of(camera))}
 
 
 def _glances(snapshot: Snapshot, answer: Answer) -> dict[str, Chart]:

@@ -13,13 +13,29 @@ import jinja2
 from markupsafe import Markup, escape
 
 from monitor.charts.svg import draw, sparkline
+from monitor.clock import span_in_words
 from monitor.files.writing import write_durably
 from monitor.measure.overlay import DOUBTFUL_RGB, TRUSTED_RGB
 from monitor.publish.chart import COLOURS
 from monitor.record.diary import words_of
+from monitor.web.roles import may
 
 STATIC = Path(__file__).with_name("static")
 _COLOURS = COLOURS | {"trusted": f"rgb{TRUSTED_RGB}", "doubtful": f"rgb{DOUBTFUL_RGB}"}
+# For the words of the tables that a grower would have to look up.
+_PLAIN_WORDS = {
+    "blown": "too bright",
+    "dark": "too dark",
+    "blocked": "the view is blocked",
+    "repeated": "the same picture as before",
+    "stray": "apart from the bunch",
+    "jumped": "its size jumped",
+    "outlier": "unlike its other sizes",
+    "reference": "the ball",
+    "irregular": "not smooth",
+    "cleared": "over",
+    "blind": "berries not seen",
+}
 
 
 def equip(templates: jinja2.Environment, timezone: ZoneInfo, address_of: Callable[..., str] | None = None) -> None:
@@ -33,6 +49,7 @@ def equip(templates: jinja2.Environment, timezone: ZoneInfo, address_of: Callabl
         "when": lambda moment: f"{day(moment)}, {moment.astimezone(timezone):%H:%M}",
         "ago": ago,
         "words": words_of,
+        "plainly": lambda word: _PLAIN_WORDS.get(word) or str(word or "").replace("-", " "),
         "pct": lambda value: "" if value is None else f"{value:z.2f}",
         "prose": partial(_prose, address_of),
         "data_uri": data_uri,
@@ -50,21 +67,20 @@ def ago(moment: datetime, now: datetime) -> str:
     minutes = (now - moment).total_seconds() / 60
     if minutes < -5:
         return "ahead of the rig's clock"
-    for unit, length in (("days", 24 * 60), ("hours", 60), ("minutes", 1)):
-        if minutes >= 2 * length:
-            return f"{minutes // length:.0f} {unit} ago"
-    return "just now"
+    return f"{span_in_words(now - moment)} ago" if minutes >= 2 else "just now"
 
 
 def _prose(address_of: Callable[..., str] | None, message: str) -> Markup:
     """A message written for the terminal. A command that the page can stand in for becomes a link to that place."""
 
     def linked(words: str, endpoint: str, **query: Any) -> str:
-        return f'<a href="{escape(address_of(endpoint, **query))}">{words}</a>' if address_of else words
+        return (
+            f'<a href="{escape(address_of(endpoint, **query))}">{words}</a>' if address_of and may(endpoint) else words
+        )
 
     def note(found: re.Match[str]) -> str:
         verb = {"run ": "add ", "Run ": "Add "}.get(found[1], "")
-        return verb + linked(f"the diary note “{found[2]}”", "diary.index", kind=found[2])
+        return verb + linked(f"the diary note “{found[2].replace('-', ' ')}”", "diary.index", kind=found[2])
 
     text = str(escape(message.replace(" %", "\N{NO-BREAK SPACE}%")))
     text = re.sub(r"([Rr]un )?`vinepulse note ([a-z-]+)`(?! lists)", note, text)

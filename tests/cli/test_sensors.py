@@ -185,11 +185,11 @@ def test_thirst_on_wet_soil_is_said_after_each_dawn(store):
     ("soil", "words"),
     [
         (daily([8] * 3), None),
-        (daily([8] * 2), "has given no `soil_kpa` since 2026-06-02 23:00"),
+        (daily([8] * 2), "has given no suction since 2026-06-02 23:00"),
         (daily([8.5] * 3, ripple=0), "is stuck at 8.5 kPa"),
         (daily([400_000] * 3, ripple=0), "gives an impossible 400000 kPa"),
         (daily([-11] * 3), "has changed its sign"),
-        (Readings(), "has given no `soil_kpa` lately"),
+        (Readings(), "has given no suction lately"),
     ],
 )
 def test_a_faulty_probe_is_a_problem_of_the_rig(store, soil, words):

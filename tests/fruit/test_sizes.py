@@ -9,7 +9,7 @@ import pytest
 from monitor.config.advice import Target
 from monitor.config.loading import parse_config
 from monitor.errors import ConfigError
-from monitor.fruit.pace import recent_pace
+from monitor.fruit.pace import Pace, recent_pace
 from monitor.measure.table import berry_numbers
 from monitor.readings import DAY_S, NoteKind, Readings
 from monitor.record import diary
@@ -176,6 +176,36 @@ def test_a_target_is_compared_with_the_pace(store, target, said):
     later = now + 72 * HOUR
     assert [ask(store, zone_width_mm, "south", time) for time in (now, later)] == [standing.width_mm, None]
     assert ask(store, standing_of, ROW, later).size_text.startswith("On 2026-06-09 the median berry was")
+
+
+def test_the_sentences_use_the_days_width_and_call_only_like_paces_alike_and_only_the_present_present(store):
+    bunch, now = bunch_of(count=8), START + 143 * HOUR
+    store_views(store, {hour: bunch.view(hour / 8) for hour in range(0, 144, 6)})
+    configure(store, zones=[{"name": "south", "bunches": ["row"], "target": {"width_mm": 20, "by": "29 June"}}])
+    standing = ask(store, standing_of, ROW, now)
+    assert standing.width_mm == table(store, "days")[-1]["width_mm"] == ask(store, zone_width_mm, "south", now)
+
+    def said(share_of_needed, margin):
+        return replace(standing, pace=Pace(share_of_needed * standing.needed_mm_per_day, margin, 7)).pace_text
+
+    assert "about as fast" in said(0.9, 0.001) and "is now growing slower" in said(0.4, 0.001)
+    assert "seems to be growing slower" in said(0.4, 1)
+    past = " ".join(replace(standing, current=False, coloured_pct=50).sentences)
+    assert "was" in past and not {"is", "are", "has", "have", "needs", "now"} & set(past.split())
+
+
+@pytest.mark.parametrize(("gap_h", "vines_at_the_end"), [(0, 2), (48, 1)])
+def test_a_camera_that_is_aimed_anew_shows_no_shrinkage(store, gap_h, vines_at_the_end):
+    first, second, hours = bunch_of(1), bunch_of(2, 12), range(0, 240, 6)
+    views = {hour: (first if hour < 120 else second).view(hour / 6) for hour in hours if not 120 <= hour < 120 + gap_h}
+    store_views(store, views)
+    store_views(store, {hour: first.view(hour / 6) for hour in hours}, "still")
+    configure(store, ["row", "still"], zones=[{"name": "south", "bunches": ["row", "still"], "group": "wet"}])
+    assert len({row["segment"] for row in table(store, "bunches") if row["bunch"] == "row"}) == 2
+    own = [row for row in table(store, "days") if row["series"] == "row" and row["area_change_pct"] is not None]
+    group = [row for row in table(store, "groups") if row["quantity"] == "area_change_pct"]
+    assert (np.diff(column(own, "area_change_pct")) > 0).all() and (np.diff(column(group, "mean")) > 0).all()
+    assert group[-1]["vines"] == vines_at_the_end
 
 
 def test_the_pace_needs_four_days_and_is_blind_to_the_daily_cycle():

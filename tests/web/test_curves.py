@@ -80,9 +80,9 @@ def test_a_photo_that_is_gone_or_damaged_keeps_its_outlines(site):
     gone, damaged, sound = (rig.page.store.folder / "photos" / one.path for one in stored_photos(rig.page.store)[:3])
     gone.unlink()
     damaged.write_bytes(b"no photo")
-    for photo_id in (1, 2):
+    for photo_id, said in ((1, "no longer in the archive"), (2, "Its file is damaged.")):
         response = rig.client.get(f"/photos/{photo_id}")
-        assert response.text.count("<ellipse") == 8 and "no longer in the archive" in words(response)
+        assert response.text.count("<ellipse") == 8 and said in words(response)
         assert rig.client.get(f"/photos/{photo_id}/image.jpg").status_code == 404
     served = np.asarray(Image.open(io.BytesIO(rig.client.get("/photos/3/image.jpg").data)), float)
     assert np.abs(served - read_photo(sound)).mean() < 4

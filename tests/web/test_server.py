@@ -5,6 +5,7 @@ from drivers.devices import Conditions, Shot
 from monitor.record.intake import Intake
 from monitor.web import home, server
 from tests.fakes import discs
+from tests.fakes.fruit import table
 from tests.fakes.pages import started, words
 from tests.fakes.rigs import exported, stored_photos, wait_until, write_config
 
@@ -21,14 +22,14 @@ def test_marks_saved_on_the_running_daemon_shape_its_next_photo(cli, store, tmp_
         intake = Intake(store, UTC)  # hands the daemon a photo without waiting for a slot
         intake.keep("row-3", Shot(discs.png()), Conditions(datetime.now(UTC), False, None), clock_set=True)
         browser.post(f"{address}diary", data={"kind": "other"})
-        wait_until(lambda: exported(cli, "bunches"))
+        wait_until(lambda: table(store, "bunches"))
     assert [(row["bunch"], row["berries"]) for row in exported(cli, "bunches")] == [("left", "4")]
 
 
 def test_serve_shows_stored_data_until_stopped(site, tmp_path):
     site("thirsty", cameras=[])
     with started(tmp_path, "serve", "--port", "0") as (browser, address):
-        assert "On 2026-06-11 it was irrigate" in browser.get(address).text
+        assert "On 2026-06-11 the vine needed water" in browser.get(address).text
 
 
 def test_serve_starts_a_data_folder_only_when_asked(cli, tmp_path, monkeypatch, request):

@@ -15,6 +15,7 @@ OPEN_TO_STAFF = {
     "home.index",
     "diary.index",
     "diary.add",
+    "diary.correct",
     "photos.photo",
     "photos.image",
     "photos.berry",

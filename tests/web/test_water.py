@@ -1,3 +1,5 @@
+import re
+
 from tests.fakes.pages import words
 from tests.fakes.rigs import exported
 from tests.fakes.soil import daily, store_sensors
@@ -18,6 +20,8 @@ def test_the_page_and_the_report_draw_air_soil_and_waterings_under_the_curve(sit
         assert "12 min, 7.5 l 8 Jun 2026, 09:00 The vine was not thirsty, lasted" in words(response)
         assert "The cause is drying soil" in words(response)
 
+    today = words(rig.client.get("/"))
+    assert re.search(r"it was at [\d.]+ kPa at dawn", today) and len(re.findall(r"is at [\d.]+ kPa", today)) == 1
     assert "The berries first showed thirst at" in words(rig.client.get("/"))
     rig.client.post("/diary", data={"kind": "calibrated", "subject": "south"})
     assert "After veraison, the advice is to water at" in words(rig.client.get("/"))

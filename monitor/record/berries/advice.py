@@ -28,6 +28,14 @@ _SEASON_NOTES = (NoteKind.PICKED, NoteKind.DORMANT, NoteKind.NEW_SEASON)
 _RESTS_AT_MOST = timedelta(days=300)
 _NO_BUNCH_IN_VIEW = ("no berries", "blocked")
 _IN_WINTER = "Noted as dormant: the rig counts buds, and gives no irrigation advice until the new season."
+_PAST = {
+    State.IRRIGATE: "the vine needed water",
+    State.WATCH: "the vine was getting thirsty",
+    State.OK: "the vine showed no thirst",
+    State.LEARNING: "the rig was still learning the vine",
+    State.RIPENING: "the berries were ripening",
+    State.UNKNOWN: "the vine could not be judged",
+}
 
 
 def advice_now(snapshot: Snapshot, now: datetime) -> list[ZoneAdvice]:
@@ -76,7 +84,8 @@ def _bunch_advice(snapshot: Snapshot, bunch: Bunch, now: datetime) -> BunchAdvic
     waterings = (note.time for note in notes if note.kind == NoteKind.WATERED)
     watered = max((time for time in waterings if since <= time <= now + _CLOCK_SLACK), default=None)
     if thirst and not watered:
-        last_seen = f"It was last seen thirsty ('{thirst.state}' on {thirst.date}), so look at the vine now."
+        how = "thirsty" if thirst.state == State.IRRIGATE else "getting thirsty"
+        last_seen = f"It was last seen {how} on {thirst.date}, so look at the vine now."
         advice = replace(advice, reason=f"{advice.reason} {last_seen}", last_thirst=thirst.state)
     if watered or is_wetted(snapshot, bunch, advice, now):
         advice = after_watering(advice, is_noted=watered is not None)
@@ -91,7 +100,7 @@ def _if_fresh(
     timezone, dawn_lasts = snapshot.timezone(bunch.camera), advice.as_of + ADVICE_LASTS
     # A dawn well ahead of the clock means that the clock, or the photos' dates, cannot be trusted.
     if not advice.as_of - _CLOCK_SLACK <= now <= dawn_lasts:
-        reason = f"There is no current advice. On {advice.as_of.astimezone(timezone):%Y-%m-%d} it was {advice.state}."
+        reason = f"There is no current advice. On {advice.as_of.astimezone(timezone):%Y-%m-%d} {_PAST[advice.state]}."
         return BunchAdvice(bunch.name, State.UNKNOWN, reason, Cause.NO_DAWN)
     if advice.state == State.UNKNOWN:
         return advice
@@ -102,7 +111,7 @@ def _if_fresh(
     holds_until = max(fresh_until, seen + snapshot.setup.blind_after) if advice.state in THIRSTY else fresh_until
     doubt = f"The last usable photo was taken {(now - seen) / timedelta(hours=1):.0f} hours ago."
     if now > holds_until:
-        reason = f"{doubt} The last advice, '{advice.state}', may no longer hold. Look at the vine."
+        reason = f"{doubt} Until then {_PAST[advice.state]}, but that may no longer hold. Look at the vine."
         return BunchAdvice(bunch.name, State.UNKNOWN, reason, Cause.NO_DAWN)
     reason = f"{advice.reason} This may be out of date. {doubt}" if now > fresh_until else advice.reason
     return replace(advice, reason=reason, valid_until=min(holds_until, dawn_lasts), out_of_date=now > fresh_until)

@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import pairwise
 from statistics import median
+from typing import NamedTuple
 
 from sqlalchemy import func, select
 
 from monitor.irrigation.days import DAYLIGHT_S
+from monitor.measure.berries import OK
 from monitor.record.berries.series import Row, load_days, season_starts
-from monitor.record.fruit.sizes import SIZE_COLUMNS, usable_readings
+from monitor.record.fruit.sizes import SIZE_COLUMNS, true_pct, usable_readings
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.store.record_tables import BunchRow
 from monitor.store.tables import BEGINNING, END
 
 DAILY_COLUMNS = (*SIZE_COLUMNS, "shrinkage", "growth", "deficit")
+_LONGEST_JOIN = timedelta(days=1)  # a green berry gains up to a few per cent of area in that time
 _DAY, _INSTANT = timedelta(days=1), timedelta(microseconds=1)
 
 
@@ -32,6 +35,7 @@ class BunchDay:
     figures: dict[str, float | None]  # by `DAILY_COLUMNS`
     readings: list[Row]  # the usable ones
     in_like_light: list[Row]  # those of them that colour is judged by
+    lacks_growth: bool = False  # its change in area lacks that of a long gap before a new segment
 
 
 def seasons_of(snapshot: Snapshot, bunch: Bunch) -> list[Season]:
@@ -61,7 +65,7 @@ def bunch_days(snapshot: Snapshot, bunch: Bunch, start: datetime = BEGINNING, en
         if day in days
     }
     lit = lit if 2 * sum(map(bool, lit.values())) >= len(by_date) else by_date
-    found = []
+    found, carried = [], _carried_over(snapshot, bunch)
     for day, rows in by_date.items():
         figures = {name: getattr(days.get(day), name, None) for name in DAILY_COLUMNS}
         for name in SIZE_COLUMNS:
@@ -69,5 +73,37 @@ def bunch_days(snapshot: Snapshot, bunch: Bunch, start: datetime = BEGINNING, en
                 row[name] for row in (lit.get(day, []) if name == "coloured_pct" else rows) if row[name] is not None
             ]
             figures[name] = median(known) if known else None
-        found.append(BunchDay(day, figures, rows, lit.get(day, [])))
+        figures["area_change_pct"] = median(
+            true_pct(row["index_pct"] + carried[row["segment"]].index_pct) for row in rows
+        )
+        lacks_growth = any(carried[row["segment"]].lacks_growth for row in rows)
+        found.append(BunchDay(day, figures, rows, lit.get(day, []), lacks_growth))
     return found
+
+
+class _Carried(NamedTuple):
+    index_pct: float = 0.0
+    lacks_growth: bool = False
+
+
+def _carried_over(snapshot: Snapshot, bunch: Bunch) -> dict[int, _Carried]:
+    """What each segment adds to its index, so that it goes on from where the season's last one ended.
+
+    The index starts at zero again when the camera is aimed anew, which would look like shrinkage.
+    """
+    sized = (BunchRow.quality == OK, BunchRow.width_px.is_not(None))
+    spans = select(BunchRow.segment, func.min(BunchRow.time), func.max(BunchRow.time)).filter_by(**bunch.key)
+    segments = snapshot.session.execute(spans.where(*sized).group_by(BunchRow.segment)).all()
+    carried = {segment: _Carried() for segment, *_ in segments}
+    starts = season_starts(snapshot, bunch) if len(segments) > 1 else []
+    last: Row | None = None
+    for segment, begins, ends in sorted(segments, key=lambda one: one[1]):
+        first = next(usable_readings(snapshot, bunch, begins, ends + _INSTANT), None)
+        if first and last and not any(last["time"] < start <= first["time"] for start in starts):
+            before = carried[last["segment"]]
+            carried[segment] = _Carried(
+                before.index_pct + last["index_pct"] - first["index_pct"],
+                before.lacks_growth or first["time"] - last["time"] > _LONGEST_JOIN,
+            )
+        last = next(usable_readings(snapshot, bunch, begins, ends + _INSTANT, newest_first=True), last)
+    return carried

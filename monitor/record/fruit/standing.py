@@ -25,14 +25,16 @@ _CURRENT_FOR = timedelta(days=2)  # a size changes slowly, so a night without ph
 _SPREAD_PHOTOS = 6
 _SPREAD = (0.1, 0.9)
 _MOST_NAMED = 5
+_ABOUT_AS_FAST = 0.2  # of the needed pace, to either side
 
 
 @dataclass(frozen=True)
 class Standing:
-    """As of the bunch's last usable photo."""
+    """As of the day of the bunch's last usable photo."""
 
     bunch: Bunch
-    reading: Row  # that photo's, with its sizes
+    width_mm: float | None  # that day's, as the season's chart and `export days` give it
+    length_mm: float | None
     day: date
     current: bool
     coloured_pct: float | None
@@ -40,11 +42,6 @@ class Standing:
     pace: Pace | None  # of the width, in mm
     target: Target | None
     damage: Sequence[DamagedBerry]  # of the last week
-
-    @property
-    def width_mm(self) -> float | None:
-        width_mm: float | None = self.reading["width_mm"]
-        return width_mm
 
     @property
     def due(self) -> date | None:
@@ -60,15 +57,18 @@ class Standing:
     def size_text(self) -> str:
         if not self.width_mm:
             return "There is no scale, so the target width cannot be checked." if self.target else ""
-        size = f"{self.width_mm:.1f} mm wide and {self.reading['length_mm']:.1f} mm long"
+        size = f"{self.width_mm:.1f} mm wide and {self.length_mm:.1f} mm long"
         text = f"The median berry is {size}." if self.current else f"On {self.day} the median berry was {size}."
         if len(self.widths_mm) >= 5:
+            are = "are" if self.current else "were"
             low, high = np.quantile(self.widths_mm, _SPREAD)
-            text += f" Eight in ten of the {len(self.widths_mm)} in view are {low:.1f} to {high:.1f} mm wide."
+            text += f" Eight in ten of the {len(self.widths_mm)} in view {are} {low:.1f} to {high:.1f} mm wide."
         return text
 
     @property
     def pace_text(self) -> str:
+        if not self.current:
+            return self._past_pace_text
         pace, target, needed = self.pace, self.target, self.needed_mm_per_day
         now = pace and f"Pace over the last {pace.days} days: {pace.per_day:+z.2f} ± {pace.margin:.2f} mm a day."
         if not (target and self.width_mm):
@@ -84,20 +84,27 @@ class Standing:
         else:
             wanted = f"It needs {needed:.2f} mm a day to reach {goal} by {self.due:%-d %B}"
             if pace:
-                gap = pace.per_day - needed
-                how = (
-                    "about as fast as"
-                    if abs(gap) <= max(pace.margin, 0.005)
-                    else f"{'faster' if gap > 0 else 'slower'} than"
-                )
-                wanted += f", so it is now growing {how} that. This is no forecast: berries pause before ripening"
+                wanted += f", so {_compared(pace, needed)}. This is no forecast: berries pause before ripening"
                 wanted += ", swell again, and then stop"
             wanted += "."
         return f"{now or 'The pace needs four days of photos.'} {wanted}"
 
     @property
+    def _past_pace_text(self) -> str:
+        pace, target, sentences = self.pace, self.target, []
+        if pace:
+            sentences.append(f"Pace over {pace.days} days: {pace.per_day:+z.2f} ± {pace.margin:.2f} mm a day.")
+        if target and self.width_mm:
+            short_mm = target.width_mm - self.width_mm
+            outcome = f"was {short_mm:.1f} mm short of" if short_mm > 0 else "had reached"
+            sentences.append(f"It {outcome} the target of {target.width_mm:g} mm.")
+        return " ".join(sentences)
+
+    @property
     def colour_text(self) -> str:
-        return f"{self.coloured_pct:.0f} % of the berries have changed colour." if (self.coloured_pct or 0) >= 5 else ""
+        if (self.coloured_pct or 0) < 5:
+            return ""
+        return f"{self.coloured_pct:.0f} % of the berries {'have' if self.current else 'had'} changed colour."
 
     @property
     def damage_text(self) -> str:
@@ -106,6 +113,17 @@ class Standing:
     @property
     def sentences(self) -> list[str]:
         return list(filter(None, (self.size_text, self.pace_text, self.colour_text, self.damage_text)))
+
+
+def _compared(pace: Pace, needed_mm_per_day: float) -> str:
+    """A wide margin makes the comparison unsure. It does not make two paces alike."""
+    gap = pace.per_day - needed_mm_per_day
+    if abs(gap) <= _ABOUT_AS_FAST * needed_mm_per_day:
+        return "it is now growing about as fast as that"
+    how = "faster" if gap > 0 else "slower"
+    if abs(gap) <= pace.margin:
+        return f"it seems to be growing {how} than that, but the days were too uneven to be sure"
+    return f"it is now growing {how} than that"
 
 
 def damage_sentences(damage: Sequence[DamagedBerry]) -> Iterator[str]:
@@ -121,9 +139,13 @@ def damage_sentences(damage: Sequence[DamagedBerry]) -> Iterator[str]:
 
 
 def present_width_mm(snapshot: Snapshot, bunch: Bunch, now: datetime) -> float | None:
-    """None without a scale, or without a usable photo in the last two days."""
+    """The last day's. None without a scale, or without a usable photo in the last two days."""
     latest = next(usable_readings(snapshot, bunch, now - _CURRENT_FOR, newest_first=True), None)
-    return latest["width_mm"] if latest else None
+    if not (latest and latest["width_mm"]):
+        return None
+    timezone = snapshot.timezone(bunch.camera)
+    midnight = datetime.combine(latest["time"].astimezone(timezone).date(), time(), timezone)
+    return bunch_days(snapshot, bunch, midnight)[-1].figures["width_mm"]
 
 
 def zone_width_mm(snapshot: Snapshot, zone: str, now: datetime) -> float | None:
@@ -144,7 +166,8 @@ def standing_of(snapshot: Snapshot, bunch: Bunch, now: datetime | None, end: dat
     scale = latest["mm_per_index_px"]
     return Standing(
         bunch,
-        latest,
+        days[-1].figures["width_mm"] if scale else None,
+        days[-1].figures["length_mm"] if scale else None,
         today,
         now is not None and now - latest["time"] <= _CURRENT_FOR,
         shares[-1] if shares else None,

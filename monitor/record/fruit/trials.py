@@ -39,7 +39,8 @@ def group_days(snapshot: Snapshot, start: datetime = BEGINNING, end: datetime = 
             vine = place_in_trial(snapshot, bunch)["vine"]
             for day in bunch_days(snapshot, bunch, start, end):
                 for place, name in enumerate(DAILY_COLUMNS):
-                    if (value := day.figures[name]) is not None:
+                    is_comparable = not (name == "area_change_pct" and day.lacks_growth)
+                    if (value := day.figures[name]) is not None and is_comparable:
                         values[day.date, group, place].append((vine, value))
     for (when, group, place), own in sorted(values.items()):
         yield {"date": when, "group": group, "quantity": DAILY_COLUMNS[place], **vars(group_mean(own))}

@@ -9,7 +9,14 @@ from monitor.clock import Clock, clock_problem
 from monitor.config.settings import Config
 from monitor.record.buds.checks import SURVEY_KINDS, survey_problems
 from monitor.record.doubts import BELIEVED
-from monitor.record.health.problems import CAMERA_KINDS, Problem, camera_problems, report_problems
+from monitor.record.health.problems import (
+    CAMERA,
+    CAMERA_KINDS,
+    Problem,
+    camera_problems,
+    forget_problems,
+    report_problems,
+)
 from monitor.record.snapshot import Snapshot, reading
 from monitor.record.water.checks import WATER_KINDS, water_problems
 from monitor.store.bud_tables import SurveyRow
@@ -29,6 +36,10 @@ def check_rig(store: Store, config: Config, clock: Clock, relays: Mapping[str, s
         reasons = {(CLOCK, site): of_clock(snapshot, clock), (INBOX, site): of_inbox(store)}
     reasons |= {(RELAY, label): reason for label, reason in relays.items()}
     found += [Problem(kind, subject, reason) for (kind, subject), reason in reasons.items() if reason]
+    cameras = [camera.name for camera in config.live_cameras]
+    lit = [camera.name for camera in config.live_cameras if camera.lamp]
+    parts = {RELAY: list(relays), LAMP: lit, CAMERA: cameras}
+    forget_problems(store, lambda kind, subject: kind in parts and subject not in parts[kind])
     report_problems(store, now, (*_KINDS, *CAMERA_KINDS, *SURVEY_KINDS, *WATER_KINDS), found)
 
 

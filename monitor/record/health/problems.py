@@ -1,19 +1,20 @@
 """What is wrong with the rig now? Every outlet asks here."""
 
 import logging
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
+from monitor.clock import span_in_words
 from monitor.irrigation.zones import AlertKind
 from monitor.measure.berries import OK
 from monitor.record.berries.advice import FRESH_FOR_PHOTOS, SPACING_FROM_PHOTOS, usual_interval
 from monitor.record.health.problem import Problem as Problem
 from monitor.record.pending import pending_notice
-from monitor.record.photos import gaps_between, newest_photos
+from monitor.record.photos import gaps_between, last_arrival, newest_photos
 from monitor.record.seasons import is_winter
 from monitor.record.snapshot import Snapshot
 from monitor.record.water.checks import WATER_KINDS, water_problems
@@ -76,11 +77,14 @@ def camera_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
         interval = usual_interval(snapshot, [photo.time for photo in photos])
         if is_winter(snapshot, camera, now):
             interval = max(interval, timedelta(minutes=snapshot.setup.winter_minutes))
-        if gaps := [gap for gap in missed if gap["camera"] == camera]:
+        gaps = [gap for gap in missed if gap["camera"] == camera]
+        if gaps and (arrived := last_arrival(snapshot, camera, now)):  # a folder's photos may be older than its gaps
+            gaps = [gap for gap in gaps if gap["time"] > arrived]
+        if gaps:
             reason = f"{camera} is giving no photos. {gaps[-1]['reason']}"
             yield Problem(CAMERA, camera, reason, len(gaps) >= GAPS_BEFORE_ALERT)
         elif photos and (age := now - photos[0].time) > FRESH_FOR_PHOTOS * interval:
-            reason = f"The last photo from {camera} is {age / timedelta(hours=1):.1f} hours old."
+            reason = f"The last photo from {camera} is {span_in_words(age)} old."
             yield Problem(
                 CAMERA, camera, f"{reason} Check that `vinepulse run` is running, or try `vinepulse doctor`.", False
             )
@@ -91,12 +95,12 @@ def camera_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
         if snapshot.views(camera).is_outdated(now) and not is_winter(snapshot, camera, now):
             reason = (
                 f"The view of {camera} has changed since its fixed scale was entered, so millimetres are withheld. "
-                "Measure `mm_per_px` again and enter it. If it still holds, run `vinepulse note scale-checked`."
+                "Measure the scale again and enter it. If it still holds, run `vinepulse note scale-checked`."
             )
             yield Problem(SCALE, camera, reason)
         elif snapshot.views(camera).has_unchecked_move:
             reason = (
-                f"The view of {camera} has changed, but one fixed scale covers both sides. Enter `mm_per_px` for "
+                f"The view of {camera} has changed, but one fixed scale covers both sides. Enter the scale for "
                 "the new view. If it is right as it is, run `vinepulse note scale-checked`."
             )
             yield Problem(SCALE, camera, reason, False)
@@ -122,13 +126,23 @@ def report_problem(store: Store, now: datetime, kind: str, subject: str, reason:
             known.reason = reason
         elif known:
             session.delete(known)
-            cleared = f"The '{kind}' problem is over."
+            cleared = f"This is over: {known.reason.partition('. ')[0].rstrip('.')}."
             session.add(AlertRow(time=now, zone=subject, kind=AlertKind.CLEARED, reason=cleared))
             log.info("%s: %s", subject, cleared)
         elif reason:
             session.add(ProblemRow(kind=kind, subject=subject, reason=reason, since=now))
             session.add(AlertRow(time=now, zone=subject, kind=kind, reason=reason))
             log.warning("%s", reason)
+
+
+def forget_problems(store: Store, is_removed: Callable[[str, str], bool]) -> None:
+    """Those of a part that the rig no longer has, by kind and subject. Nobody is told that it works again."""
+    with store.reading() as session:
+        keys = [row._asdict() for row in session.execute(select(ProblemRow.kind, ProblemRow.subject))]
+    for key in keys:
+        if is_removed(key["kind"], key["subject"]):
+            with store.writing() as session:
+                session.execute(delete(ProblemRow).filter_by(**key))
 
 
 def report_recording_again(store: Store, now: datetime, site: str) -> None:

@@ -118,7 +118,7 @@ def _fault(snapshot: Snapshot, quantity: Quantity, read: Readings, now: datetime
     since = heard or max(snapshot.session.scalar(select(func.max(SetupRow.since))) or BEGINNING, now - _LOOKED_AT)
     meanwhile = select(PhotoRow.id).where(PhotoRow.time.between(since + _HOUR, now - 2 * _HOUR)).limit(1)
     when = f"since {heard.astimezone(snapshot.timezone()):%Y-%m-%d %H:%M}" if heard else "lately"
-    silence = f"has given no `{quantity}` {when}, {_NOT_USED} Check it and its battery."
+    silence = f"has given no {quantity.words} {when}, {_NOT_USED} Check it and its battery."
     return silence, snapshot.session.scalar(meanwhile) is not None, False
 
 

@@ -55,7 +55,8 @@ def _sunrise(place: Site, timezone: ZoneInfo) -> str:
 def zones() -> str:
     with page().reading() as snapshot:
         imported = [bunch.name for bunch in snapshot.bunches]
-    return show("zones", bunches=on_file().bunch_names or imported, months=_MONTHS)
+    imported += [bunch for zone in on_file().zones for bunch in zone.bunches]
+    return show("zones", bunches=on_file().bunch_names or list(dict.fromkeys(imported)), months=_MONTHS)
 
 
 @blueprint.post("/zones")

@@ -2,6 +2,7 @@
 "use strict";
 
 const ASK_EVERY_MS = 30_000;
+const ASK_IN_PROGRESS_MS = 5000;
 const PATIENCE_MS = 20_000;
 const shown = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.innerHTML]));
 let heardAt = Date.now();
@@ -59,7 +60,9 @@ async function refresh() {
 function check() {
   const old = Math.abs(Date.now() - heardAt) > ASK_EVERY_MS + PATIENCE_MS;
   if (old && !document.body.classList.contains("out-of-touch")) showContact("out-of-touch");
-  if (!document.hidden && Math.abs(Date.now() - askedAt) >= ASK_EVERY_MS) refresh();
+  const isAnswered = heardAt >= askedAt;
+  const waitMs = isAnswered && document.querySelector("[data-progress]") ? ASK_IN_PROGRESS_MS : ASK_EVERY_MS;
+  if (!document.hidden && Math.abs(Date.now() - askedAt) >= waitMs) refresh();
 }
 
 setInterval(check, 1000);
