@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from monitor.errors import InputError
 from monitor.files.writing import write_durably
@@ -18,6 +18,8 @@ from monitor.store.room import blaming_the_disk
 UNDO_FOLDER = "undo"
 UNDO_LASTS = timedelta(days=7)
 _ENTRY = "action.json"
+_CHANGES = "changes.json"  # apart, since a logger's file has many rows and the list of actions needs none
+_CHANGES_FORMAT = TypeAdapter(tuple[list[RowChange], list[FileChange]])
 
 
 class Action(BaseModel):
@@ -25,14 +27,9 @@ class Action(BaseModel):
     time: datetime
     by_staff: bool
     news: str = ""  # what the grower was told of it
-    rows: list[RowChange] = []
-    files: list[FileChange] = []
+    has_changed_something: bool = False
     is_undone: bool = False
     is_kept: bool = True  # False if the disk had no room for it
-
-    @property
-    def has_changed_something(self) -> bool:
-        return bool(self.rows or self.files)
 
     @property
     def can_be_undone(self) -> bool:
@@ -48,9 +45,11 @@ def recorded(store: Store, now: datetime, *, by_staff: bool) -> Iterator[Action]
     try:
         with recording(folder) as journal:
             yield action
-        action.rows, action.files = journal.rows, journal.files
+        action.has_changed_something = bool(journal.rows or journal.files)
         if action.can_be_undone:
             try:
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                write_durably(folder / _CHANGES, _CHANGES_FORMAT.dump_json((journal.rows, journal.files)))
                 _save(store, action)
             except OSError:  # it has happened, so it is reported, but no Undo is offered
                 action.is_kept = False
@@ -77,8 +76,13 @@ def undo(store: Store, token: str) -> bool:
     with store.lock("undo", wait=True):
         if (action := find_action(store, token)).is_undone:
             return False
+        folder = _folder_of(store, token)
+        try:
+            journal = Journal(folder, *_CHANGES_FORMAT.validate_json((folder / _CHANGES).read_bytes()))
+        except (OSError, ValidationError) as error:
+            raise InputError("That cannot be undone: what the rig kept of it is lost or damaged.") from error
         with store.writing() as session:
-            take_back(session.connection(), Journal(_folder_of(store, token), action.rows, action.files))
+            take_back(session.connection(), journal)
         with blaming_the_disk(store.folder):
             _save(store, action.model_copy(update={"is_undone": True}))
     return True
@@ -95,9 +99,7 @@ def _written_ns(folder: Path) -> int:
 
 
 def _save(store: Store, action: Action) -> None:
-    folder = _folder_of(store, action.token)
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_durably(folder / _ENTRY, action.model_dump_json().encode())
+    write_durably(_folder_of(store, action.token) / _ENTRY, action.model_dump_json().encode())
 
 
 def _read(folder: Path) -> Action | None:

@@ -23,6 +23,7 @@ UNDOABLE_TABLES: dict[str, tuple[str, ...]] = {
     "diary": (),
     "diary_gaps": (),
     "exclusions": (),
+    "sensors": (),
     "keeps": (),
     "photos": (),
     "surveys": ("model", "quality", "message", "buds"),
@@ -120,13 +121,13 @@ def noting_rows(connection: Connection) -> Iterator[None]:
     finally:
         for (name,) in database.execute("SELECT name FROM temp.sqlite_master WHERE name LIKE 'journal_%'").fetchall():
             database.execute(f"DROP TRIGGER temp.{name}")
+    changes = {(one.table, *one.key.values()): one for one in journal.rows}
     for table, image, *cells in seen:  # only now, as the transaction is committed
         row = {column[1]: cell for column, cell in zip(layouts[table], cells, strict=True)}
         key = {name: row[name] for _, name, *_, place_in_key in layouts[table] if place_in_key}
-        change = next((one for one in journal.rows if (one.table, one.key) == (table, key)), None)
-        if change is None:
-            journal.rows.append(change := RowChange(table, key, row if image == "OLD" else None, None))
-        change.after = row if image == "NEW" else None
+        first = RowChange(table, key, row if image == "OLD" else None, None)
+        changes.setdefault((table, *key.values()), first).after = row if image == "NEW" else None
+    journal.rows = list(changes.values())
 
 
 def take_back(connection: Connection, journal: Journal) -> None:

@@ -4,10 +4,9 @@ import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlencode
 from zoneinfo import ZoneInfo, available_timezones
 
-from flask import Blueprint, current_app, flash, redirect, render_template, request, url_for
+from flask import Blueprint, current_app, redirect, render_template, request, url_for
 from werkzeug import Response
 from werkzeug.exceptions import RequestEntityTooLarge
 
@@ -22,12 +21,14 @@ from monitor.sensor_units import MEASURES, UNITS, Measure, unit_named
 from monitor.store.archive import digest
 from monitor.web.sensor_words import LABELS
 from monitor.web.site import page
+from monitor.web.undo import undoable
 
 blueprint = Blueprint("logger_files", __name__, url_prefix="/data/logger")
 
 MAX_FILE_MB = 10  # it is read again for each view, on a small computer
 _FILES_KEPT = 5
 _WHERE = "where:"  # begins the name of a field that chooses rows. The heading follows
+_NAMES = {measure: label.lower() for measure, label in LABELS.items()}
 # The reader's messages name the command's options.
 _FIELDS_FOR_OPTIONS = {
     r"[Aa]dd --date-order": "choose the order of dates:",
@@ -107,16 +108,15 @@ def preview() -> str:
 
 @blueprint.post("/store")
 def store() -> Response:
-    undo = "undo" in request.args
     try:
         log = _read(read_table(_uploaded(), request.args.get("time_column") or None))
         period = period_of(log, _timezone(), page().clock.now())
-        changed = take_log(page().store, log, request.args.get("zone") or None, undo=undo)
+        with undoable() as action:
+            changed = take_log(page().store, log, request.args.get("zone") or None, names=_NAMES)
+            action.news = f"{changed}, {period}."
     except InputError as error:
         raise InputError(_for_the_page(f"Nothing was changed: {error}")) from error
     page().update()
-    filled = [(name, value) for name, value in request.args.items() if value]
-    flash(f"{changed}, {period}.", "message" if undo else f"{url_for('.store')}?{urlencode([*filled, ('undo', 1)])}")
     return redirect(url_for(".index"))
 
 

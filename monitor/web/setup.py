@@ -15,6 +15,7 @@ from monitor.measure.frame_checks import inspect_photo
 from monitor.measure.photos import decode_photo
 from monitor.record.seasons import is_winter
 from monitor.store.camera_memory import CameraMemory
+from monitor.store.journal import keep_file
 from monitor.web.checks import faults_of, judge_photo
 from monitor.web.guide.stepping import first_step
 from monitor.web.pictures import decoding, preview_jpeg
@@ -22,6 +23,7 @@ from monitor.web.replacing import NEW, as_answered, dated, last_reference
 from monitor.web.samples import Sample, folder_of, note_aim, sample_of, shutter_of, take_test_shot, unreadable_file
 from monitor.web.saving import CHANGED_ELSEWHERE, on_file, saving, version_of
 from monitor.web.site import page
+from monitor.web.undo import undoable
 
 blueprint = Blueprint("setup", __name__, url_prefix="/setup")
 
@@ -71,9 +73,10 @@ def newest() -> dict[str, str]:
 
 @blueprint.post("/afresh")
 def afresh() -> Response:
-    if shutter_of(camera := request.form.get("camera", "")):
-        CameraMemory(page().store.folder).path_of(camera).unlink(missing_ok=True)
-    flash("The camera finds its focus and exposure again in its next photos.")
+    with undoable("The camera finds its focus and exposure again in its next photos."):
+        if shutter_of(camera := request.form.get("camera", "")):
+            keep_file(memory := CameraMemory(page().store.folder).path_of(camera))
+            memory.unlink(missing_ok=True)
     return redirect(url_for(".index", camera=camera))
 
 

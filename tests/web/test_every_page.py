@@ -77,6 +77,10 @@ def test_every_page_is_fit_for_a_phone(site, phone):
     for address in PAGES:
         phone.goto(rig.url() + address[1:])
         faults[address] = faults_of(phone)
+    phone.emulate_media(color_scheme="dark")
+    for address in ("/", "/setup"):
+        phone.goto(rig.url() + address[1:])
+        faults[f"{address} in the dark"] = faults_of(phone)
     assert {address: own for address, own in faults.items() if own} == {}
 
 

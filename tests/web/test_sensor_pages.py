@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from monitor.config.loading import load_config
 from monitor.daemon.sensors import recording_sensors
 from monitor.record.water.sensors import sensor_rows
-from tests.fakes.pages import words
+from tests.fakes.pages import undo_address, words
 from tests.fakes.receiver import subscribed
 from tests.fakes.rigs import ask, wait_until
 from tests.fakes.sensor_messages import MESSAGES
@@ -113,7 +113,7 @@ def test_a_file_is_stored_only_after_its_preview_and_can_be_undone(site):
     assert "28 to 31 %" in words(shown) and stored(rig) == []
     done = rig.client.post(outcome_address(shown), follow_redirects=True)
     assert [(row["zone"], row["soil_water_pct"]) for row in stored(rig)] == [("row-3", pct) for pct in (31, 30, 29, 28)]
-    rig.client.post(html.unescape(re.search('action="([^"]*undo=1)"', done.text)[1]))
+    rig.client.post(undo_address(done))
     assert stored(rig) == []
 
 

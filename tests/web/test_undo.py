@@ -1,3 +1,4 @@
+import io
 import threading
 from datetime import timedelta
 
@@ -57,7 +58,7 @@ def test_what_another_thread_or_a_failed_transaction_writes_is_not_part_of_the_a
         with pytest.raises(ZeroDivisionError), store.writing() as session:
             session.execute(text("DELETE FROM diary"))
             raise ZeroDivisionError
-    assert len(action.rows) == 1 and undoing.undo(store, action.token)
+    assert undoing.undo(store, action.token)
     assert [note.text for note in facts(store)["diary"]] == ["theirs"]
 
 
@@ -106,3 +107,19 @@ def test_the_way_back_is_cleared_away_after_a_week(store):
     with pytest.raises(InputError, match="no longer"):
         undoing.undo(store, old.token)
     assert list((store.folder / undoing.UNDO_FOLDER).iterdir()) == []
+
+
+def test_a_loggers_file_is_undone_to_the_readings_that_it_replaced(site):
+    rig = site()
+
+    def stored(*rows):
+        content = "\n".join(["time,soil_kpa", *rows]).encode()
+        preview = rig.client.post("/data/logger", data={"file": (io.BytesIO(content), "log.csv")}).location
+        return rig.client.post(preview.replace("preview", "store"), follow_redirects=True)
+
+    stored("2026-05-02 10:00,20", "2026-05-02 11:00,21")
+    before = facts(rig.page.store)
+    second = stored("2026-05-02 11:00,41", "2026-05-02 12:00,42")
+    assert "2 readings are new: soil suction" in words(second) and facts(rig.page.store) != before
+    create_app(rig.page).test_client().post(undo_address(second))
+    assert facts(rig.page.store) == before

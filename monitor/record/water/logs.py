@@ -30,8 +30,13 @@ def period_of(log: SensorLog, timezone: tzinfo, now: datetime) -> str:
     return f"from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M %Z}"
 
 
-def take_log(store: Store, log: SensorLog, zone: str | None, *, undo: bool = False) -> str:
-    """Stores all of it or nothing, and says what changed. `zone` is as the grower typed it."""
+def take_log(
+    store: Store, log: SensorLog, zone: str | None, *, undo: bool = False, names: Mapping[Measure, str] | None = None
+) -> str:
+    """Stores all of it or nothing, and says what changed. `zone` is as the grower typed it.
+
+    `names` are words for the measures, in place of their columns' names.
+    """
     if zone and len(log.readings) > 1:
         raise InputError(
             "The file has a `zone` column with several zones. Leave out --for, or choose one with --where."
@@ -47,7 +52,8 @@ def take_log(store: Store, log: SensorLog, zone: str | None, *, undo: bool = Fal
     measures = list(dict.fromkeys(measure for own in log.readings.values() for measure in own))
     kinds = ((Quantity, f"{reading_count} readings"), (Amount, f"{watering_count} waterings"))
     counts = " and ".join(count for kind, count in kinds if any(isinstance(one, kind) for one in measures))
-    return f"{counts} {'removed' if undo else 'are new'}: {', '.join(measures)} for {', '.join(zones)}"
+    named = [names[measure] if names else measure for measure in measures]
+    return f"{counts} {'removed' if undo else 'are new'}: {', '.join(named)} for {', '.join(zones)}"
 
 
 def _waterings(readings: Mapping[Measure, Readings], zone_id: str) -> list[NoteRow]:
