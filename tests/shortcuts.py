@@ -17,6 +17,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import jinja2
 import pytest
 import typer
 from alembic import command
@@ -45,6 +46,7 @@ def shortcuts():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Store, "prepare", _prepare_from_memory)
         patch.setattr(retracking, "track_photo", _remembering(retracking.track_photo))
+        patch.setattr(jinja2.Environment, "compile", _compiling_once(jinja2.Environment.compile))
         patch.setenv("LOKY_MAX_CPU_COUNT", "1")  # measuring workers are started only for a test that asks for them
         patch.setattr(hardware, "preload_in_children", _preload_for_all_tests)
         yield
@@ -85,6 +87,19 @@ def _remembering(function):
         return pickle.loads(results[key])
 
     return remembered
+
+
+def _compiling_once(compile_template):
+    """Each page has a Jinja environment of its own."""
+    compiled = {}
+
+    def compile_once(environment, *source):
+        key = type(environment), frozenset(environment.filters), source
+        if key not in compiled:
+            compiled[key] = compile_template(environment, *source)
+        return compiled[key]
+
+    return compile_once
 
 
 def _share_compiled_sql():
