@@ -6,10 +6,12 @@ plausible for grapes, but fitted to no real vine. A tension is a water potential
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from models.ellipses import Floats
 from models.synthetic.weather import Weather
 
 FIELD_CAPACITY_MPA = 0.007
@@ -81,6 +83,15 @@ class Plant(ABC):
         self.water += days_of_use / self.traits.store_days
         self.drained_days += max(self.water - 1, 0) * self.traits.store_days
         self.water = min(self.water, 1.0)
+
+    def live(self, hours: int, give: Callable[[int, int], float]) -> Floats:
+        """Each hour's size, stem tension and watered twin's tension, as rows. `give(day, hour)` is in days of use."""
+        lived = []
+        for _ in range(hours):
+            self.irrigate(give(*divmod(self.hour, 24)))
+            self.pass_hour()
+            lived.append((self.size_pct, self.tension_mpa, self.watered_tension_mpa))
+        return np.array(lived)
 
     def pass_hour(self) -> None:
         traits = self.traits

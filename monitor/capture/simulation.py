@@ -3,30 +3,37 @@
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from drivers.devices import Conditions
+from models.ellipses import Floats
 from models.synthetic.canes import CanePhoto, render_canes
+from models.synthetic.plant import AdjustingPlant, Traits
 from models.synthetic.vine import SimulatedVine
+from models.synthetic.weather import draw_weather
 
 DAY = timedelta(days=1)
+_DAY_LENGTH_H = 12  # as in the rendered photos
+_WATERING_HOUR = 6
+_YEAR_DAYS = 367  # with the midnight that ends a leap year
+# Berries that are past their first growth, so that a whole year of them still fits the picture.
+_SLOW_VINE = Traits(first_growth=0, lag_phase_growth=0.002)
 
 
 @dataclass(frozen=True)
 class Season:
-    """A bunch's true size through watering and one dry spell, in 100 ln(area). Days count from `start`."""
+    """A physical vine that is watered each morning, but for one dry spell. Days count from `start`, a midnight."""
 
     start: datetime
-    growth_pct_per_day: float
+    days: int
+    traits: Traits
     dry_from_day: float = math.inf
     dry_until_day: float = math.inf
     first_size_pct: float = -15.0
-    daily_dip_pct: float = 2.0
-    loss_pct_per_dry_day: float = 1.6
-    rebound_days: float = 0.25
 
     @property
     def dry_from(self) -> datetime:
@@ -37,12 +44,21 @@ class Season:
         return self.start + self.dry_until_day * DAY
 
     def size_pct(self, time: datetime) -> float:
-        day = (time - self.start) / DAY
-        dry_days = max(min(day, self.dry_until_day) - self.dry_from_day, 0)
-        deficit = self.loss_pct_per_dry_day * dry_days * math.exp(-max(day - self.dry_until_day, 0) / self.rebound_days)
-        # Shrinks from sunrise to 15 h and refills by midnight; a thirsty vine dips deeper.
-        dip = math.sin(math.pi * max(day % 1 * 24 - 6, 0) / 18) ** 2 * (self.daily_dip_pct + deficit / 3)
-        return self.first_size_pct + self.growth_pct_per_day * (day - dry_days) - deficit - dip
+        """The bunch's true size, in 100 ln(area)."""
+        sizes_pct = _hourly_sizes_pct(self)
+        return float(np.interp(24 * ((time - self.start) / DAY), np.arange(len(sizes_pct)), sizes_pct))
+
+
+@lru_cache(maxsize=2)
+def _hourly_sizes_pct(season: Season) -> Floats:
+    def give(day: int, hour: int) -> float:
+        is_dry = season.dry_from_day <= day + hour / 24 < season.dry_until_day
+        ends_dry_spell = 0 <= 24 * (day - season.dry_until_day) + hour < 1
+        return season.traits.store_days * (ends_dry_spell or (hour == _WATERING_HOUR and not is_dry))
+
+    plant = AdjustingPlant(season.traits, draw_weather(np.random.default_rng(0), season.days, _DAY_LENGTH_H))
+    sizes_pct = plant.live(24 * season.days, give)[:, 0]
+    return np.asarray(season.first_size_pct + sizes_pct - sizes_pct[0])
 
 
 @dataclass(frozen=True)
@@ -53,7 +69,7 @@ class VineScene:
 
     def __call__(self, conditions: Conditions) -> NDArray[np.uint8]:
         local = conditions.time.astimezone(self.timezone)
-        season = self.season or Season(datetime(local.year, 1, 1, tzinfo=self.timezone), growth_pct_per_day=0.1)
+        season = self.season or Season(datetime(local.year, 1, 1, tzinfo=self.timezone), _YEAR_DAYS, _SLOW_VINE)
         return (
             SimulatedVine(self.seed)
             .photograph(

@@ -53,7 +53,7 @@ def clear_artefacts(
     spread_pct = None if spacing_pct is None or view.spacing_pct is None else spacing_pct - view.spacing_pct
     read, before, remark = dawn, dawn, ""
     if spread_pct is not None and dawn.change is not None:
-        tight = _tightness(view)[1] > _TIGHT
+        tight = is_tight(view)
         # A rebound may be as quick as a knock.
         knocks_pct = _knocks_pct(series.spacing_pct, hourly, window) if tight and not dawn.watered else 0.0
         dawn = before = replace(dawn, change=dawn.change - knocks_pct)
@@ -72,15 +72,20 @@ def clear_artefacts(
 def moved_by_day_pct(view: View, change_pct: float, spread_pct: float) -> float:
     """Between dawn and a reading of the same day. Only a loose bunch shows that."""
     tightness = _tightness(view)[0]
-    if len(view.tightness_in_cycle) < PACE_DAWNS or _tightness(view)[1] > _TIGHT:
+    if len(view.tightness_in_cycle) < PACE_DAWNS or is_tight(view):
         return 0.0
     moved_pct = (spread_pct - tightness * change_pct) / (1 - tightness)
     return moved_pct if abs(moved_pct) > _NOTABLE_PCT + _TIGHTNESS_ERROR * abs(change_pct) else 0.0
 
 
+def is_tight(view: View) -> bool:
+    """Whether the spacing follows the size so closely that slow movement cannot be told from shrinking."""
+    return _tightness(view)[1] > _TIGHT
+
+
 def was_knocked(view: View, spacing: Readings, start_s: float, end_s: float) -> bool:
     """Whether a tight bunch's spacing made a step. By how much it moved is known only at the next dawn."""
-    return _tightness(view)[1] > _TIGHT and abs(cycle.sudden_step(spacing, start_s, end_s)) > _KNOCK_PCT
+    return is_tight(view) and abs(cycle.sudden_step(spacing, start_s, end_s)) > _KNOCK_PCT
 
 
 def _tightness(view: View) -> tuple[float, float]:

@@ -21,7 +21,8 @@ _BEHIND_CONTROL = 0.7  # of the control's growth
 _LEAST_STEP = 0.35  # dips
 _BRISK_GROWTH = 0.4  # dips a day
 _CLEAR_LOSS = 0.3  # dips
-_READY_ONCE_TURNED = 35  # times the usual chance that the soil has begun to dry
+_LATE_FALL = 0.35  # usual dips, beyond what the morning foretold
+_LEAST_MORNING = 0.3  # of a usual dip: a slow berry shows less by then, which is lost in the noise
 _MADE_UP = 0.8  # of a loss
 _USUAL_DIPS = (0.75, 1.15)  # of a watered plant's
 _KNOCKED = 0.5  # a step of this share of a dip leaves its depth unknown
@@ -86,11 +87,6 @@ class Course:
         """By how much growth usually differs from day to day, as in rain or when water comes every few days."""
         return median([abs(later - earlier) for earlier, later in pairwise(self.growths[:-1])] or [0.0])
 
-    def dip_ratio(self, days: int) -> float:
-        """The least by which the last days' dips exceeded a watered plant's, or 1 if too few of them are known."""
-        known = [dawn.dip_ratio for dawn in self.week[-days - 1 :] if dawn.dip_ratio is not None]
-        return min(known[-days:]) if len(known) >= days else 1.0
-
     @property
     def share_of_control(self) -> float | None:
         """The week's growth as a share of the control's, where it is clearly less."""
@@ -115,7 +111,7 @@ def pass_night(course: Course, dawn: Dawn | None, around: HalfDay, settings: Set
     step = _suspected_step(course, dawn, settings)
     dawn = replace(dawn, is_smooth=dawn.days == 1 and not (step or day.step or dawn.has_gap))
     if _has_turned(course, dawn, max(course.dip, settings.slow_error)):
-        dawn, around = replace(dawn, has_turned=True), replace(around, readiness_to_dry=_READY_ONCE_TURNED)
+        dawn, around = replace(dawn, has_turned=True), replace(around, has_run_out=True)
     change = (dawn.change or 0.0) - dawn.hidden_loss
     if change > _MADE_UP * course.deficit.size and course.deficit.beyond_worst_night > _CLEAR_LOSS * course.dip:
         # A vine that leaps every few days gets too little each time.
@@ -150,7 +146,7 @@ def pass_night(course: Course, dawn: Dawn | None, around: HalfDay, settings: Set
     return course
 
 
-def pass_day(course: Course, afternoon: Afternoon | None, around: HalfDay) -> Course:
+def pass_day(course: Course, afternoon: Afternoon | None, around: HalfDay, settings: Settings) -> Course:
     if afternoon:
         size = course.size + afternoon.change
         around = replace(
@@ -160,6 +156,7 @@ def pass_day(course: Course, afternoon: Afternoon | None, around: HalfDay) -> Co
             progress=afternoon.progress,
             step=_notable(course, afternoon.step),
             has_gap=afternoon.has_gap,
+            has_run_out=settings.berries and _late_fall(course, afternoon) > _LATE_FALL,
         )
     return _take(course, around, ends_at_dawn=False)
 
@@ -184,6 +181,23 @@ def _has_turned(course: Course, dawn: Dawn, scale: float) -> bool:
         return False
     is_steady = min(known) > _BRISK_GROWTH * scale and max(known) - min(known) < _BRISK_GROWTH * scale
     return is_steady and dawn.is_smooth and (dawn.growth or 0) < -_CLEAR_LOSS * scale
+
+
+def _late_fall(course: Course, afternoon: Afternoon) -> float:
+    """By how many usual dips the afternoon lies lower than its morning foretold.
+
+    Heat deepens the morning as much as the afternoon. A pot that runs dry has a usual morning, and then keeps falling.
+    """
+    mornings = [dawn.morning_dip for dawn in course.week if dawn.morning_dip is not None]
+    if not (course.belief and afternoon.morning) or len(mornings) < _LEAST_GROWTHS:
+        return 0.0
+    if (weeks_dip := median(dips(course.week))) <= 0:
+        return 0.0
+    growth, usual_dip = pace(course.week), max(weeks_dip, course.belief.dip_when_watered(1))  # the week may be dull
+    usual_morning = median(mornings) * usual_dip / weeks_dip
+    heat = max(afternoon.morning.dip(growth) - usual_morning, 0) / max(usual_morning, _LEAST_MORNING * usual_dip)
+    knock = max(-afternoon.step, 0)
+    return (afternoon.dip(growth) - knock - afternoon.noise) / usual_dip - 1 - heat
 
 
 def _suspected_step(course: Course, dawn: Dawn, settings: Settings) -> float:

@@ -120,6 +120,10 @@ class Window:
     def sparse(self) -> bool:
         return self.interval_s > _SPARSE_INTERVAL_S
 
+    def days_since(self, time_s: float) -> float:
+        """From its middle."""
+        return (time_s - (self.start_s + self.end_s) / 2) / DAY_S
+
 
 def predawn_size(hourly: Readings, window: Window) -> float | None:
     """The size in the middle of the window. Following the night's slope keeps a missing reading from biasing it."""

@@ -9,10 +9,11 @@ from astral import Observer
 from astral.sun import sunrise
 
 from monitor.irrigation import cycle
-from monitor.irrigation.artefacts import View, clear_artefacts, moved_by_day_pct, was_knocked
+from monitor.irrigation.artefacts import View, clear_artefacts, is_tight, moved_by_day_pct, was_knocked
 from monitor.irrigation.cleaning import Sensor
 from monitor.irrigation.cycle import Rhythm, Window
-from monitor.irrigation.observations import WEEK_DAWNS, Afternoon, Dawn
+from monitor.irrigation.liveness import Liveness, check_liveness
+from monitor.irrigation.observations import WEEK_DAWNS, Afternoon, Dawn, Morning
 from monitor.irrigation.settings import Settings
 from monitor.readings import DAY_S, HOUR_S, NoteKind, Readings, Series
 
@@ -23,16 +24,9 @@ _WET_HUMIDITY_PCT = 95
 _WET_WITHIN_S = 6 * HOUR_S  # before dawn
 _HUMID_HOUSE = (10, 14)  # where so many of so many dawns are humid, the wet size is the normal one
 _SLOW_NOISE_VARIANCE = 0.5  # over that of one reading: the part that averaging does not shrink
-_FLAT_RANGE = 0.1  # of a usual dip
-_LEAST_WAVE = 4.5  # in standard errors; noise alone seldom passes it
-_ALIVE_AGAIN = 1.6  # times those limits, so that noise does not bring a dead series back for a day
-_DAYS_WITHOUT_CYCLE = 3  # a size that still changes may lose its cycle for less, in dull weather
-_NIGHT_S = 12 * HOUR_S  # before dawn, in which a plant refills
-_LEAST_NIGHT_READINGS = 9
-_STILL_SPREAD = 1.4  # times the noise of a reading; noise alone seldom passes it
-_STUCK_BELOW = 0.3  # of a usual dip, under the last dawn. A smaller loss calls for no water
 _LEAST_STEP = 5  # times the noise of a reading
 # After dawn.
+_MORNING_S = (4 * HOUR_S, 7 * HOUR_S)
 AFTERNOON_S = (5 * HOUR_S, 11 * HOUR_S)  # before this, the dip says too little
 DEEPEST_DIP_S = 9.5 * HOUR_S
 _AFTERNOON_MEAN_S = 3 * HOUR_S
@@ -54,13 +48,17 @@ class Memory:
     interval_s: float = HOUR_S
     noises: tuple[float, ...] = ()
     humid: tuple[bool, ...] = ()  # recent dawns
-    days_without_cycle: int = 0
-    flat: bool = False  # the picture or sensor seems dead
+    liveness: Liveness = field(default_factory=Liveness)
     maximum: float | None = None
     rhythm: Rhythm = field(default_factory=Rhythm)
     view: View = field(default_factory=View)
     last: LastDawn | None = None
     breaks_s: tuple[float, ...] = ()  # not yet followed by a dawn
+
+    @property
+    def noise(self) -> float:
+        """Of one hourly reading; 0 where the readings are too sparse to tell."""
+        return median(self.noises or (0.0,))
 
 
 def midnight_s(day: date, timezone: tzinfo) -> float:
@@ -93,9 +91,11 @@ def read_dawn(
     size = cycle.predawn_size(usable, window)
     if size is None:
         return memory, None, ""
-    memory = _with_cycle(memory, usable.between(window.end_s - DAY_S, window.end_s), usual_dip)
-    if memory.flat or _has_stuck_in_its_dip(memory, usable, window, size, usual_dip):
-        return replace(memory, flat=True), None, ""
+    fall = memory.last.size - size if memory.last else 0.0
+    liveness = check_liveness(memory.liveness, usable, window.end_s, memory.noise, usual_dip, fall)
+    memory = replace(memory, liveness=liveness)
+    if liveness.is_dead:
+        return memory, None, ""
 
     dawn, humid = _surroundings(memory, usable, window, series)
     last = memory.last
@@ -106,8 +106,13 @@ def read_dawn(
         dawn = replace(dawn, step=_step(memory, hourly, since_s, window.end_s), has_gap=has_gap)
     view, dawn, remark = clear_artefacts(memory.view, dawn, pace, series, usable, window)
     if last and last.afternoon and dawn.change is not None and dawn.days == 1:
-        dip = dawn.change * last.afternoon.days_since_predawn - last.afternoon.change
-        dawn = replace(dawn, dip=dip, night_change=dawn.change - last.afternoon.change)
+        afternoon = last.afternoon
+        dawn = replace(
+            dawn,
+            dip=afternoon.dip(dawn.change),
+            morning_dip=afternoon.morning.dip(dawn.change) if afternoon.morning else None,
+            night_change=dawn.change - afternoon.change,
+        )
     memory = replace(
         memory,
         view=view,
@@ -135,43 +140,26 @@ def read_afternoon(memory: Memory, hourly: Readings, series: Series) -> Afternoo
     return Afternoon(
         time_s,
         change,
-        days_since_predawn=(time_s - (window.start_s + window.end_s) / 2) / DAY_S,
+        days_since_predawn=window.days_since(time_s),
         progress=min((time_s - window.dawn_s) / DEEPEST_DIP_S, 1.0),
-        noise=median(memory.noises or (0.0,)) * float(np.sqrt(1 / len(seen) + _SLOW_NOISE_VARIANCE)),
+        noise=memory.noise * float(np.sqrt(1 / len(seen) + _SLOW_NOISE_VARIANCE)),
         step=_step(memory, hourly, window.start_s, seen.times_s[-1] + 1),
         has_gap=cycle.has_gap(hourly, window.start_s, time_s),
+        # A tight bunch that sags after a usual morning looks just like a pot that runs dry.
+        morning=None if is_tight(memory.view) else _read_morning(memory.last, hourly.between(-np.inf, seen.times_s[0])),
     )
+
+
+def _read_morning(last: LastDawn, hourly: Readings) -> Morning | None:
+    seen = hourly.between(*(last.window.dawn_s + after_s for after_s in _MORNING_S))
+    if not len(seen):
+        return None
+    return Morning(float(seen.values.mean()) - last.size, last.window.days_since(float(seen.times_s.mean())))
 
 
 def _step(memory: Memory, hourly: Readings, start_s: float, end_s: float) -> float:
     step = cycle.sudden_step(hourly, start_s, end_s)
-    return step if abs(step) > _LEAST_STEP * median(memory.noises or (0.0,)) else 0.0
-
-
-def _with_cycle(memory: Memory, day: Readings, usual_dip: float) -> Memory:
-    """Notes whether a day's readings are stuck, or hold no more of a cycle than noise would."""
-    if len(day) > 3 and np.ptp(day.values) <= 1e-9 * abs(day.values[0]):
-        return replace(memory, flat=True)
-    if (fit := cycle.fit_wave(day)) is None:
-        return replace(memory, flat=False)
-    margin = _ALIVE_AGAIN if memory.flat else 1
-    least_wave = margin * _LEAST_WAVE * median(memory.noises or (0.0,)) * float(np.sqrt(2 / len(day)))
-    days = memory.days_without_cycle + 1 if abs(fit.wave) < least_wave else 0
-    stands_still = fit.range < max(margin * _FLAT_RANGE * usual_dip, 3 * least_wave * bool(days))
-    return replace(memory, days_without_cycle=days, flat=stands_still or days >= _DAYS_WITHOUT_CYCLE)
-
-
-def _has_stuck_in_its_dip(memory: Memory, hourly: Readings, window: Window, size: float, usual_dip: float) -> bool:
-    """A picture that freezes in the afternoon looks like a loss at dawn. But even a thirsty plant moves by night."""
-    night = hourly.between(window.end_s - _NIGHT_S, window.end_s).values
-    last, noise = memory.last, median(memory.noises or (0.0,))
-    if last is None or window.dawn_s - last.window.dawn_s > 1.5 * DAY_S or len(night) < _LEAST_NIGHT_READINGS:
-        return False
-    evening, morning = np.array_split(night, 2)
-    stands_still = (
-        np.std(night) < _STILL_SPREAD * noise and abs(morning.mean() - evening.mean()) < _STILL_SPREAD * noise
-    )
-    return bool(stands_still and last.size - size > _STUCK_BELOW * usual_dip)
+    return step if abs(step) > _LEAST_STEP * memory.noise else 0.0
 
 
 def _surroundings(memory: Memory, hourly: Readings, window: Window, series: Series) -> tuple[Dawn, bool]:
@@ -185,7 +173,7 @@ def _surroundings(memory: Memory, hourly: Readings, window: Window, series: Seri
     if memory.noises and not window.sparse:
         stated = series.noise.between(window.start_s, window.end_s).mean() or 0
         count = len(hourly.between(window.start_s, window.end_s))
-        noise = max(median(memory.noises), stated) * float(np.sqrt(2 / count + _SLOW_NOISE_VARIANCE))
+        noise = max(memory.noise, stated) * float(np.sqrt(2 / count + _SLOW_NOISE_VARIANCE))
     dawn = Dawn(
         window.dawn_s,
         noise=noise,
@@ -206,7 +194,7 @@ def remember_curve(
         interval_s=usual_interval_s(hourly, memory.interval_s) if len(today) else memory.interval_s,
         noises=memory.noises if noise is None else (*memory.noises, noise)[-WEEK_DAWNS:],
     )
-    if not follow_rhythm or not len(today) or memory.flat:
+    if not follow_rhythm or not len(today) or memory.liveness.is_dead:
         return memory
     rhythm = cycle.advance_rhythm(memory.rhythm, hourly.between(max(memory.breaks_s, default=-np.inf), np.inf))
     last = memory.last

@@ -40,7 +40,10 @@ _WRITTEN_OFF_AFTER = (
     3  # dawns without a further loss, and no thirst: a deficit that is left then came from the instrument
 )
 _STILL_LOSING = 0.1  # dips
-_READY_TO_DRY = 10  # times the usual chance, once a probe is drier than on any well day
+_READY_TO_DRY = 25  # times the usual chance, once a probe is drier than on any well day
+_READY_AGAIN = 4  # and after thirst beyond doubt, since such a vine gets its water late or too little of it
+_AGAIN_WITHIN_S = 12 * DAY_S
+_BEYOND_DOUBT = 0.98  # a chance
 _NO_PROBE = Probe()
 
 
@@ -222,7 +225,7 @@ class _Reader:
         dawn, unread, remark = None, Ground.BEFORE_DAWN, ""
         if self.latest_s + _DUE_SHARE * window.interval_s >= window.end_s or self.latest_s >= end_s:
             dawn, remark = self._pass_night(hourly, window, soil)
-            unread = Ground.NO_CYCLE if self.memory.flat else Ground.NO_DAWN
+            unread = Ground.NO_CYCLE if self.memory.liveness.is_dead else Ground.NO_DAWN
         course, yesterdays_demand = self.course, self.demand
         ends_tomorrow = dawn_s + AFTERNOON_S[1] > end_s
         self.unfinished = (course, self.air, window, dawn is not None) if ends_tomorrow else None
@@ -239,7 +242,6 @@ class _Reader:
             soil,
             later_soil,
             self.before,
-            self.called_s,
             yesterdays_demand,
         )
         ground = decide(found)
@@ -287,12 +289,15 @@ class _Reader:
         self.air, shown = self.air.after(self.series, window.dawn_s, now_s)
         self.demand = shown[0] if shown else None
         day = self._around(window.dawn_s, min(window.dawn_s + DEEPEST_DIP_S, now_s), soil)
-        self.course = pass_day(self.course, afternoon, replace(day, demand=shown))
+        self.course = pass_day(self.course, afternoon, replace(day, demand=shown), self.settings)
         return afternoon is not None
 
     def _around(self, start_s: float, end_s: float, soil: SoilFinding) -> HalfDay:
         watered = any(note.kind == NoteKind.WATERED for note in self.series.noted(start_s, end_s))
-        return HalfDay(watered=watered, readiness_to_dry=_READY_TO_DRY if soil.drier_than_ever else 1)
+        readiness = _READY_AGAIN if end_s - self.called_s < _AGAIN_WITHIN_S else 1
+        if soil.drier_than_ever:  # so whatever water was given has not arrived
+            return HalfDay(readiness_to_dry=_READY_TO_DRY)
+        return HalfDay(watered=watered, readiness_to_dry=readiness)
 
     def _remember(self, ground: Ground, found: Findings) -> None:
         is_well = ground.state not in (State.WATCH, State.IRRIGATE)
@@ -301,7 +306,7 @@ class _Reader:
         self.dawns_in_vain = self.dawns_in_vain + 1 if ground == Ground.WATERED_IN_VAIN else 0
         if self.dawns_in_vain >= WEEK_DAWNS:
             self.course = doubt_reference(self.course, self.settings)
-        if is_called and found.is_beyond_doubt:
+        if is_called and found.course.known_watered and found.chance_of_thirst(found.course.belief) > _BEYOND_DOUBT:
             self.called_s = found.dawn.time_s
         self.stage = stages.advance_growth(self.stage, found.course, found.scale, is_well=is_well, is_called=is_called)
         if ground.state in (State.OK, State.LEARNING) and found.soil.level:

@@ -12,38 +12,23 @@ from monitor.irrigation.settings import Settings
 from monitor.irrigation.soil import WET, SoilFinding
 from monitor.irrigation.stages import Doubt, Stage
 from monitor.irrigation.verdict import Cause, State
-from monitor.readings import DAY_S
 
 # Stress on a usual day. Table grapes are watered at -0.8 MPa, which is about 1.7 (Myburgh and Howell 2022), and a
 # vine that passes this limit is there within a day or two.
 THIRSTY_STRESS = 1.25
-WILTING_STRESS = 1.8
-_WILTING_BEYOND_HEAT = 3.0
-# Chances of being past those. These and the limits below were set on simulated vines, with real stems in view.
-_BEYOND_DOUBT = 0.98
-_VERY_SURE = 0.9
-_SURE = 0.83
-_LIKELY = 0.66
-_MORE_LIKELY_THAN_NOT = 0.5
+_WILTING = 1.2  # times that limit, for a call in the afternoon, which has no dawn to bear it out
+# Chances of thirst. They were chosen on simulated vines, to call nine droughts in ten in time and hardly any wet day.
+_CALLS_AT_ONCE = 0.97
+_CALLS_AFTER_WATCH = 0.9  # and in the afternoon
+_CALL_STANDS = 0.5
 _WORTH_A_LOOK = 0.45
-_PLAUSIBLE = 0.35
-_AGAIN_WITHIN_S = 12 * DAY_S  # after thirst beyond doubt, since that water may have wetted only the top of the soil
-# In dips.
-_SLIGHT = 0.15  # a change that is more than noise
-_NOTABLE = 0.3
-_CLEAR = 0.5
-_STILL_GROWS = 0.25  # a day
-_GOES_ON = 0.05  # a loss without its worst night
-_YOUNG = 1.0  # growth a day
-_BEYOND_ERROR = 0.85  # a loss that a knock or a loss of focus seldom makes
-# Dips, over a watered plant's. The longer they last, the less they need to be.
-_DEEP_DIPS = 1.15
-_DEEP_DIP_DAYS = 2
-_LASTING_DIPS = 1.1
-_LASTING_DAYS = 4
-_LONGER_THAN_HEAT_DAYS = 6
-_DAMP_DIP = 0.55  # after such a day the skin dries off, which looks like a loss
-_UNEXPLAINED_DIPS = 1.28
+_STEM_WORTH_A_LOOK = 0.7  # while it grows; from real firs
+# Changes of size, in usual dips. They are assumed, and were tried on simulated vines.
+_SLIGHT = 0.15  # more than the noise of a dawn
+_NOTABLE = 0.3  # more than damp air moves a berry by
+_CLEAR = 0.5  # about as much as a new lamp does
+_STILL_GROWS = 0.25  # a day, in a stem; from real firs and trunks
+_DEEP_DIPS = 1.15  # times the usual ones. Ripe berries' are a fraction of those (Greenspan and others)
 
 
 class Ground(Enum):
@@ -97,7 +82,6 @@ class Findings:
     soil: SoilFinding  # at dawn
     later_soil: SoilFinding
     before: Ground  # of the last day that had a dawn
-    called_s: float  # the last dawn at which thirst was beyond doubt
     demand: float | None  # yesterday's, as the air or a control showed it
 
     @property
@@ -114,14 +98,18 @@ class Findings:
         return self.before.state == State.IRRIGATE or self.before in _CALLED
 
     @property
-    def is_young(self) -> bool:
-        belief = self.course.belief
-        return self.settings.berries and belief is not None and belief.watered_growth > _YOUNG * belief.watered_dip
+    def is_growing_stem(self) -> bool:
+        """A stem grows in flushes, so slower growth proves little until it has stopped, or turned into loss."""
+        if self.settings.berries or self.was_thirsty or self.dawn.has_turned:
+            return False
+        return median(growths(self.course.week) or [0]) > _STILL_GROWS * self.course.dip
 
-    @property
-    def is_beyond_doubt(self) -> bool:
-        belief = self.course.belief
-        return self.course.known_watered and belief is not None and belief.chance_above(THIRSTY_STRESS) > _BEYOND_DOUBT
+    def chance_of_thirst(self, belief: Belief | None, times: float = 1.0, *, or_of_heat: bool = False) -> float:
+        """That the stress is past so many `times` its limit."""
+        # A stem that is not known to have been watered may have been dormant in the week that was learned from.
+        if belief is None or not (self.course.known_watered or self.settings.berries):
+            return 0.0
+        return belief.chance_above(times * THIRSTY_STRESS, or_in_heat=or_of_heat)
 
     @property
     def rebounded(self) -> bool:
@@ -149,9 +137,9 @@ def decide(found: Findings) -> Ground:
     if found.later_soil.past_threshold:
         return Ground.PAST_THRESHOLD if found.soil.past_threshold else Ground.PASSED_THRESHOLD_TODAY
     if found.later and found.course.known_watered and ground not in _CALLED:
-        if _is_wilting(found, found.later):
+        if _is_wilting(found):
             return Ground.THIRSTY_ON_WET_SOIL if found.later_soil.state == WET else Ground.WILTING
-        if ground.state == State.OK and found.later.chance_above(THIRSTY_STRESS) > _worth_a_look(found):
+        if ground.state == State.OK and _is_worth_a_look(found, found.later):
             return Ground.DEEP_DIP
     return ground
 
@@ -160,23 +148,19 @@ def _at_dawn(found: Findings) -> Ground:
     course, dawn, tolerated = found.course, found.dawn, found.settings.tolerated_deficit
     if course.belief is None:
         return Ground.LEARNING
-    chance = course.belief.chance_above(THIRSTY_STRESS)
+    chance = found.chance_of_thirst(course.belief)
     excess = course.deficit.size - tolerated
-    if not (course.known_watered or found.settings.berries):
-        chance = 0.0  # a stem may have been dormant in the week that the estimate learned from
     if not tolerated or excess > _CLEAR * found.scale:
         if chance > _needed_chance(found):
             return _when_thirsty(found, Ground.THIRSTY)
-        if not course.known_watered and _keeps_shrinking(found):
+        if (chance > _CALL_STANDS or not course.known_watered) and _keeps_shrinking(found):
             return _when_thirsty(found, Ground.SHRINKING)
     if tolerated and excess > _NOTABLE * found.scale:
         return Ground.MAY_BE_THIRSTY
-    if not tolerated and chance > _worth_a_look(found):
+    if not tolerated and _is_worth_a_look(found, course.belief):
         return Ground.RECOVERING if found.rebounded else Ground.MAY_BE_THIRSTY
     if dawn.hidden_loss or (dawn.loss_may_be_movement and excess > _NOTABLE * found.scale):
         return Ground.MAY_HAVE_MOVED
-    if not tolerated and (_dips_unexplained(found) or _has_clearly_shrunk(found)):
-        return Ground.MAY_BE_THIRSTY
     if not tolerated and course.share_of_control is not None:
         return Ground.BEHIND_CONTROL
     if not course.known_watered:
@@ -189,61 +173,25 @@ def _at_dawn(found: Findings) -> Ground:
 
 
 def _needed_chance(found: Findings) -> float:
-    """How sure the estimate must be before it calls for water.
-
-    A knock, a cold spell or heat can each mimic a part of thirst. So the estimate needs the less certainty, the more
-    parts the last days show.
-    """
-    course, dawn = found.course, found.dawn
-    if dawn.time_s - found.called_s < _AGAIN_WITHIN_S:
-        return _PLAUSIBLE if found.was_thirsty else _MORE_LIKELY_THAN_NOT
-    if any(one.has_turned for one in course.week[-2:]) or (found.was_thirsty and found.before != Ground.WILTING):
-        return _MORE_LIKELY_THAN_NOT
-    if found.soil.drier_than_ever and course.deficit.size > _NOTABLE * found.scale:
-        return _PLAUSIBLE  # no knock dries the soil
-    if _is_growing_stem(found):
+    """One night can be a knock or a damp skin, so a call that no `watch` has led up to needs the most certainty."""
+    if found.is_growing_stem:
         return math.inf
-
-    may_be_heat = _may_be_heat(found)
-    is_drying_off = found.demand is None and any(
-        (one.dip_ratio or 1) < _DAMP_DIP for one in course.week[-_LONGER_THAN_HEAT_DAYS:]
-    )
-    if course.dip_ratio(_LONGER_THAN_HEAT_DAYS if may_be_heat else _LASTING_DAYS) > _LASTING_DIPS:
-        return _LIKELY
-    if course.dip_ratio(_DEEP_DIP_DAYS) > _DEEP_DIPS and not dawn.loss_may_be_movement:
-        if not may_be_heat:
-            return _LIKELY
-        if not is_drying_off:
-            return _VERY_SURE
-    # An error of the instrument is bounded, and small beside the growth of young berries.
-    has_dipped = not may_be_heat and course.dip_ratio(1 if found.is_young else _DEEP_DIP_DAYS) > 1
-    return _SURE if has_dipped or course.deficit.size > _BEYOND_ERROR * found.scale else math.inf
+    if found.was_thirsty and found.before != Ground.WILTING:
+        return _CALL_STANDS
+    return _CALLS_AFTER_WATCH if found.before.state in (State.WATCH, State.IRRIGATE) else _CALLS_AT_ONCE
 
 
-def _may_be_heat(found: Findings) -> bool:
-    """Whether berries have only their dips to show, in weather that is not known."""
-    deficit = found.course.deficit
-    keeps_losing = deficit.beyond_worst_night > _GOES_ON * found.scale and deficit.size > found.course.unsteadiness
-    return found.settings.berries and found.demand is None and not (keeps_losing or found.is_young)
-
-
-def _worth_a_look(found: Findings) -> float:
-    holds_its_size = found.course.deficit.size < _SLIGHT * found.scale and not found.was_thirsty
-    return _LIKELY if _is_growing_stem(found) or (holds_its_size and _may_be_heat(found)) else _WORTH_A_LOOK
-
-
-def _is_growing_stem(found: Findings) -> bool:
-    """A stem grows in flushes, so slower growth proves little until it has stopped."""
-    return not found.settings.berries and median(growths(found.course.week) or [0]) > _STILL_GROWS * found.course.dip
-
-
-def _is_wilting(found: Findings, later: Belief) -> bool:
-    if found.stage.faded or found.stage.resumed:  # the berries may be ripe
+def _is_wilting(found: Findings) -> bool:
+    may_be_ripe = found.stage.faded or found.stage.resumed
+    if may_be_ripe or found.is_growing_stem:
         return False
-    if found.demand is not None:
-        return later.chance_above(WILTING_STRESS) > _LIKELY
-    # Without the weather, great heat looks the same, unless brisk growth has stopped as well.
-    return later.chance_above(WILTING_STRESS if found.is_young else _WILTING_BEYOND_HEAT) > _SURE
+    return found.chance_of_thirst(found.later, _WILTING) > _CALLS_AFTER_WATCH
+
+
+def _is_worth_a_look(found: Findings, belief: Belief) -> bool:
+    """Without the air or a control, berries' deep dips may be heat or thirst, so they are never `ok`."""
+    chance = found.chance_of_thirst(belief, or_of_heat=found.settings.berries)
+    return chance > (_STEM_WORTH_A_LOOK if found.is_growing_stem else _WORTH_A_LOOK)
 
 
 def _when_thirsty(found: Findings, ground: Ground) -> Ground:
@@ -255,28 +203,16 @@ def _when_thirsty(found: Findings, ground: Ground) -> Ground:
     if found.soil.state == WET:
         return Ground.SOIL_WETTED if found.soil.wetted and not in_vain else Ground.THIRSTY_ON_WET_SOIL
     # Ripe berries hardly dip, so deep dips show that these still follow the vine's water.
-    still_dips = min(dips(found.course.week[-_DEEP_DIP_DAYS:]), default=0) > _DEEP_DIPS * found.stage.usual_dip
+    still_dips = min(dips(found.course.week[-2:]), default=0) > _DEEP_DIPS * found.stage.usual_dip
     if found.doubt and not still_dips and found.before.state != State.IRRIGATE:
         return Ground.THIRST_OR_SHRIVEL
     return Ground.WATERED_IN_VAIN if in_vain else ground
 
 
-def _dips_unexplained(found: Findings) -> bool:
-    """Berries that hardly grow, or whose weather is known, have little else to show."""
-    tells = found.demand is not None or (found.dawn.growth or 0) < _NOTABLE * found.course.dip
-    return found.settings.berries and tells and found.course.dip_ratio(_DEEP_DIP_DAYS) > _UNEXPLAINED_DIPS
-
-
-def _has_clearly_shrunk(found: Findings) -> bool:
-    """Whatever the estimate makes of it, that is worth a look."""
-    shrunk = min(-(found.dawn.change or 0), found.course.deficit.size)
-    return found.settings.berries and found.dawn.is_smooth and shrunk > _CLEAR * found.scale
-
-
 def _keeps_shrinking(found: Findings) -> bool:
-    """With no watered week to go by, only an unbroken fall tells thirst from drying off after rain."""
+    """An error of the instrument is soon over, and so is drying off after rain. Thirst goes on night after night."""
     falls = [growth for growth in growths(found.course.week[-LEARNING_DAWNS:]) if growth < 0]
-    least_falls = LEARNING_DAWNS - 2 * found.was_thirsty
+    least_falls = LEARNING_DAWNS - (2 if found.was_thirsty else found.course.known_watered)
     is_large = found.course.deficit.beyond_worst_night > _CLEAR * found.scale
     return (
         len(falls) >= least_falls

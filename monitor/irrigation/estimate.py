@@ -24,39 +24,53 @@ _SWELLING = 1  # of skin or bark in damp air, which passes
 _GROWTH = 2  # in a usual day, if watered
 _DIP = 3  # the elastic shrinkage on a usual day, if watered
 _DAMP = 4  # the swelling that half a day without any demand adds
-_QUANTITIES = 5
+_CREEP = 5  # of the instrument in half a day, as while it loses focus
+_QUANTITIES = 6
+
+# None of the constants in this file was measured. They began as plausible values, and were then fitted together to
+# simulated vines, mishaps and painted curves; those of STEM were fitted to real trees. See docs/validation.md.
 
 # Standard deviations. Those of change are for half a day.
 _GROWTH_CHANGE_AT_BREAK = 0.4  # of the growth
-_GROWTH_CHANGE_IN_DIPS = 0.008
-_DIP_CHANGE_IN_GROWTH = 0.008  # the share of growth that falls in the daytime is not known well
-_GROWTH_NOISE = 0.08  # of what grows, as warmth comes and goes
-_SLOWING_NOISE = 0.15  # of the growth that tension prevents, since plants differ in that
-_AFTERNOON_NOISE = 0.09  # of the dip
-_THIRSTY_DIP_NOISE = 0.2  # of what dry soil adds to the dip or takes from it
-_BETWEEN_LEVELS = 0.085  # of the soil's tension
-_SWELLING_KEPT = 0.8
-_LEAST_SWELLING = 0.04  # of the dip
+_GROWTH_CHANGE_IN_DIPS = 0.007
+_DIP_CHANGE_IN_GROWTH = 0.0095  # the share of growth that falls in the daytime is not known well
+_SLOWING_NOISE = 0.21  # of the growth that tension prevents, since plants differ in that
+_AFTERNOON_NOISE = 0.085  # of the dip
+_SCORCHING_NOISE = 0.42  # instead, on the hottest days, whose level stands for all beyond it
+_THIRSTY_DIP_NOISE = 0.22  # of what dry soil adds to the dip or takes from it
+_BETWEEN_LEVELS = 0.11  # of the soil's tension
+_LEAST_SWELLING = 0.029  # of the dip
 _SWELLING_PER_UNSTEADINESS = 0.45
 _USUAL_UNSTEADINESS = 0.25  # of the growth: weather alone makes that
-_GAP_HIDES = 2.5  # a gap in the readings may hide a knock, so a step is this much larger and likelier
+_GAP_HIDES = 2.5  # a gap in the readings may hide a knock, so a step is this much larger
 _STEP_OF_ERROR = 0.8  # of the instrument's slow error
+_CREEP_OF_ERROR = 0.3  # of the same
 _FASTER_UNSEEN = 1.4  # growth before the record began, against the fastest in it
 _ANY_SIZE = 100  # dips
+_NEW_LAMP = 0.5  # of the dip
 _WETTING = 0.7  # of the dip
 
+_CREEP_KEPT = 0.51  # after half a day, so that a creep is over in two days and stays small
+_LONGEST_HEAT_DAYS = 4.9  # beyond these, heat that no sensor shows soon stops being an explanation
+_UNEXPLAINED_HEAT = 1.4  # times the demand that the air shows, or that of a usual day
+_HEAT_REMEMBERED = 0.92  # of those days, a day later
+
 # Chances for half a day.
-_STEP_CHANCE = 0.02
+_STEP_CHANCE = 0.0061
+_GAP_STEP_CHANCE = 0.05
+_CREEP_CHANCE = 0.0024
 _SUSPECTED_STEP_CHANCE = 0.4
-_WETTING_CHANCE = 0.015
+_WETTING_CHANCE = 0.031
 _WET_DAWN_CHANCE = 0.4
-_GROWTH_SPURTS_CHANCE = 0.004
+_GROWTH_SPURTS_CHANCE = 0.0013
 _DEMAND_MISREAD_CHANCE = 0.03
-_NEGLIGIBLE = 1e-6
+_NEGLIGIBLE_SOIL = 1e-6
+_NEGLIGIBLE_EVENT = 2e-5  # together with its soil. Leaving those out saves much of the time
 _IMPOSSIBLE = 1e-100
 _WILDEST_MISFIT = 18  # standard deviations: beyond it, all that does not fit is equally wrong
 
 _LEVEL_SPREAD = 0.04  # in ln(stress)
+_LOW_TAILS = np.linspace(0.005, 0.095, 10)  # the chance that may be left below an interval
 _STRESS_VALUES = np.exp(np.linspace(np.log(0.8), np.log(40), 400))
 _STRESS_SPREAD = 0.008 + 0.25 * np.log(STRESS) ** 0.7  # in ln(stress): plants differ from the model
 _STRESS_BELOW = ndtr(np.log(_STRESS_VALUES[:, None] / STRESS.ravel()) / _STRESS_SPREAD.ravel())
@@ -65,46 +79,61 @@ _STRESS_BELOW = ndtr(np.log(_STRESS_VALUES[:, None] / STRESS.ravel()) / _STRESS_
 @dataclass(frozen=True)
 class Organ:
     dries: float  # how readily its soil does, against a vine's under glass
+    runs_out: float  # the chance that the water has run out, once the size falls as if it had
     fading: float  # logistic growth: the share that is lost in half a day, once it is slow
     growth_change: float  # its standard deviation in half a day, as a share of the growth
     flushes: float  # times that, at most, while it grows by several dips a day, which a stem never does for long
     stalls: float  # the chance in half a day that growth falls off, by cold or as the lag phase begins
     dip_rise: float  # in half a day, as the canopy grows
     dip_change: float  # its standard deviation in half a day, as a share of the dip
-    dip_jumps: float  # the chance in half a day that the dips change at once, as under a new lamp
-    step: float  # in dips: an error that comes on slowly, as a loss of focus does
+    new_lamp: float  # the chance in half a day that the night's readings shift for good, and the day's do not
+    growth_noise: float  # its standard deviation from one half day to the next, as warmth comes and goes
+    step: float  # in dips: a knock that the readings do not show
+    creep: float  # in dips in half a day: an error that comes on slowly, as a loss of focus does
+    keeps_swelling: float  # the share that is left after half a usual day. Hot air dries it off sooner
     shrivel: float  # the share of the shrinkage on dry soil that may become lasting in half a day
     swells: float  # in dips: the most that damp air moves it in half a day, as a standard deviation
+    dull_swelling: float  # in dips: what half a day without any demand adds to that
     damp: float  # in dips, before anything is learned
 
 
 BERRY = Organ(
     dries=1,
-    fading=0.048,
-    growth_change=0.045,
+    runs_out=0.5,
+    fading=0.054,
+    growth_change=0.048,
     flushes=1,
-    stalls=0.02,
-    dip_rise=1.002,
-    dip_change=0.012,
-    dip_jumps=0.001,
-    step=0.55,
-    shrivel=0.04,
+    stalls=0.029,
+    dip_rise=0.0014,
+    dip_change=0.01,
+    new_lamp=0.0006,
+    growth_noise=0.05,
+    step=0.71,
+    creep=0.27,
+    keeps_swelling=0.48,
+    shrivel=0.036,
     swells=0.12,
-    damp=0.04,
+    dull_swelling=0.33,
+    damp=0.036,
 )
 STEM = Organ(
-    dries=0.85,
-    fading=0.002,
-    growth_change=0.03,
-    flushes=4,
-    stalls=0.002,
-    dip_rise=1.0,
-    dip_change=0.02,
-    dip_jumps=0.0002,
-    step=0.3,
-    shrivel=0.01,
-    swells=1.0,
-    damp=0.2,
+    dries=0.55,
+    runs_out=0.3,
+    fading=0.0023,
+    growth_change=0.044,
+    flushes=4.1,
+    stalls=0.0014,
+    dip_rise=0,
+    dip_change=0.016,
+    new_lamp=0,
+    growth_noise=0.16,
+    step=0.24,
+    creep=0.099,
+    keeps_swelling=0.75,
+    shrivel=0.0084,
+    swells=0.97,
+    dull_swelling=0.37,
+    damp=0.21,
 )
 
 
@@ -118,6 +147,7 @@ class HalfDay:
     demand: tuple[float, float] | None = None  # as the air or a control shows it, and the error of its logarithm
     watered: bool = False
     refilled: bool = False  # it has made up for several nights' loss in one, which only water does
+    has_run_out: bool = False  # it has fallen as it does when the soil's water runs out
     wet: bool = False
     comparable: bool = True  # with the sizes before
     step: float = 0.0  # a change that looks like a knock, or that movement would explain as well
@@ -146,6 +176,8 @@ class Belief:
     means: Floats  # (soil, demand, quantity)
     covariances: Floats  # (soil, demand, quantity, quantity)
     fastest_growth: float
+    shown_demand: float = 1.0  # of the last day, as the air or a control showed it
+    hot_days: float = 0.0  # for how long the sizes have been put down to heat
 
     @classmethod
     def watered(cls, organ: Organ, slow_error: float, growth: float, dip: float) -> "Belief":
@@ -153,8 +185,8 @@ class Belief:
         chances = np.zeros(TENSION.shape)
         chances[0] = physiology.DEMAND_SHARES
         damp = organ.damp * dip
-        means = np.array([0, 0, growth, dip, damp])
-        spreads = np.array([0, 0.1 * dip, 0.3 * growth + 0.1 * dip, 0.3 * dip, damp])
+        means = np.array([0, 0, growth, dip, damp, 0])
+        spreads = np.array([0, 0.1 * dip, 0.3 * growth + 0.1 * dip, 0.3 * dip, damp, 0])
         shape = (*TENSION.shape, 1)
         covariances = np.tile(np.diag(spreads**2), (*shape, 1))
         return cls(organ, slow_error, chances, np.tile(means, shape), covariances, growth)
@@ -175,13 +207,22 @@ class Belief:
         """How far the afternoon would lie below the line from dawn to dawn."""
         return demand * (self.watered_dip + physiology.DIP_FROM_GROWTH * self.watered_growth)
 
-    def chance_above(self, usual_stress: float) -> float:
-        """Each soil stands for a range of tensions, so one near the limit counts in part."""
-        return float(self.chances.sum(1) @ ndtr(np.log(USUAL_STRESS / usual_stress) / _LEVEL_SPREAD))
+    def chance_above(self, usual_stress: float, *, or_in_heat: bool = False) -> float:
+        """Each soil stands for a range of tensions, so one near the limit counts in part.
+
+        With `or_in_heat`, great heat that only the sizes suggest counts too.
+        """
+        above = ndtr(np.log(USUAL_STRESS / usual_stress) / _LEVEL_SPREAD)[:, None]
+        in_heat = or_in_heat & np.greater(DEMAND, _UNEXPLAINED_HEAT * max(self.shown_demand, 1))
+        return float(np.sum(self.chances * np.maximum(above, in_heat)))
 
     def stress(self) -> Stress:
+        """The interval is the narrowest that holds 90 %, since a wet soil's chances all lie at the lower end."""
         below = _STRESS_BELOW @ self.chances.ravel()
-        return Stress(*np.interp([0.5, 0.05, 0.95], below, _STRESS_VALUES).round(2).tolist())
+        lows, highs = (np.interp(shares, below, _STRESS_VALUES) for shares in (_LOW_TAILS, _LOW_TAILS + 0.9))
+        narrowest = np.argmin(highs / lows)
+        median = np.interp(0.5, below, _STRESS_VALUES)
+        return Stress(*np.round([median, lows[narrowest], highs[narrowest]], 2).tolist())
 
 
 def through_day(belief: Belief, seen: HalfDay, *, taken_as_watered: bool = False) -> Belief:
@@ -189,7 +230,8 @@ def through_day(belief: Belief, seen: HalfDay, *, taken_as_watered: bool = False
     belief = _with_new_weather(belief, seen.demand)
     depth = np.sin(np.pi / 2 * seen.progress) ** 2
     pull = TENSION - SOIL[:, None]
-    error = (_AFTERNOON_NOISE + (1 - depth) / 3) * np.maximum(pull, 1)
+    noises = np.append(np.full(len(DEMAND) - 1, _AFTERNOON_NOISE), _SCORCHING_NOISE)
+    error = (noises + (1 - depth) / 3) * np.maximum(pull, 1)
     error = np.hypot(error, _THIRSTY_DIP_NOISE * np.abs(pull - pull[0]))
     return _step(belief, seen, physiology.GROWTH_BY_DAY, depth * pull, error, taken_as_watered)
 
@@ -207,13 +249,17 @@ def _at_least_as_believed(belief: Belief, error: Floats) -> Floats:
 
 def _with_new_weather(belief: Belief, shown: tuple[float, float] | None) -> Belief:
     changes = physiology.DEMAND_CHANGES
+    hot_days = _HEAT_REMEMBERED * belief.hot_days + float(belief.chances[:, physiology.IS_HOT].sum())
     if shown:
         demand, error = shown
         # The error is larger on dull days, and the levels are further apart.
         misfit = np.log((DEMAND + 0.3) / (demand + 0.3)) / error
         changes = changes * (np.exp(-0.5 * misfit**2) + _DEMAND_MISREAD_CHANCE * error * (DEMAND < 2))
+    else:
+        changes = changes * np.where(physiology.IS_HOT, 1 / (1 + (hot_days / _LONGEST_HEAT_DAYS) ** 6), 1)
     weights = (belief.chances[:, :, None] * changes).swapaxes(1, 2)  # (soil, new demand, old demand)
     means, covariances = _merge(weights, belief.means.swapaxes(1, 2)[:, None], belief.covariances)
+    belief = replace(belief, shown_demand=shown[0] if shown else 1.0, hot_days=hot_days)
     return replace(belief, chances=weights.sum(2) / weights.sum(), means=means, covariances=covariances)
 
 
@@ -226,18 +272,22 @@ def _step(belief: Belief, seen: HalfDay, growth: Floats, pull: Floats, error: Fl
     sources = _sources(belief, seen)
     changes = physiology.soil_changes(watered=seen.watered, readiness_to_dry=belief.organ.dries * seen.readiness_to_dry)
     changes = physiology.refilled(changes) if seen.refilled else changes
+    changes = physiology.run_out(changes, belief.organ.runs_out) if seen.has_run_out else changes
     changes = np.eye(len(SOIL)) if taken_as_watered else changes
     weights = sources.chances[:, None] * changes[sources.soils].T  # (demand, new soil, source)
 
     dip, dryness = belief.watered_dip, _at_least_as_believed(belief, SOIL[:, None])
     slowing_noise = _SLOWING_NOISE * (growth[0] - growth) * np.sqrt(growth / growth[0])
-    growth_noise = belief.watered_growth * np.hypot(_GROWTH_NOISE * growth, slowing_noise)
+    growth_noise = belief.watered_growth * np.hypot(belief.organ.growth_noise * growth, slowing_noise)
     grown_variance = (growth_noise**2 + (belief.organ.shrivel * dip * dryness) ** 2).T
+    swelling_kept = belief.organ.keeps_swelling**DEMAND
 
     if seen.size is None:
         means, covariances = _merge(weights, sources.means[:, None], sources.covariances)
     else:
         slopes = np.ones((*TENSION.shape, _QUANTITIES))  # of the size against each quantity
+        slopes[..., _SWELLING] = swelling_kept
+        slopes[..., _CREEP] = seen.progress
         slopes[..., _GROWTH] = seen.progress * growth
         slopes[..., _DIP] = -(SOIL[:, None] + pull)
         slopes[..., _DAMP] = seen.progress * (1 - DEMAND)
@@ -249,9 +299,12 @@ def _step(belief: Belief, seen: HalfDay, growth: Floats, pull: Floats, error: Fl
 
     grow = np.tile(np.eye(_QUANTITIES), (*TENSION.shape, 1, 1))
     grow[..., _GROWN, _GROWTH] = growth
+    grow[..., _GROWN, _CREEP] = 1
+    grow[..., _SWELLING, _SWELLING] = swelling_kept
     grow[..., _SWELLING, _DAMP] = 1 - DEMAND
     means = (grow @ means.swapaxes(0, 1)[..., None])[..., 0]
     covariances = grow @ covariances.swapaxes(0, 1) @ grow.swapaxes(2, 3)
+    covariances[..., _SWELLING, _SWELLING] += (belief.organ.dull_swelling * dip * np.maximum(1 - DEMAND, 0) ** 2) ** 2
     for quantity, least in ((_GROWTH, 0), (_DIP, dip / 3), (_DAMP, 0)):
         means[..., quantity] = np.maximum(means[..., quantity], least)
     chances, fastest = weights.sum(2).T / weights.sum(), max(belief.fastest_growth, belief.watered_growth)
@@ -269,10 +322,10 @@ class _Sources:
 
 
 class _Event(NamedTuple):
-    """Multiplies one quantity by a factor, shifts it, and makes it less certain."""
+    """Multiplies a quantity by a factor and shifts it by an uncertain amount. Several quantities shift together."""
 
     chance: float
-    quantity: int = _GROWN
+    quantity: int | tuple[int, ...] = _GROWN
     factor: float = 1.0
     shift: float = 0.0
     spread: float = 0.0
@@ -280,27 +333,26 @@ class _Event(NamedTuple):
 
 def _events(belief: Belief, seen: HalfDay) -> list[_Event]:
     organ, growth, dip = belief.organ, belief.watered_growth, belief.watered_dip
-    unseen = _GAP_HIDES if seen.has_gap else 1
+    step = max(organ.step * dip * (_GAP_HIDES if seen.has_gap else 1), _STEP_OF_ERROR * belief.slow_error)
     wetting = _WETTING * max(dip, belief.slow_error)
     # A berry that grows by several dips a day is far from its lag phase.
     stalls = organ.stalls * (dip / max(growth, dip)) ** 2
     rare = [
-        _Event(
-            _STEP_CHANCE * unseen, _GROWN, spread=max(organ.step * dip * unseen, _STEP_OF_ERROR * belief.slow_error)
-        ),
+        _Event(_GAP_STEP_CHANCE if seen.has_gap else _STEP_CHANCE, _GROWN, spread=step),
         _Event(_SUSPECTED_STEP_CHANCE * bool(seen.step), _GROWN, shift=0.8 * seen.step, spread=0.35 * abs(seen.step)),
+        _Event(_CREEP_CHANCE, _CREEP, spread=max(organ.creep * dip, _CREEP_OF_ERROR * belief.slow_error)),
         _Event(_WET_DAWN_CHANCE if seen.wet else _WETTING_CHANCE, _SWELLING, shift=wetting, spread=0.7 * wetting),
         _Event(stalls, _GROWTH, factor=0.35, spread=0.25 * growth),
         _Event(_GROWTH_SPURTS_CHANCE, _GROWTH, shift=0.4 * (dip + growth), spread=0.3 * (dip + growth)),
-        _Event(organ.dip_jumps, _DIP, factor=1.2, spread=0.35 * dip),
+        _Event(organ.new_lamp, (_GROWN, _DIP), spread=_NEW_LAMP * dip),
     ]
-    return [*rare, _Event(1 - sum(event.chance for event in rare))]
+    return [*rare, _Event(float(np.prod([1 - event.chance for event in rare])))]
 
 
 def _sources(belief: Belief, seen: HalfDay) -> _Sources:
     organ, growth, dip = belief.organ, belief.watered_growth, belief.watered_dip
     fading = organ.fading * (1 - growth / (_FASTER_UNSEEN * max(belief.fastest_growth, growth) or 1))
-    kept = np.array([1, _SWELLING_KEPT, 1 - fading, organ.dip_rise, 1])
+    kept = np.array([1, 1, 1 - fading, 1 + organ.dip_rise, 1, _CREEP_KEPT])
     unexplained = seen.unsteadiness - _USUAL_UNSTEADINESS * growth
     flush = min(max(growth / dip, 1), organ.flushes)
     drift = np.zeros(_QUANTITIES)
@@ -313,17 +365,18 @@ def _sources(belief: Belief, seen: HalfDay) -> _Sources:
     drift[_DAMP] = organ.dip_change * organ.damp * dip
 
     events = _events(belief, seen)
-    factors, shifts, variances = (np.tile(usual, (len(events), 1)) for usual in (kept, 0 * kept, drift**2))
+    factors, shifts, spreads = (np.tile(usual, (len(events), 1)) for usual in (kept, 0 * kept, 0 * kept))
     for row, event in enumerate(events):
         factors[row, event.quantity] *= event.factor
         shifts[row, event.quantity] = event.shift
-        variances[row, event.quantity] += event.spread**2
+        spreads[row, event.quantity] = event.spread
 
     chances = np.array([event.chance for event in events])
-    soils, rows = np.nonzero(np.outer(belief.chances.sum(1), chances) > _NEGLIGIBLE)
+    negligible = [_NEGLIGIBLE_EVENT] * (len(events) - 1) + [_NEGLIGIBLE_SOIL * chances[-1]]
+    soils, rows = np.nonzero(np.outer(belief.chances.sum(1), chances) > negligible)
     means = belief.means[soils].swapaxes(0, 1) * factors[rows] + shifts[rows]
     covariances = belief.covariances[soils].swapaxes(0, 1) * (factors[:, None] * factors[:, :, None])[rows]
-    covariances += (variances[:, None] * np.eye(_QUANTITIES))[rows]
+    covariances += (np.diag(drift**2) + spreads[:, None] * spreads[:, :, None])[rows]
     return _Sources(soils, belief.chances[soils].T * chances[rows], means.swapaxes(1, 2).copy(), covariances)
 
 

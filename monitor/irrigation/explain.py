@@ -95,7 +95,7 @@ def _finding(ground: Ground, found: Findings) -> str:
         case Ground.DEEP_DIP:
             return f"{_DIPS_TODAY} Check the soil; the next dawn will show whether the night makes it up."
         case Ground.WILTING:
-            return f"Is thirsty now. {_DIPS_TODAY} Water it."
+            return f"Is thirsty now. {_DIPS_TODAY} {_on_yesterdays_dip(found)}Water it."
         case Ground.PAST_THRESHOLD | Ground.PASSED_THRESHOLD_TODAY:
             return f"The soil has passed its threshold of {found.later_soil.threshold}. Water it."
         case Ground.RECOVERING:
@@ -126,16 +126,24 @@ def _signs(found: Findings) -> str:
     belief, dawn, unit = found.course.belief, found.dawn, found.settings.unit
     if belief is None:
         return ""
-    signs = []
-    if (depth := dawn.dip_ratio or 0) > _DEEPER_DIP:
-        signs.append(f"dipped {depth:.1f} times as far as {'this weather explains' if found.demand else 'usual'}")
+    signs = [deep_dip] if (deep_dip := _deep_dip(found)) else []
     grows = belief.watered_growth > STEADY_GROWTH * found.scale
     if grows and dawn.growth is not None and dawn.growth < _SLOWER_GROWTH * belief.watered_growth:
         share = dawn.growth / belief.watered_growth
         signs.append(f"grew {share:.0%} as fast as a watered vine would" if share >= 0.01 else "has stopped growing")
     if found.course.deficit.size > STEADY_GROWTH * found.scale:
         signs.append(f"is {amount(found.course.deficit.size, unit)} below its peak before dawn")
-    return f"It {', and '.join(signs)}. " if signs else "The days before showed that, and it has not come back. "
+    return f"It {', and '.join(signs)}. " if signs else "The dips and growth of the last days suggest that. "
+
+
+def _deep_dip(found: Findings) -> str:
+    depth = 0 if found.unread else found.dawn.dip_ratio or 0
+    against = "this weather explains" if found.demand else "usual"
+    return f"dipped {depth:.1f} times as far as {against}" if depth > _DEEPER_DIP else ""
+
+
+def _on_yesterdays_dip(found: Findings) -> str:
+    return f"Yesterday it {deep_dip}. " if (deep_dip := _deep_dip(found)) else ""
 
 
 def _on_soil(ground: Ground, found: Findings) -> str:

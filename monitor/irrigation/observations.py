@@ -16,6 +16,7 @@ class Dawn:
     days: int = 1  # since the last dawn that was read
     noise: float | None = None  # of `change`
     dip: float | None = None  # how far yesterday's afternoon lay below the line from dawn to dawn
+    morning_dip: float | None = None  # and its late morning
     night_change: float | None = None  # since that afternoon
     step: float = 0.0  # a sudden change since then
     has_gap: bool = False
@@ -37,6 +38,18 @@ class Dawn:
 
 
 @dataclass(frozen=True)
+class Morning:
+    """The late morning, which shows the day's weather before a pot has run dry."""
+
+    change: float  # since before dawn
+    days_since_predawn: float
+
+    def dip(self, growth: float) -> float:
+        """How far it lies below the line of that growth."""
+        return growth * self.days_since_predawn - self.change
+
+
+@dataclass(frozen=True)
 class Afternoon:
     """Or as much of the day as there has been."""
 
@@ -47,6 +60,11 @@ class Afternoon:
     noise: float
     step: float  # a sudden change since before dawn
     has_gap: bool
+    morning: Morning | None = None
+
+    def dip(self, growth: float) -> float:
+        """How far it lies below the line of that growth."""
+        return growth * self.days_since_predawn - self.change
 
 
 def growths(dawns: Sequence[Dawn]) -> list[float]:

@@ -13,6 +13,7 @@ _LEAST_VPD_KPA = 0.05
 _VPD_EXPONENT = 0.65  # stomata narrow in dry air, and the sun draws water too
 # Errors of ln(demand).
 _AIR_ERROR = 0.12
+_EXPONENT_ERROR = 0.2  # for each unit of ln(VPD) above the usual, since vines differ in how they take heat
 _CONTROL_ERROR = 0.1
 
 
@@ -27,7 +28,9 @@ class Air:
         if vpd_kpa is not None:
             air = Air((*self.vpds_kpa, max(vpd_kpa, _LEAST_VPD_KPA))[-_USUAL_DAYS:])
             if len(air.vpds_kpa) > _LEAST_USUAL_DAYS:
-                shown = math.pow(air.vpds_kpa[-1] / median(air.vpds_kpa), _VPD_EXPONENT), _AIR_ERROR
+                ratio = air.vpds_kpa[-1] / median(air.vpds_kpa)
+                error = math.hypot(_AIR_ERROR, _EXPONENT_ERROR * math.log(max(ratio, 1)))
+                shown = math.pow(ratio, _VPD_EXPONENT), error
         by_control = at_dawn(series.control.demand, dawn_s) if series.control else None
         return air, shown if by_control is None else (by_control, _CONTROL_ERROR)
 

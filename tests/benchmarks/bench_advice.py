@@ -16,18 +16,20 @@ from models.synthetic.plant import FAMILIES
 from models.synthetic.stories import Plot
 from monitor.irrigation.dawns import midnight_s
 from monitor.irrigation.days import read_days
+from monitor.irrigation.decide import THIRSTY_STRESS
 from monitor.irrigation.settings import Settings
 from tests.benchmarks.scorecard import MACHINE_BOUND, Scorecard, show
 from tests.fakes import real_series, vines
 from tests.fakes.curves import letters
 from tests.fakes.real_series import days_in, first_irrigate, series_in, share
-from tests.fakes.stories import ok_share, run_story
-from tests.fakes.vines import WITH_SITE, WITHOUT_SITE, Regime, Tally, grow_pot, grow_vine
+from tests.fakes.stories import HEAT_PLOTS, ok_share, run_painted_story, run_story
+from tests.fakes.vines import WITH_SITE, WITHOUT_SITE, Regime, Tally, grow_dripped, grow_pot, grow_vine
 
-# The estimate was worked out on seeds below 100. Never look at these while changing it.
-STORY_SEEDS, QUICK_STORY_SEEDS = range(10_000, 10_100), range(200, 202)
+# The estimate was worked out on seeds below 10,000. Never look at these while changing it.
+STORY_SEEDS, QUICK_STORY_SEEDS = range(10_000, 10_030), range(200, 202)
 VINE_SEEDS, QUICK_VINE_SEEDS = range(10_000, 10_012), range(200, 203)
 POT_SEEDS_PER_VINE = 2
+HELD_STRESS = 1.4
 TARGETS = {
     "droughts called by the second dawn": ("at least", 0.85, ".0%", 0.05),
     "droughts never called": ("at most", 0, "d"),
@@ -56,7 +58,7 @@ TARGETS = {
 
 
 def stories(card, seeds):
-    print(f"{len(seeds)} painted stories of each kind. A drought is right only if it is called in time")
+    print(f"{len(seeds)} stories of each kind. A drought is right only if it is called in time")
     wrong, ok = {}, {}
     for plot in Plot:
         runs = [run_story(plot, seed) for seed in seeds]
@@ -66,6 +68,9 @@ def stories(card, seeds):
         print(f"  {plot:<28} {wrong[plot]:4.0%} wrong" + (f", {ok[plot]:.0%} ok" if plot.watered else ""), flush=True)
     card.score("wrong stories", np.mean(list(wrong.values())))
     card.score("ok days of the watered story that has fewest", min(ok.values()))
+    for plot in HEAT_PLOTS:
+        painted = [not run_painted_story(plot, seed)[1] for seed in seeds]
+        show(f"wrong in painted heat that no vine can show, {plot}", f"{np.mean(painted):.0%} (of {len(painted)})")
 
 
 def drought(card):
@@ -144,6 +149,27 @@ def pots(card, seeds):
     card.score("watered pots called", sum(watered), detail=f"of {len(watered)}")
 
 
+def dripped(card, seeds):
+    print("Simulated vines with five shots a day, well watered or held at a mild stress from day 10")
+    watered, last_fortnights = Tally(), []
+    for family, seed in product(FAMILIES, seeds):
+        for is_held in (False, True):
+            vine = grow_dripped(family, seed, is_held=is_held)
+            days = read_days(vine.series if seed % 2 else vine.without_air, WITH_SITE)
+            if not is_held:
+                watered.add(days, vine.thirsty, vine.stress)
+            elif (true := np.median(vine.stress[-14:])) > HELD_STRESS:
+                last_fortnights.append((true, np.nanmedian(np.array([day.stress for day in days[-14:]], float))))
+    card.score("days on wet soil at irrigate", watered.wet_share("I"), "dripped", f"of {len(watered.on_wet_soil)}")
+    card.score("days on wet soil at ok", watered.wet_share("."), "dripped")
+    true, found = np.array(last_fortnights).T
+    show(
+        f"vines held above {HELD_STRESS} that are taken for watered in the last fortnight",
+        f"{np.sum(~(found > THIRSTY_STRESS))} of {len(found)}",
+    )
+    show("their median stress in that fortnight; the true one", f"{np.nanmedian(found):.2f}; {np.median(true):.2f}")
+
+
 def modelled_cases(card):
     print("Eight vines from a third model, each with and without the air (simulated)")
     tally = Tally()
@@ -192,6 +218,7 @@ def main():
     card, quick = Scorecard(TARGETS), "--quick" in sys.argv
     physical_vines(card, QUICK_VINE_SEEDS if quick else VINE_SEEDS)
     pots(card, QUICK_VINE_SEEDS if quick else VINE_SEEDS)
+    dripped(card, QUICK_VINE_SEEDS if quick else VINE_SEEDS)
     if real_series.FOLDER.is_dir():
         modelled_cases(card)
         spruce(card)

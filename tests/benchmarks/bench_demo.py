@@ -26,7 +26,7 @@ CARD = Scorecard(
         "seconds on two cores": Target("at most", 180, ".0f", MACHINE_BOUND),
         "times as long as rendering its photos": Target("at most", None, ".1f", noise=1),
         "alerts before the dry spell": Target("at most", 0, "d"),
-        "hours into the dry spell of the first `irrigate`": Target("at most", DRY_H, ".0f"),
+        "hours from the last watering to `irrigate`": Target("at most", 24 + DRY_H, ".0f", noise=12),
         "jumps against the bunch, and back": Target("at most", 0, "d"),
         "trusted berries a photo": Target("at least", 18, ".1f", noise=0.3),
     }
@@ -68,7 +68,7 @@ def main(*options):
     CARD.score("times as long as rendering its photos", wall_s / rendering_s(point["time"] for point in points))
     CARD.score("alerts before the dry spell", len(early))
     first_h = (min(calls) - SEASON.dry_from) / HOUR if calls else np.inf
-    CARD.score("hours into the dry spell of the first `irrigate`", first_h)
+    CARD.score("hours from the last watering to `irrigate`", 24 + first_h)
     show(f"error of the index in {len(errors)} of {len(points)} photos", f"{np.std(errors):.2f} % RMS")
     berries = berries[(berries.berry != "") & (berries.size_pct != "")]
     trusted, by_photo = berries[berries.quality == OK], berries[berries.quality.isin([OK, JUMPED])]

@@ -10,7 +10,6 @@ from functools import cache
 import numpy as np
 from sqlalchemy import insert
 
-from monitor.capture.simulation import Season
 from monitor.config.settings import Config
 from monitor.measure.berries import OK, Measurement
 from monitor.measure.frame_checks import LOOK_LENGTH, Cues
@@ -23,6 +22,7 @@ from monitor.store.measurements import save_measurement
 from monitor.store.tables import ClockState, PhotoRow
 from monitor.store.water_tables import SensorRow
 from monitor.values import dump, join_rows
+from tests.fakes.painted import PaintedSeason
 from tests.fakes.rigs import HOUR
 from tests.tracking.ellipse_bunch import EllipseBunch, is_night
 
@@ -51,7 +51,7 @@ _COPIED = ("photos", "berries", "surveys", "buds", "sensors", "diary", "record_p
 def season_until(now):
     """Its stored photos end a day or two before `now`, which leaves room for a day of new ones."""
     midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
-    return Season(midnight - DAY - HOURS * HOUR, 0.8, dry_from_day=40, dry_until_day=45)
+    return PaintedSeason(midnight - DAY - HOURS * HOUR, 0.8, dry_from_day=40, dry_until_day=45)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""What goes wrong in an ordinary greenhouse, acted out in front of the tracker and the rule.
+"""What goes wrong in an ordinary greenhouse, acted out on a physical vine in front of the tracker and the advice.
 
 A mishap is painted either onto rendered photos, which the networks then measure, or onto simulated measurements,
 which is fifty times quicker. Days count from the event, and amounts are 100 ln(area).
@@ -15,7 +15,9 @@ import cv2
 import numpy as np
 
 from models.networks import Networks
+from models.synthetic.plant import AdjustingPlant, Traits
 from models.synthetic.vine import SimulatedVine
+from models.synthetic.weather import draw_weather
 from monitor.irrigation.days import read_day_by_day
 from monitor.irrigation.settings import camera_settings
 from monitor.irrigation.verdict import Cause
@@ -39,42 +41,44 @@ def ramp(day, start, days):
     return float(np.clip((day - start) / days, 0, 1))
 
 
-def growing(day):
-    """A vine gives its size before dawn and the depth of its dip."""
-    return 1.5 * day, 2.0
+@dataclass(frozen=True)
+class Life:
+    """A physical vine that is watered each evening. A drought is timed to pass -0.8 MPa on the day of the event."""
+
+    traits: Traits
+    dry: tuple = (np.inf, np.inf)  # the days between which its valve is shut
+    heatwaves: tuple = ()
+    days: int = 10  # after the event's
+
+    def size_pct(self, day):
+        sizes_pct = _lived(self)[:, 0]
+        return float(sizes_pct[round(24 * (day + EVENT_DAY))] - sizes_pct[24 * EVENT_DAY])
 
 
-def lagging(day):
-    return 1.5 * min(day, -4) + 0.05 * day, 1.4
+@cache
+def _lived(life):
+    days = EVENT_DAY + life.days + 1
+    plant = AdjustingPlant(life.traits, draw_weather(np.random.default_rng(0), 90, 12, life.heatwaves))
+
+    def give(day, hour):
+        return life.traits.store_days * (hour == 20 and not life.dry[0] <= day - EVENT_DAY < life.dry[1])
+
+    return plant.live(24 * days, give)
 
 
-def drying(day):
-    """As in the demo."""
-    loss = 1.6 * max(day - 0.25, 0)
-    return 1.5 * min(day, 0.25) - loss, 2 + loss / 3
-
-
-def drying_in_lag_phase(day):
-    return lagging(min(day, 0.25))[0] - 0.45 * max(day - 0.25, 0), 1.4 * (1 + 0.8 * ramp(day, 0.25, 1))
-
-
-def heatwave(day):
-    """In the lag phase, and well watered."""
-    hot = ramp(day, 0.25, 0.5) - ramp(day, 3.25, 0.5)
-    return lagging(day)[0] - 0.3 * hot, 1.4 * (1 + hot)
-
-
-def whole_season(day):
-    """Fast growth, a dry spell from the event, the lag phase, veraison on day 40, and shrivel."""
-    size = np.interp(day, [-10, 0.25, 3.4, 4, 20, 26, 40, 62, 75], [-30, 0, -4.5, 1, 35, 40, 41, 60, 53])
-    return size, np.interp(day, [0.25, 3.4, 4, 40, 44], [2, 4, 2, 2, 0.5])
+_YOUNG = Traits(store_days=4.4, first_growth=0.06, first_day=8, lag_phase_day=43)
+_LAGGING = Traits(store_days=7.5, air_share=0.7, modulus_mpa=20, first_day=19, lag_phase_day=27, lag_phase_growth=0.001)
+growing, drying = Life(_YOUNG), Life(_YOUNG, dry=(-2, np.inf))
+lagging, drying_in_lag_phase = Life(_LAGGING), Life(_LAGGING, dry=(-4, np.inf))
+heatwave = Life(_LAGGING, heatwaves=(range(EVENT_DAY, EVENT_DAY + 4),))
+whole_season = Life(replace(_YOUNG, veraison_day=_YOUNG.first_day + EVENT_DAY + 40), dry=(-2, 3), days=72)
 
 
 @dataclass(frozen=True)
 class Mishap:
     name: str
     right: str  # a pattern for the states from the first dawn after the event: see `LETTERS`
-    vine: Callable = lagging
+    vine: Life = lagging
     days: int = 5  # after the event's
     zoom_pct: Callable = lambda day: 0  # from movement towards the lens
     missing: Callable = lambda day: False
@@ -89,11 +93,11 @@ class Mishap:
     pictured: bool = False  # is also run from rendered photos
     hidden: Callable = lambda day: 0  # share of the berries
     near_zoom_pct: Callable = lambda day: None  # of a second bunch in the view, if there is one
+    shrivel_pct: Callable = lambda day: 0
 
     def scene(self, hour):
         day = min(hour / 24 - EVENT_DAY, self.frozen_from)
-        size, dip = self.vine(day)
-        size_pct = size - dip * np.sin(np.pi * max(day % 1 * 24 - 6, 0) / 18) ** 2
+        size_pct = self.vine.size_pct(day) - self.shrivel_pct(day)
         spacing_pct = self.tightness * size_pct + self.stalk_pct(day)
         marks = self.zoom_pct, self.near_zoom_pct, self.blur_px, self.tint, self.coloured, self.hidden
         return Scene(hour, round(24 * (day + EVENT_DAY)), size_pct, spacing_pct, *(at(day) for at in marks), self.ball)
@@ -229,7 +233,8 @@ MISHAPS = (
         coloured=lambda day: ramp(day, 40, 12),
         tightness=0.3,
         ball=True,
-        notes=((3.4, "watered"),),
+        notes=((3.85, "watered"),),
+        shrivel_pct=lambda day: max(day - 62, 0),
     ),
 )
 
@@ -303,7 +308,8 @@ class Outcome:
         return letters(self.days)
 
     def is_right(self, mishap):
-        return "I" not in self.earlier and not self.changed and bool(re.fullmatch(mishap.right, self.states))
+        watered = self.earlier[: int(min(EVENT_DAY + mishap.vine.dry[0], EVENT_DAY)) + 1]
+        return "I" not in watered and not self.changed and bool(re.fullmatch(mishap.right, self.states))
 
 
 def act_out(mishap, camera):

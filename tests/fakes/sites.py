@@ -12,7 +12,7 @@ import pytest
 from monitor.config.loading import load_config
 from monitor.config.settings import Config
 from monitor.daemon.assembly import assembled
-from monitor.demo.summer import SEASON, ZONE
+from monitor.demo.summer import ZONE
 from monitor.files.dating import Dating
 from monitor.record.adopting import adopt
 from monitor.record.berries.measuring import Meter
@@ -26,6 +26,7 @@ from monitor.web.server import listening
 from monitor.web.site import Daemon, Page
 from tests.fakes import discs
 from tests.fakes.cameras import ScriptedCamera
+from tests.fakes.painted import DRY_FORTNIGHT
 from tests.fakes.rigs import HOUR, START, SetClock, write_config, write_time_lapse
 
 SITE = {"name": "house-1", "timezone": "UTC", "latitude": 0, "longitude": 0}
@@ -34,7 +35,7 @@ LAST_HOURS = {"watered": 7 * 24 + 8, "thirsty": 10 * 24 + 8}
 
 @pytest.fixture(scope="session")
 def stories(tmp_path_factory, fill_once):
-    """Data folders of the demo's vine, drawn as discs: before its dry spell, and in it."""
+    """Data folders of a painted vine, drawn as discs: before its dry spell, and in it."""
     folder = tmp_path_factory.mktemp("stories")
     fill_once("stories", folder, lambda: _store_stories(folder))
     return folder
@@ -44,7 +45,9 @@ def _store_stories(folder):
     config, first_hour = Config.model_validate({"site": SITE}), 0
     for story, last_hour in LAST_HOURS.items():
         hours = range(first_hour, last_hour + 1, 2)
-        lapse = write_time_lapse(folder / f"{story}-photos", hours, lambda hour: SEASON.size_pct(START + hour * HOUR))
+        lapse = write_time_lapse(
+            folder / f"{story}-photos", hours, lambda hour: DRY_FORTNIGHT.size_pct(START + hour * HOUR)
+        )
         times = dict(zip(sorted(lapse.iterdir()), (START + hour * HOUR for hour in hours), strict=True))
         with Store(folder / "growing") as store:
             copy_photos(Intake(store, ZONE), "row-3", Dating(times), quietly)

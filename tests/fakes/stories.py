@@ -1,4 +1,4 @@
-"""Runs simulated stories through the rule, and knows the right answer to each."""
+"""Runs simulated stories through the advice, and knows the right answer to each."""
 
 import numpy as np
 
@@ -8,6 +8,14 @@ from monitor.irrigation.days import read_days
 from monitor.irrigation.settings import Settings
 from monitor.readings import HOUR_S, Readings
 from tests.fakes.curves import START_S, letters
+from tests.fakes.vines import grow_in_heat
+
+# Painted heat dips up to three times as deep as usual, which no vine on wet soil can. So a physical vine lives these.
+HEAT_PLOTS = {
+    Plot.HEATWAVE: {},
+    Plot.MUGGY_THEN_HOT: {"muggy_before": True},
+    Plot.KNOCK_THEN_HOT: {"knock_before": True},
+}
 
 
 def states_of(sizes_pct):
@@ -40,6 +48,13 @@ def is_right(plot, states, event_day):
 
 def run_story(plot, seed):
     """The states, and whether they are right."""
+    if plot not in HEAT_PLOTS:
+        return run_painted_story(plot, seed)
+    states = letters(read_days(grow_in_heat(seed, **HEAT_PLOTS[plot]), Settings(berries=True)))
+    return states, is_right(plot, states, event_day=0)
+
+
+def run_painted_story(plot, seed):
     story = tell_story(plot, seed)
     states = states_of(story.sizes_pct)
     return states, is_right(plot, states, story.event_day)

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from models.synthetic.plant import draw_traits
+from models.synthetic.plant import FAMILIES, draw_traits
 from models.synthetic.weather import draw_weather, wander
 from monitor.files.sensors import FileOptions, read_series_file
 from monitor.irrigation.course import LEARNING_DAWNS
@@ -22,6 +22,8 @@ START_S = datetime(2026, 6, 1, tzinfo=UTC).timestamp()
 DAYS, POT_DAYS = 45, 16
 DAY_LENGTH_H, POSITION = 14.3, (36, 0)
 MIDDAY_H = slice(12, 15)
+SHOTS_H = (7, 10, 12, 14, 17)
+HELD_FROM_DAY = 10
 THIRSTY_MPA = 0.8  # table grapes are watered at this midday tension
 WET_STRESS = 1.1  # up to here the soil counts as wet
 # As `vinepulse analyse --berries`, which knows neither the unit nor the camera, with and without a site.
@@ -80,17 +82,46 @@ def grow_pot(family, seed, *, valve_fails):
     weather = draw_weather(rng, POT_DAYS, DAY_LENGTH_H)
 
     def give(day, hour):
-        return hour in (7, 10, 12, 14, 17) and not (valve_fails and day == POT_DAYS - 1)
+        return hour in SHOTS_H and not (valve_fails and day == POT_DAYS - 1)
 
     return _live(family(traits, weather), weather, 24 * POT_DAYS - 8, give, rng)
 
 
+def grow_dripped(family, seed, *, is_held):
+    """Five small shots a day. A held vine gets them only while its soil is dry enough for a mild, steady stress."""
+    rng = np.random.default_rng(seed)
+    traits, weather = replace(draw_traits(rng), store_days=rng.uniform(2, 8)), draw_weather(rng, DAYS, DAY_LENGTH_H)
+    plant, usual_mpa = family(traits, weather), traits.usual_tension_mpa
+    held_mpa = rng.uniform(0.5, 1.4) * usual_mpa / (1 + traits.rhizosphere * usual_mpa)
+
+    def give(day, hour):
+        is_due = not is_held or day < HELD_FROM_DAY or plant.soil_mpa > held_mpa
+        return 0.4 * (hour in SHOTS_H and is_due)
+
+    return _live(plant, weather, 24 * DAYS, give, rng)
+
+
+def grow_in_heat(seed, *, muggy_before=False, knock_before=False):
+    """A watered vine's sizes through a heatwave that no sensor shows, perhaps after muggy days or a knock."""
+    rng = np.random.default_rng([seed, muggy_before, knock_before])
+    first_hot = int(rng.integers(14, DAYS - 8))
+    traits, weather = draw_traits(rng), draw_weather(rng, DAYS, DAY_LENGTH_H, (range(first_hot, first_hot + 5),))
+    day = np.arange(24 * DAYS) / 24
+    is_muggy = muggy_before & (day >= first_hot - rng.integers(2, 5)) & (day < first_hot)
+    weather = replace(
+        weather, sun=weather.sun * np.where(is_muggy, 0.3, 1), humidity_pct=np.where(is_muggy, 92, weather.humidity_pct)
+    )
+    plant = FAMILIES[seed % 2](traits, weather)
+    sizes = _live(plant, weather, 24 * DAYS, lambda day, hour: traits.store_days * (hour == 6), rng).series.sizes
+    wet_skin_pct = rng.uniform(0.4, 1.2) * np.convolve(is_muggy, np.ones(8) / 8, "same")
+    knock_pct = knock_before * rng.uniform(0.4, 1.6) * (day > first_hot - rng.uniform(3, 8))
+    errors_pct = np.interp((sizes.times_s - START_S) / HOUR_S / 24, day, wet_skin_pct - knock_pct)
+    return Readings(sizes.times_s, sizes.values + errors_pct)
+
+
 def _live(plant, weather, hours, give, rng):
     lived = np.full((-(-hours // 24) * 24, 3), np.nan)
-    for hour in range(hours):
-        plant.irrigate(give(*divmod(hour, 24)))
-        plant.pass_hour()
-        lived[hour] = plant.size_pct, plant.tension_mpa, plant.watered_tension_mpa
+    lived[:hours] = plant.live(hours, give)
     tension_mpa, watered_mpa = (lived[:, column].reshape(-1, 24)[:, MIDDAY_H].mean(1) for column in (1, 2))
     times_s = START_S + HOUR_S * np.arange(hours)
     noise_pct, sun_bias_pct = rng.uniform(0.05, 0.25), rng.uniform(-0.4, 0.4)

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 import cv2
 import numpy as np
 
-from monitor.capture.simulation import Season
 from monitor.measure.scale_marker import CELLS, marker_pattern
 from tests.fakes import discs
 from tests.fakes.grower import canes
+from tests.fakes.painted import PaintedSeason
 
 ZONE = ZoneInfo("Europe/Paris")
 JUNE, NEXT_JUNE = (datetime(year, 6, 1, tzinfo=ZONE) for year in (2025, 2026))
@@ -24,8 +24,8 @@ def june(day):
     return JUNE + timedelta(days=day)
 
 
-FIRST_SEASON = Season(JUNE, growth_pct_per_day=1.2, dry_from_day=8.25, dry_until_day=11.4)
-SECOND_SEASON = Season(NEXT_JUNE, growth_pct_per_day=1.2)
+FIRST_SEASON = PaintedSeason(JUNE, growth_pct_per_day=1.2, dry_from_day=8.25, dry_until_day=11.4)
+SECOND_SEASON = PaintedSeason(NEXT_JUNE, growth_pct_per_day=1.2)
 BUMPED, LENS_COVERED, LENS_CLEARED, COLOURING, PICKED = map(june, (14.55, 17.3, 18.3, 23, 26.55))
 
 

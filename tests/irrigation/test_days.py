@@ -37,7 +37,8 @@ def test_the_days_values_are_the_curves():
 @pytest.mark.parametrize("every_h", [1 / 6, 1, 2, 3])
 @pytest.mark.parametrize("dawn_h", [6, 13.3])
 def test_a_dry_spell_is_found_at_its_first_dawn_whatever_the_clock(every_h, dawn_h):
-    assert states(curve(DRY_SPELL, every_h=every_h, dawn_h=dawn_h))[6:] == "...III..."
+    # The thirst begins on day 8, so that afternoon may already be worth a look.
+    assert re.fullmatch(r"\.\.[.w]III\.{3}", states(curve(DRY_SPELL, every_h=every_h, dawn_h=dawn_h))[6:])
 
 
 @pytest.mark.parametrize("every_h", [6, 12, 24])

@@ -12,11 +12,21 @@ from monitor.irrigation.estimate import BERRY, STEM, Belief, HalfDay, through_da
 from monitor.irrigation.settings import Settings
 from monitor.readings import DAY_S, Readings, Series
 from tests.fakes.curves import curve, letters
-from tests.fakes.vines import WITH_SITE, WITHOUT_SITE, Regime, Tally, case_series, grow_pot, grow_vine, modelled_vines
+from tests.fakes.vines import (
+    WITH_SITE,
+    WITHOUT_SITE,
+    Regime,
+    Tally,
+    case_series,
+    grow_dripped,
+    grow_pot,
+    grow_vine,
+    modelled_vines,
+)
 
 
 @pytest.mark.parametrize("watered", [False, True])
-@pytest.mark.parametrize("readiness", [0.85, 1, 10, 35])
+@pytest.mark.parametrize("readiness", [0.55, 1, 4, 25])
 def test_the_soils_chances_add_up(watered, readiness):
     chances = physiology.soil_changes(watered=watered, readiness_to_dry=readiness)
     assert chances.min() >= 0 and chances.sum(1) == pytest.approx(1)
@@ -50,6 +60,32 @@ def test_a_pot_is_called_on_the_day_that_its_valve_fails(family, valve_fails):
     day = read_days(grow_pot(family, seed=1, valve_fails=valve_fails).series, WITH_SITE)[-1]
     assert day.state == ("irrigate" if valve_fails else "ok")
     assert (day.stress > 2) == valve_fails
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_pot_is_told_from_heat_by_its_usual_morning(family):
+    pot = grow_pot(family, seed=300 + 100 * FAMILIES.index(family), valve_fails=True)
+    assert pot.thirsty[-1] and pot.stress[-1] < 2.5  # heat alone can dip about as deep
+    assert read_days(pot.without_air, WITH_SITE)[-1].state == "irrigate"
+
+
+def test_a_vine_too_dry_to_refill_by_night_is_thirsty_and_no_frozen_picture():
+    vine = grow_vine(FAMILIES[0], Regime.VALVE_FAILS_EARLY, seed=3133, days=20)
+    first = int(vine.thirsty.argmax())
+    assert letters(read_days(vine.without_air, WITH_SITE))[first + 1 : first + 3] == "II"
+
+
+def test_a_vine_that_is_dripped_all_day_is_watered():
+    days = read_days(grow_dripped(FAMILIES[0], seed=1, is_held=False).series, WITH_SITE)
+    assert max(day.stress for day in days[6:]) < 1.1
+
+
+def test_weeks_at_a_steady_mild_stress_do_not_become_the_watered_state():
+    vine = grow_dripped(FAMILIES[1], seed=703, is_held=True)
+    days = read_days(vine.series, WITH_SITE)
+    assert "." not in letters(days)[-25:]
+    last_days = zip(days[-10:], vine.stress[-10:], strict=True)
+    assert sum(day.stress_low <= stress <= day.stress_high for day, stress in last_days) >= 8
 
 
 def test_the_reason_names_what_the_call_rests_on():

@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 from sqlalchemy import delete, update
 
-from monitor.demo.summer import SEASON
 from monitor.measure.photos import read_photo
 from monitor.readings import NoteKind
 from monitor.record import diary
@@ -15,6 +14,7 @@ from monitor.store.record_tables import BunchRow
 from monitor.store.tables import BerryRow
 from monitor.web.pictures import upright_size
 from tests.fakes.pages import chart, marks, runs, targets, words
+from tests.fakes.painted import DRY_FORTNIGHT
 from tests.fakes.rigs import HOUR, START, derive_again, stored_photos
 
 
@@ -22,7 +22,7 @@ def test_the_curve_holds_the_index_its_noise_the_nights_the_diary_and_the_alerts
     rig = site("thirsty", site={"timezone": "Europe/Paris", "latitude": 0, "longitude": 0})
     diary.add_note(rig.page.store, START + 30 * HOUR, None, NoteKind.SPRAYED, "</script><b>sulphur")
     drawn, page = chart(rig.client), rig.client.get("/").text
-    truth = [SEASON.size_pct(START + 2 * n * HOUR) - SEASON.size_pct(START) for n in range(125)]
+    truth = [DRY_FORTNIGHT.size_pct(START + 2 * n * HOUR) - DRY_FORTNIGHT.size_pct(START) for n in range(125)]
     assert (
         drawn.lines[0].values == pytest.approx(100 * np.expm1(np.array(truth) / 100), abs=0.4) and len(runs(page)) == 1
     )

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from models.synthetic.vine import TABLE_GRAPE, SimulatedVine
-from monitor.capture.simulation import Season
 from tests.fakes.grower import canes
+from tests.fakes.painted import PaintedSeason
 
 START, DAY, HOUR = datetime(2025, 7, 20, tzinfo=UTC), timedelta(days=1), timedelta(hours=1)
 SITE = {"name": "house", "timezone": "Europe/Paris", "latitude": 44.84, "longitude": -0.58}
@@ -77,7 +77,7 @@ def dawns_between(earlier, later):
 
 
 def true_size_pct(time):
-    watered = Season(START, growth_pct_per_day=0.6, first_size_pct=-50)
+    watered = PaintedSeason(START, growth_pct_per_day=0.6, first_size_pct=-50)
     if day_of(time) >= SPRING:
         watered = replace(watered, start=START + SPRING * DAY, growth_pct_per_day=1.2)
     began = day_of(watered.start)
