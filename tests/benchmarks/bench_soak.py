@@ -89,16 +89,16 @@ def score_advice(season):
     for slot in season.slots:
         if not any(story.FAULTS[name].blinds for name in story.faults_at(slot.time)):
             last_seen = slot.time
-        dry_since = story.dry_since(slot.time)
-        if story.dawns_between(min(last_seen, dry_since or last_seen), slot.time) >= 2:
+        thirsty_since, is_unwatered = story.thirsty_since(slot.time), story.is_unwatered(slot.time)
+        if story.dawns_between(min(last_seen, thirsty_since or last_seen), slot.time) >= 2:
             in_doubt += slot.states.values()
-        elif not (dry_since or story.faults_at(slot.time)) and story.bears_green_fruit(slot.time):
+        elif not (is_unwatered or story.faults_at(slot.time)) and story.bears_green_fruit(slot.time):
             sound += [slot.states["MQTT"]] * (day_of(slot.time) >= story.UPGRADE and slot.states["MQTT"] != "learning")
     CARD.score("`ok` after two dry or unseen dawns", in_doubt.count("ok"), detail=f"of {len(in_doubt)} answers")
     spells = [slots for spell in story.DRY_SPELLS if (slots := between(season, *spell))]
     missed = sum(all(slot.states["MQTT"] != "irrigate" for slot in slots) for slots in spells)
     CARD.score("dry spells without `irrigate`", missed, detail=f"of {len(spells)}")
-    watered = [slot for slot in season.slots if not story.dry_since(slot.time - story.SLOT)]
+    watered = [slot for slot in season.slots if not story.is_unwatered(slot.time - story.SLOT)]
     CARD.score("slots with `irrigate` for a watered vine", sum("irrigate" in one.states.values() for one in watered))
     CARD.score(
         "slots with `ok`", sound.count("ok") / len(sound), detail=f"of {len(sound)} with a watered vine and no fault"

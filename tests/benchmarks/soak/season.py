@@ -83,7 +83,7 @@ class Season:
         if moment.hour == 9 and story.day_of(moment) >= story.UPGRADE:
             if house.process:
                 states["page"] = house.state_on_page()
-            if faults or story.dry_since(moment):
+            if faults or story.is_unwatered(moment):
                 states["status"] = house.grower.state_in_status()
         return states
 

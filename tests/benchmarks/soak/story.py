@@ -11,9 +11,11 @@ from functools import cache
 import cv2
 import numpy as np
 
+from models.synthetic.plant import AdjustingPlant, Traits
 from models.synthetic.vine import TABLE_GRAPE, SimulatedVine
+from models.synthetic.weather import draw_weather
 from tests.fakes.grower import canes
-from tests.fakes.painted import PaintedSeason
+from tests.fakes.vines import THIRSTY_MPA
 
 START, DAY, HOUR = datetime(2025, 7, 20, tzinfo=UTC), timedelta(days=1), timedelta(hours=1)
 SITE = {"name": "house", "timezone": "Europe/Paris", "latitude": 44.84, "longitude": -0.58}
@@ -23,6 +25,13 @@ UPGRADE, MOVE, COLOURING, PICKING, FIRST_OF_WINTER, BUD_TRAINING, SPRING, END = 
 KILLS_FROM, KILLS_UNTIL, KILLS = 13, 58, 25
 DRY_SPELLS = ((18.25, 22.5), (53.25, 57.5), (250.25, 254.5))  # each ends with a watering that is noted
 STILL_GREEN = (60.5, 68.5, 78, 87)  # from day 60 the rig asks whether the berries soften, and an answer lasts ten days
+# By their first days: how many days each crop hangs, and its vine. Both grow slowly enough to stay in the picture.
+_LATE_CROP = Traits(store_days=3.5, first_growth=0.021, lag_phase_day=90, veraison_day=COLOURING)
+_CROPS = {0: (math.ceil(PICKING), _LATE_CROP), SPRING: (END - SPRING, Traits(store_days=3.5, first_growth=0.05))}
+_FIRST_SIZE_PCT = -50
+_THIRSTY_STRESS = 1.25  # a watered vine may pass the tension in a heatwave
+_DAY_LENGTH_H = 12  # as in the rendered photos
+_WATERING_HOUR = 6
 _KNOCK = np.array([[1.02, 0, 20], [0, 1.02, -10]])  # sideways, and nearer: 4 % of area
 
 
@@ -68,8 +77,17 @@ def bears_green_fruit(time):
     return not COLOURING <= day_of(time) < SPRING
 
 
-def dry_since(time):
-    return next((START + first * DAY for first, last in DRY_SPELLS if first <= day_of(time) < last), None)
+def is_unwatered(time):
+    return any(first <= day_of(time) < last for first, last in DRY_SPELLS)
+
+
+def thirsty_since(time):
+    """During a dry spell, from the first hour at which the vine needed water."""
+    for first, last in DRY_SPELLS:
+        if first <= day_of(time) < last:
+            hours = (START + hour * HOUR for hour in range(round(24 * first), round(24 * day_of(time)) + 1))
+            return next((hour for hour in hours if _is_thirsty(hour)), None)
+    return None
 
 
 def dawns_between(earlier, later):
@@ -77,12 +95,33 @@ def dawns_between(earlier, later):
 
 
 def true_size_pct(time):
-    watered = PaintedSeason(START, growth_pct_per_day=0.6, first_size_pct=-50)
-    if day_of(time) >= SPRING:
-        watered = replace(watered, start=START + SPRING * DAY, growth_pct_per_day=1.2)
-    began = day_of(watered.start)
-    dry = [replace(watered, dry_from_day=a - began, dry_until_day=b - began) for a, b in DRY_SPELLS if a > began]
-    return watered.size_pct(time) + sum(one.size_pct(time) - watered.size_pct(time) for one in dry)
+    return _plant_at(time)[0]
+
+
+def _is_thirsty(time):
+    _, tension_mpa, watered_mpa = _plant_at(time)
+    return tension_mpa >= THIRSTY_MPA and tension_mpa > _THIRSTY_STRESS * watered_mpa
+
+
+def _plant_at(time):
+    first_day = SPRING if day_of(time) >= SPRING else 0
+    return _life_of_crop(first_day)[round(24 * (day_of(time) - first_day))]
+
+
+@cache
+def _life_of_crop(first_day):
+    """For each hour: the berries' size, the stem's tension, and that of a watered twin."""
+    days, traits = _CROPS[first_day]
+    plant = AdjustingPlant(traits, draw_weather(np.random.default_rng(first_day), days, _DAY_LENGTH_H))
+
+    def give(day, hour):
+        time = START + (first_day + day) * DAY + hour * HOUR
+        is_due = hour == _WATERING_HOUR or is_unwatered(time - HOUR)
+        return traits.store_days * (is_due and not is_unwatered(time))
+
+    life = plant.live(24 * days, give)
+    life[:, 0] += _FIRST_SIZE_PCT
+    return life
 
 
 @cache
