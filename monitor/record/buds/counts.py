@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, func, select
 
-from monitor.buds.counting import LAST_WINTER_WITHIN, NEW_WINTER_AFTER, Sighting, VineCount, VineTally
+from monitor.buds.counting import LAST_WINTER_WITHIN, NEW_WINTER_AFTER, Sighting, VineCount, VineTally, refusal_in_words
 from monitor.buds.names import in_row_order
 from monitor.measure.berries import OK
 from monitor.record import chains
@@ -60,6 +60,10 @@ class Surveyed:
     def refused(self) -> bool:
         """It has no count, and waiting for a model will not give it one."""
         return self.count is None and bool(self.message)
+
+    @property
+    def why_uncounted(self) -> str:
+        return refusal_in_words(self.quality or "waiting")
 
     @property
     def row(self) -> Row:
