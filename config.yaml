@@ -66,6 +66,7 @@
 #     bunches: [left, right]
 #     soil: {dry_kpa: 20}                        # the advice after veraison, from a probe
 #     watering: {minutes: 20, max_minutes: 40}   # with `mqtt`, a controller is asked for water
+#     # or, for a daily total: timer: {at: ["07:00", "13:00"], daily_minutes: 30}
 
 # storage:
 #   budget_gb: 20              # beyond this, old days keep two photos each, and every number

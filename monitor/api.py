@@ -1,7 +1,6 @@
 """Vinepulse from Python: a photo to its berries, size series to days, and a time-lapse or a data folder to tables."""
 
 import logging
-import math
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -26,6 +25,7 @@ from monitor.files.sensors import FileOptions, read_series_file, read_series_fra
 from monitor.files.thumbnails import find_thumbnails
 from monitor.files.writing import write_durably
 from monitor.irrigation.days import DAY_COLUMNS
+from monitor.irrigation.plan import plan_of
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.side_by_side import day_rows, read_side_by_side
 from monitor.measure.examining import examine
@@ -108,7 +108,7 @@ def analyse(
     *,
     position: tuple[float, float] | None = None,
     berries: bool = False,
-    deficit: float = 0.0,
+    stress: tuple[float, float] | str | None = None,
     notes: Iterable[tuple[datetime, NoteKind | str]] = (),
     reference: str | None = None,
     columns: Sequence[str] = (),
@@ -120,9 +120,7 @@ def analyse(
     `sizes` is a CSV file, or is indexed by time with one column for each sensor. Days begin in `timezone`, and times
     without a zone are read in it. `position` is latitude and longitude; the rest are the command's options.
     """
-    local = _timezone(timezone)
-    if not 0 <= deficit < math.inf:
-        raise InputError("The deficit must be a number, 0 or more.")
+    local, plan = _timezone(timezone), plan_of(stress)
     if position and not (abs(position[0]) <= 90 and abs(position[1]) <= 180):
         raise InputError(f"{position} is not a latitude and a longitude.")
     if date_order not in (None, *DateOrder):
@@ -137,7 +135,7 @@ def analyse(
     for remark in table.remarks:
         log.warning("%s", remark)
     diary = tuple(Note(time.replace(tzinfo=time.tzinfo or local).timestamp(), NoteKind(kind)) for time, kind in notes)
-    steps = read_side_by_side(table.series, Settings(local, position, berries, deficit), diary, reference)
+    steps = read_side_by_side(table.series, Settings(local, position, berries, plan), diary, reference)
     days = pd.DataFrame(day_rows(steps), columns=list(DAY_COLUMNS))
     return days.astype({**dict.fromkeys(_DAY_NUMBERS, float), "state": str})
 

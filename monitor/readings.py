@@ -81,6 +81,9 @@ class NoteKind(StrEnum):
 class Note:
     time_s: float
     kind: NoteKind
+    minutes: float | None = None  # of a watering
+    litres: float | None = None
+    is_logged: bool = False  # by a controller or in a logger's file, and not by hand
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,7 @@ class Series:
     vpd_kpa: Readings = field(default_factory=Readings)
     control: Control | None = None
     notes: tuple[Note, ...] = ()
+    shots: tuple[Note, ...] = ()  # a timer's routine waterings, in time order. They are not among the notes
     # What a camera knows of its picture: see `BunchReading`.
     spacing_pct: Readings = field(default_factory=Readings)
     blur_px: Readings = field(default_factory=Readings)

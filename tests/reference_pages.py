@@ -70,7 +70,11 @@ def _keys(section, prefix="", inherited=()):
             choices = [f"`{one}`" for one in get_args(field.annotation) if get_origin(field.annotation) is Literal]
             default = field.get_default(call_default_factory=True)
             shown = "" if default in (None, (), {}) else "required" if field.is_required() else _as_yaml(default)
-            yield f"`{prefix}{name}`", shown, meanings[name] + f" One of {', '.join(choices)}." * bool(choices)
+            yield (
+                f"`{prefix}{field.alias or name}`",
+                shown,
+                meanings[name] + f" One of {', '.join(choices)}." * bool(choices),
+            )
         if inner:
             yield from _keys(inner, f"{prefix}{name}{'[]' * (get_origin(field.annotation) is tuple)}.")
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -34,7 +33,7 @@ def analyse(
     berries: Annotated[bool, typer.Option("--berries", help="The sizes are of grapes, which ripen.")] = False,
     note: Annotated[list[str] | None, typer.Option(help="A diary entry, such as 'watered=2026-07-14 18:00'.")] = None,
     reference: Annotated[str | None, typer.Option(help="The series that was kept well watered.")] = None,
-    deficit: Annotated[float, typer.Option(min=0, help="The deficit that you want, in the series' unit.")] = 0,
+    stress: Annotated[str | None, typer.Option(help="A planned deficit: a band such as 1.4-2.2, or mild.")] = None,
     date_order: DateOrderOption = None,
     decimal_comma: Annotated[bool | None, typer.Option("--decimal-comma/--decimal-point", help="For 1,234.")] = None,
 ) -> None:
@@ -42,12 +41,11 @@ def analyse(
     from monitor.cli.tables import refuse_overwriting, write_csv
     from monitor.files.sensors import FileOptions, read_series_file
     from monitor.irrigation.days import DAY_COLUMNS, PHASE_COLUMNS
+    from monitor.irrigation.plan import plan_of
     from monitor.irrigation.settings import Settings
     from monitor.irrigation.side_by_side import day_rows, read_side_by_side
 
-    if not math.isfinite(deficit):
-        raise InputError("--deficit must be a number.")
-    rig = rig_of(context)
+    rig, plan = rig_of(context), plan_of(stress)
     timezone, inputs = rig.timezone(timezone), [series, rig.config_path]
     chart = None if no_chart else _chart_path(chart, csv, series)
     outputs = [path for path in (csv, phases, chart) if path]
@@ -61,7 +59,7 @@ def analyse(
         tell(remark)
 
     steps = read_side_by_side(
-        file.series, Settings(timezone, rig.config.site.position, berries, deficit), notes, reference
+        file.series, Settings(timezone, rig.config.site.position, berries, plan), notes, reference
     )
     write_csv(csv, DAY_COLUMNS, day_rows(steps), timezone, inputs)
     if phases:
@@ -84,10 +82,12 @@ def _read_note(text: str, timezone: ZoneInfo) -> Note:
 
 
 def _summary(name: str, days: list[Day]) -> str:
+    from monitor.irrigation.dose_words import with_dose
+
     counts = ", ".join(f"{count} {state}" for state, count in Counter(day.state for day in days).most_common())
     first = next((f" First irrigate: {day.date}." for day in days if day.state == "irrigate"), "")
     last = next((day for day in reversed(days) if day.cause != "before-dawn"), days[-1])
-    return f"{name}: {counts}.{first}\n  {last.date}: {last.state}. {last.reason}"
+    return f"{name}: {counts}.{first}\n  {last.date}: {last.state}. {with_dose(last.reason, last.dose)}"
 
 
 def _chart_path(chart: Path | None, csv: Path | None, series: Path) -> Path:

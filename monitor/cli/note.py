@@ -161,14 +161,18 @@ def _advise_again(rig: Rig, store: Store) -> None:
 
 
 def _describe_notes(store: Store, timezone: tzinfo) -> Iterator[str]:
-    from monitor.record.diary import words_of
+    from monitor.record.diary import words_of, words_of_shots
     from monitor.record.snapshot import reading
     from monitor.record.typed_names import as_typed
+    from monitor.record.water.timers import diary_entries
 
     with reading(store) as snapshot:
-        for row in snapshot.notes:
+        for entry in diary_entries(snapshot):
+            row, *more = entry
             subject = as_typed(snapshot, row.subject_id) if row.subject_id else "all"
-            yield f"{row.id:3}  {_local(row.time, timezone)}  {subject}: {row.kind} {words_of(row)}".rstrip()
+            numbers = ", ".join(str(one.id) for one in entry)
+            words = f"{words_of_shots(entry)} (notes {numbers})" if more else words_of(row)
+            yield f"{row.id:3}  {_local(row.time, timezone)}  {subject}: {row.kind} {words}".rstrip()
 
 
 def _describe_exclusions(store: Store, timezone: tzinfo) -> Iterator[str]:

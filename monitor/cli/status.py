@@ -41,7 +41,7 @@ def status_lines(snapshot: Snapshot, now: datetime, timezone: tzinfo) -> list[st
     names = dict.fromkeys([*snapshot.setup.live_cameras, *snapshot.fixed_cameras])
     sections = {
         "Advice": advice_lines(snapshot, now) or ["none yet"],
-        "Water": [line for zone in snapshot.zones for line in _water_lines(snapshot, zone, now, timezone)],
+        "Water": list(_water_lines(snapshot, now, timezone)),
         "Fruit": fruit_lines(snapshot, now),
         "Buds": bud_lines(snapshot, now, timezone),
         "Cameras": [line for name in names for line in _camera_lines(snapshot, name, now, timezone)] or ["none yet"],
@@ -63,21 +63,22 @@ def advice_lines(snapshot: Snapshot, now: datetime) -> list[str]:
     return lines
 
 
-def _water_lines(snapshot: Snapshot, zone: str, now: datetime, timezone: tzinfo) -> Iterator[str]:
+def _water_lines(snapshot: Snapshot, now: datetime, timezone: tzinfo) -> Iterator[str]:
+    from monitor.record.berries.advice import advice_now
     from monitor.record.water.probe import how_to_accept
     from monitor.record.water.summary import water_of
 
-    water = water_of(snapshot, zone, now)
-    if water.soil or water.threshold:
-        threshold = f", dry at {water.threshold}" if water.threshold else ""
-        yield f"{zone}: soil {' and '.join(map(str, water.soil)) or 'not read lately'}{threshold}."
-    if water.proposal:
-        yield f"{zone}: {how_to_accept(water.proposal)}"
-    if last := water.last:
-        amount = f" ({last.amount})" if last.amount else ""
-        yield f"{zone}: watered {last.time.astimezone(timezone):%Y-%m-%d %H:%M}{amount}: {last.verdict}."
-    if water.suggestion:
-        yield f"{zone}: {water.suggestion}"
+    for advice in advice_now(snapshot, now):
+        zone, water = advice.zone, water_of(snapshot, advice, now)
+        if water.soil or water.threshold:
+            threshold = f", dry at {water.threshold}" if water.threshold else ""
+            yield f"{zone}: soil {' and '.join(map(str, water.soil)) or 'not read lately'}{threshold}."
+        if water.proposal:
+            yield f"{zone}: {how_to_accept(water.proposal)}"
+        if last := water.last:
+            amount = f" ({last.amount})" if last.amount else ""
+            yield f"{zone}: watered {last.time.astimezone(timezone):%Y-%m-%d %H:%M}{amount}: {last.verdict}."
+        yield from (f"{zone}: {sentence}" for sentence in water.sentences)
 
 
 def fruit_lines(snapshot: Snapshot, now: datetime) -> list[str]:

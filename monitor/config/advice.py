@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from drivers.settings import Broker
 from monitor.config.base import BadSettingError, Name, Secret, Section
 from monitor.config.influx import InfluxSettings
+from monitor.config.timer import PlanSettings, TimerSettings
 from monitor.config.water import ClimateSettings, SoilSettings, Source, Topic, WateringSettings
 from monitor.config.winter import DayOfYear, in_year
 
@@ -32,7 +33,7 @@ class ZoneSettings(Section):
     reference: Name | None = None
     """The control: a bunch that you keep well watered."""
     deficit_pct: float = Field(default=0, ge=0, le=50)
-    """The loss of berry area that you want before any advice."""
+    """It has no effect, and the rig asks you to [replace it with a plan](timer.md#a-planned-deficit)."""
     group: Name | None = None
     """The treatment in a [trial](trials.md)."""
     target: Target | None = None
@@ -40,6 +41,16 @@ class ZoneSettings(Section):
     """The zone's own air sensor."""
     soil: SoilSettings | None = None
     watering: WateringSettings | None = None
+    timer: TimerSettings | None = None
+    plan: PlanSettings = ()
+    """A [planned deficit](timer.md#a-planned-deficit): `mild`, or a list of parts. It ends at veraison."""
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_control(self) -> Self:
+        if self.watering and self.timer and self.timer.build().takes_total:
+            message = "a zone takes requests or a daily total, never both; remove `watering`, or the timer's limits"
+            raise BadSettingError(message, "watering")
+        return self
 
 
 class AlertSettings(Section):

@@ -7,13 +7,14 @@ from pydantic import Field, StringConstraints, model_validator
 
 from monitor.config.base import BadSettingError, Name, Section
 from monitor.errors import InputError
+from monitor.irrigation.settings import LASTS_DAYS
 from monitor.sensor_quality import Quantity
 from monitor.sensor_units import Sign, Unit, unit_named
 
 Topic = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^+#\x00]+$", max_length=500)]
 Key = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 LONGEST_WATERING_MINUTES = 24 * 60
-_Minutes = Annotated[float, Field(gt=0, le=LONGEST_WATERING_MINUTES)]
+Minutes = Annotated[float, Field(gt=0, le=LONGEST_WATERING_MINUTES)]
 
 
 @dataclass(frozen=True)
@@ -111,13 +112,13 @@ class SoilSettings(Section):
 
 
 class WateringSettings(Section):
-    minutes: _Minutes
+    minutes: Minutes
     """Your own [figure](water.md#how-much). With `mqtt`, it also turns on [requests](controller.md#requests)."""
-    min_minutes: _Minutes | None = None
-    """The shortest suggestion. By default it is half of `minutes`."""
-    max_minutes: _Minutes | None = None
-    """The longest suggestion. By default it is `minutes`, so that more is never asked without leave."""
-    lasts_days: float = Field(default=4, ge=1, le=30)
+    min_minutes: Minutes | None = None
+    """The shortest watering that is advised. By default it is half of `minutes`."""
+    max_minutes: Minutes | None = None
+    """The longest. By default it is `minutes`, so that more is never asked without leave."""
+    lasts_days: float = Field(default=LASTS_DAYS, ge=1, le=30)
     """How long a watering should last."""
     expires_after_minutes: float = Field(default=180, ge=10, le=720)
     """How long a request holds."""

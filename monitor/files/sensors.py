@@ -253,9 +253,14 @@ def _series(sizes: list[Column], columns: list[Column]) -> Iterator[tuple[str, S
 
 
 def _waterings(sensor: str, columns: list[Column]) -> tuple[Note, ...]:
-    amounts = [one.readings for one in columns if one.sensor == sensor and one.heading.casefold() in list(Amount)]
-    times_s = {time_s for one in amounts for time_s in one.times_s[one.values > 0].tolist()}
-    return tuple(Note(time_s, NoteKind.WATERED) for time_s in sorted(times_s))
+    def given(amount: Amount) -> dict[float, float]:
+        own = [one.readings for one in columns if one.sensor == sensor and one.heading.casefold() == amount]
+        pairs = (pair for one in own for pair in zip(one.times_s.tolist(), one.values.tolist(), strict=True))
+        return {time_s: value for time_s, value in pairs if value > 0}
+
+    minutes, litres = given(Amount.MINUTES), given(Amount.LITRES)
+    times_s = sorted(minutes | litres)
+    return tuple(Note(at_s, NoteKind.WATERED, minutes.get(at_s), litres.get(at_s), is_logged=True) for at_s in times_s)
 
 
 def _with_air(sizes: Readings, temperature: Readings, humidity: Readings, vpd: Readings) -> Series:

@@ -33,7 +33,7 @@ _HARD_FROST = 3.0
 
 @dataclass(frozen=True)
 class Deficit:
-    """The released `deficit` column, and what `deficit_pct` and shrivel are measured by."""
+    """The released `deficit` column, and what shrivel is measured by."""
 
     height: float = 0.0  # size less peak; above zero while the skin is swollen
     worst_night: float = 0.0  # the largest fall in it, which may have been a knock
@@ -65,6 +65,7 @@ class Course:
     belief: Belief | None = None  # None while learning
     known_watered: bool = False  # the week that it learned from bore that out
     after_frost: bool = False
+    had_enough: bool = False  # a generous watering changed nothing
     deficit: Deficit = field(default_factory=Deficit)
 
     @property
@@ -171,7 +172,7 @@ def doubt_reference(course: Course, settings: Settings) -> Course:
     is_steady = abs(sum(growths(course.week))) < _CLEAR_LOSS * course.dip
     if not (is_steady and ratios and _USUAL_DIPS[0] < median(ratios) < _USUAL_DIPS[1]):
         return course
-    return replace(course, belief=_learn(course, settings), known_watered=False, deficit=Deficit())
+    return replace(course, belief=_learn(course, settings), known_watered=False, had_enough=False, deficit=Deficit())
 
 
 def _has_turned(course: Course, dawn: Dawn, scale: float) -> bool:
@@ -245,7 +246,7 @@ def _was_watered(course: Course) -> bool:
         return False
     if course.after_frost:  # the winter has filled the soil, so it is enough that the size holds
         return sum(growths(week)) > -dip and max(map(abs, growths(week))) < dip
-    if week[-2].watered and abs(sum(growths(week[-2:]))) < _NO_RESPONSE * dip:
+    if course.had_enough or (week[-2].watered and abs(sum(growths(week[-2:]))) < _NO_RESPONSE * dip):
         return True
     return min(fmean(growths(week)), median(growths(week))) > max(STEADY_GROWTH * dip, (week[-1].noise or 0) / 2)
 

@@ -1,6 +1,6 @@
 """A size series in, days with a stress, a state and a reason out.
 
-    dawns (read)  ->  course and estimate  ->  decide  ->  explain
+    dawns (read)  ->  course and estimate  ->  decide  ->  dose  ->  explain
 
 Each day is read from its own readings and what is remembered of the days before, so advice never depends on later data
 and a replay equals the live run.
@@ -17,16 +17,21 @@ from monitor.irrigation import cycle, dawns, stages
 from monitor.irrigation.cleaning import Cleaned, clean_day
 from monitor.irrigation.course import Course, Deficit, doubt_reference, pass_day, pass_night
 from monitor.irrigation.cycle import Phase, Window
+from monitor.irrigation.daily_doses import DoseMemory, dose_at_dawn, taught_by_dose
 from monitor.irrigation.dawns import AFTERNOON_S, DEEPEST_DIP_S, Memory, midnight_s
-from monitor.irrigation.decide import Findings, Ground, decide
+from monitor.irrigation.decide import Findings, Ground, decide, standing_of
+from monitor.irrigation.dose_words import Dose
 from monitor.irrigation.estimate import HalfDay
 from monitor.irrigation.explain import explain, explain_watering
 from monitor.irrigation.observations import WEEK_DAWNS, Dawn, growths, pace
+from monitor.irrigation.plan import Band, Standing, band_on
+from monitor.irrigation.response import Response, Result, response_to
 from monitor.irrigation.seasons import season_starts_s
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.soil import Level, Probe, SoilFinding, find_soil, judge_soil, with_shrivel
 from monitor.irrigation.stages import Stage
 from monitor.irrigation.surroundings import Air, at_dawn
+from monitor.irrigation.timers import is_raised, shots_between
 from monitor.irrigation.verdict import Cause, State, Verdict
 from monitor.readings import DAY_S, HOUR_S, NEW_SEASON_AFTER_S, Control, Floats, NoteKind, Readings, Series
 from monitor.sensor_quality import Quantity
@@ -78,6 +83,12 @@ class Day:
     soil_kpa: float | None = None
     soil: str = ""  # drying or wet, on a day of thirst
     ripe: bool = False
+    band: Band | None = None  # of the plan
+    standing: Standing | None = None
+    response: Response | None = None  # to the waterings since the last dawn, other than a timer's shots
+    dose: Dose | None = None
+    daily_minutes: float | None = None
+    daily_litres: float | None = None
 
 
 CYCLE_COLUMNS = ("min", "max", "predawn", "shrinkage", "night_recovery", "growth", "deficit")
@@ -87,7 +98,8 @@ ADVICE_COLUMNS = (
     *("date", "series", "min", "max", "shrinkage", "growth", "deficit", "state", "reason"),
     *("dawn", "predawn", "night_recovery", *CURVE_COLUMNS, "vpd_kpa"),
 )
-DAY_COLUMNS = (*ADVICE_COLUMNS, *STRESS_COLUMNS)
+DOSE_COLUMNS = ("daily_minutes", "daily_litres")
+DAY_COLUMNS = (*ADVICE_COLUMNS, *STRESS_COLUMNS, *DOSE_COLUMNS)
 PHASE_COLUMNS = ("time", "series", "size", "zero_growth_deficit", "phase")
 
 
@@ -131,7 +143,8 @@ def read_season(series: Series, settings: Settings, probe: Probe, start_s: float
         return
     latest_s = end_s if np.isfinite(end_s) else float(attempts_s[-1])
     today = datetime.fromtimestamp(attempts_s[0], settings.timezone).date()
-    reader = _Reader(series, settings, probe, latest_s)
+    series = settings.timers.with_shots_apart(series, attempts_s[0] - DAY_S, attempts_s[-1] + 1, settings.timezone)
+    reader = SeasonReader(series, settings, probe, latest_s)
     while (today_s := midnight_s(today, settings.timezone)) <= attempts_s[-1]:
         next_attempt_s = attempts_s[np.searchsorted(attempts_s, today_s)]
         if next_attempt_s - today_s > NEW_SEASON_AFTER_S:
@@ -148,7 +161,7 @@ def as_control(days: Iterable[Day]) -> Control:
 
 
 @dataclass
-class _Reader:
+class SeasonReader:
     """Reads one season's days in order."""
 
     series: Series
@@ -164,6 +177,8 @@ class _Reader:
     dawns_in_vain: int = 0  # since a watering that did not help
     called_s: float = -np.inf  # the last dawn at which thirst was beyond doubt
     demand: float | None = None  # yesterday's, as the air or a control showed it
+    doses: DoseMemory = field(default_factory=DoseMemory)
+    yesterday: State = State.LEARNING
     # Where a logger's clock puts the afternoon after midnight: how to go through that day again, once it is known.
     unfinished: tuple[Course, Air, Window, bool] | None = None
 
@@ -184,6 +199,7 @@ class _Reader:
         self.memory = replace(self.memory, breaks_s=breaks_s)
 
         day = self._advise(today, hourly, window, end_s)
+        self.course, self.yesterday = taught_by_dose(self.course, self.doses, day.dose, day.band), day.state
         dip = None if any(window.start_s <= at_s < end_s for at_s in breaks_s) else cycle.daytime_dip(hourly, window)
         day = replace(
             day,
@@ -243,6 +259,8 @@ class _Reader:
             later_soil,
             self.before,
             yesterdays_demand,
+            band=band_on(self.settings.plan, today) if course.known_watered and not self.stage.ended_s else None,
+            had_shots=bool(shots_between(self.series.shots, dawn_s - DAY_S, dawn_s)),
         )
         ground = decide(found)
         rebound = explain_watering(ground, found)
@@ -254,6 +272,7 @@ class _Reader:
             verdict = with_shrivel(verdict, judge_soil(self.probe, dawn_s, dawn_s, waterings_s))
 
         day = Day(today, **vars(verdict), dawn=datetime.fromtimestamp(dawn_s, self.settings.timezone), ripe=is_ripe)
+        day = self._with_water(replace(day, band=found.band, standing=standing_of(ground, found)), found, window)
         if ground not in (Ground.RESTING, Ground.BEFORE_DAWN):
             day = self._with_soil(day, later_soil if ground.cause == Cause.DEEP_DIP else soil)
         if dawn is None:
@@ -265,6 +284,27 @@ class _Reader:
             stress, demand = self.course.belief.stress(), self.course.belief.demand if saw_afternoon else None
             day = replace(day, stress=stress.median, stress_low=stress.low, stress_high=stress.high, demand=demand)
         return day
+
+    def _with_water(self, day: Day, found: Findings, window: Window) -> Day:
+        """With the dose, and with what the last waterings did."""
+        self.doses, dose = dose_at_dawn(self.doses, found, self.series, self.probe, window, self.latest_s)
+        if dose:
+            day = replace(day, dose=dose, daily_minutes=dose.daily_minutes, daily_litres=dose.daily_litres)
+        since_s = window.day_before.start_s - DAY_S * (not found.unread and found.dawn.days > 1)
+        watered_s = [
+            note.time_s for note in self.series.noted(since_s, window.start_s) if note.kind == NoteKind.WATERED
+        ]
+        if not watered_s:
+            return day
+        change = None if found.unread or day.ripe else found.dawn.change
+        rebounded = None if change is None or (change > 0 and not found.rebounded) else found.rebounded
+        reached = self.probe.was_reached(watered_s[0], window.dawn_s)
+        response = response_to(day.state, day.cause, self.yesterday, rebounded=rebounded, reached_probe=reached)
+        # A vine that was watered in vain has been told so, but not what the probe saw.
+        is_untold = day.cause != Cause.NO_REBOUND or (reached is not None and not day.ripe)
+        if response.result == Result.NO_REBOUND and is_untold:
+            day = replace(day, reason=f"{day.reason} The last watering: {response.words}.")
+        return replace(day, response=response)
 
     def _pass_night(self, hourly: Readings, window: Window, soil: SoilFinding) -> tuple[Dawn | None, str]:
         if self.unfinished:
@@ -294,13 +334,14 @@ class _Reader:
 
     def _around(self, start_s: float, end_s: float, soil: SoilFinding) -> HalfDay:
         watered = any(note.kind == NoteKind.WATERED for note in self.series.noted(start_s, end_s))
+        watered = watered or (not self.settings.plan and is_raised(self.series.shots, end_s))
         readiness = _READY_AGAIN if end_s - self.called_s < _AGAIN_WITHIN_S else 1
         if soil.drier_than_ever:  # so whatever water was given has not arrived
             return HalfDay(readiness_to_dry=_READY_TO_DRY)
         return HalfDay(watered=watered, readiness_to_dry=readiness)
 
     def _remember(self, ground: Ground, found: Findings) -> None:
-        is_well = ground.state not in (State.WATCH, State.IRRIGATE)
+        is_well = ground.state not in (State.WATCH, State.IRRIGATE) and ground != Ground.ON_PLAN
         is_called = ground.state == State.IRRIGATE
         self.before = ground
         self.dawns_in_vain = self.dawns_in_vain + 1 if ground == Ground.WATERED_IN_VAIN else 0
@@ -308,13 +349,15 @@ class _Reader:
             self.course = doubt_reference(self.course, self.settings)
         if is_called and found.course.known_watered and found.chance_of_thirst(found.course.belief) > _BEYOND_DOUBT:
             self.called_s = found.dawn.time_s
-        self.stage = stages.advance_growth(self.stage, found.course, found.scale, is_well=is_well, is_called=is_called)
-        if ground.state in (State.OK, State.LEARNING) and found.soil.level:
+        self.stage = stages.advance_growth(
+            self.stage, found.course, found.scale, is_well=is_well, is_called=is_called or ground == Ground.ON_PLAN
+        )
+        if ground.state in (State.OK, State.LEARNING) and found.soil.level and not found.band:
             self.well_soil = (*self.well_soil, found.soil.level)[-_WELL_DAWNS:]
         lately = growths(self.course.week[-_WRITTEN_OFF_AFTER:])
         has_stopped = bool(lately) and min(*lately, sum(lately)) > -_STILL_LOSING * found.scale
         is_settled = has_stopped and self.stage.unstressed_dawns >= 0
-        if is_settled and self.course.deficit.size and self.course.known_watered and ground != Ground.TOLERATED:
+        if is_settled and self.course.deficit.size and self.course.known_watered:
             self.course = replace(self.course, deficit=Deficit())
 
     def _with_soil(self, day: Day, soil: SoilFinding) -> Day:

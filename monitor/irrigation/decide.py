@@ -8,8 +8,9 @@ from statistics import median
 from monitor.irrigation.course import LEARNING_DAWNS, Course
 from monitor.irrigation.estimate import Belief
 from monitor.irrigation.observations import Dawn, dips, growths
+from monitor.irrigation.plan import Band, Standing
 from monitor.irrigation.settings import Settings
-from monitor.irrigation.soil import WET, SoilFinding
+from monitor.irrigation.soil import SoilFinding
 from monitor.irrigation.stages import Doubt, Stage
 from monitor.irrigation.verdict import Cause, State
 
@@ -21,6 +22,7 @@ _WILTING = 1.2  # times that limit, for a call in the afternoon, which has no da
 _CALLS_AT_ONCE = 0.97
 _CALLS_AFTER_WATCH = 0.9  # and in the afternoon
 _CALL_STANDS = 0.5
+_MORE_LIKELY_THAN_NOT = 0.5
 _WORTH_A_LOOK = 0.45
 _STEM_WORTH_A_LOOK = 0.7  # while it grows; from real firs
 # Changes of size, in usual dips. They are assumed, and were tried on simulated vines.
@@ -44,7 +46,8 @@ class Ground(Enum):
     LEARNING = "learning", State.LEARNING
     RIPENING = "ripening", State.RIPENING
     WATERED = "watered", State.OK
-    TOLERATED = "tolerated", State.OK
+    ON_PLAN = "on plan", State.OK
+    WETTER_THAN_PLAN = "wetter than plan", State.OK
     MAY_BE_THIRSTY = "may be thirsty", State.WATCH
     MAY_HAVE_MOVED = "may have moved", State.WATCH
     DEEP_DIP = "deep dip", State.WATCH, Cause.DEEP_DIP
@@ -83,6 +86,13 @@ class Findings:
     later_soil: SoilFinding
     before: Ground  # of the last day that had a dawn
     demand: float | None  # yesterday's, as the air or a control showed it
+    band: Band | None = None  # of the plan, while one applies
+    had_shots: bool = False  # of a timer, in the last day
+
+    @property
+    def thirsty_stress(self) -> float:
+        """Under a plan, thirst is what lies above its band."""
+        return self.band.high if self.band else THIRSTY_STRESS
 
     @property
     def dawn(self) -> Dawn:
@@ -109,7 +119,7 @@ class Findings:
         # A stem that is not known to have been watered may have been dormant in the week that was learned from.
         if belief is None or not (self.course.known_watered or self.settings.berries):
             return 0.0
-        return belief.chance_above(times * THIRSTY_STRESS, or_in_heat=or_of_heat)
+        return belief.chance_above(times * self.thirsty_stress, or_in_heat=or_of_heat)
 
     @property
     def rebounded(self) -> bool:
@@ -132,36 +142,33 @@ def decide(found: Findings) -> Ground:
         shrivels = not found.unread and deficit.beyond_worst_night > _NOTABLE * found.scale
         return Ground.SHRIVEL if shrivels else Ground.RIPENING
     ground = found.unread or _at_dawn(found)
-    if ground.state == State.IRRIGATE or found.settings.tolerated_deficit:
+    if ground.state == State.IRRIGATE:
         return ground
-    if found.later_soil.past_threshold:
+    if found.later_soil.past_threshold and not found.band:
         return Ground.PAST_THRESHOLD if found.soil.past_threshold else Ground.PASSED_THRESHOLD_TODAY
     if found.later and found.course.known_watered and ground not in _CALLED:
         if _is_wilting(found):
-            return Ground.THIRSTY_ON_WET_SOIL if found.later_soil.state == WET else Ground.WILTING
+            return Ground.THIRSTY_ON_WET_SOIL if found.later_soil.has_stayed_wet else Ground.WILTING
         if ground.state == State.OK and _is_worth_a_look(found, found.later):
             return Ground.DEEP_DIP
     return ground
 
 
 def _at_dawn(found: Findings) -> Ground:
-    course, dawn, tolerated = found.course, found.dawn, found.settings.tolerated_deficit
+    course, dawn = found.course, found.dawn
     if course.belief is None:
         return Ground.LEARNING
     chance = found.chance_of_thirst(course.belief)
-    excess = course.deficit.size - tolerated
-    if not tolerated or excess > _CLEAR * found.scale:
-        if chance > _needed_chance(found):
-            return _when_thirsty(found, Ground.THIRSTY)
-        if (chance > _CALL_STANDS or not course.known_watered) and _keeps_shrinking(found):
-            return _when_thirsty(found, Ground.SHRINKING)
-    if tolerated and excess > _NOTABLE * found.scale:
-        return Ground.MAY_BE_THIRSTY
-    if not tolerated and _is_worth_a_look(found, course.belief):
+    if chance > _needed_chance(found):
+        return _when_thirsty(found, Ground.THIRSTY)
+    if (chance > _CALL_STANDS or not course.known_watered) and _keeps_shrinking(found):
+        return _when_thirsty(found, Ground.SHRINKING)
+    if _is_worth_a_look(found, course.belief):
         return Ground.RECOVERING if found.rebounded else Ground.MAY_BE_THIRSTY
-    if dawn.hidden_loss or (dawn.loss_may_be_movement and excess > _NOTABLE * found.scale):
+    is_unplanned_loss = course.deficit.size > _NOTABLE * found.scale and not found.band
+    if dawn.hidden_loss or (dawn.loss_may_be_movement and is_unplanned_loss):
         return Ground.MAY_HAVE_MOVED
-    if not tolerated and course.share_of_control is not None:
+    if course.share_of_control is not None and not found.band:
         return Ground.BEHIND_CONTROL
     if not course.known_watered:
         return Ground.BEGAN_ON_DRY_SOIL if dawn.soil_is_dry else Ground.NOT_GROWING
@@ -169,7 +176,17 @@ def _at_dawn(found: Findings) -> Ground:
         return Ground.NOT_COMPARABLE
     if found.doubt:
         return Ground.MAY_BE_RIPE
-    return Ground.TOLERATED if tolerated and chance > _WORTH_A_LOOK else Ground.WATERED
+    if found.band:
+        is_in_band = course.belief.chance_above(found.band.low) > _MORE_LIKELY_THAN_NOT
+        return Ground.ON_PLAN if is_in_band else Ground.WETTER_THAN_PLAN
+    return Ground.WATERED
+
+
+def standing_of(ground: Ground, found: Findings) -> Standing | None:
+    """Against the plan's band. None without one, and where the berries cannot tell."""
+    if found.band and (ground.state == State.IRRIGATE or ground in (Ground.MAY_BE_THIRSTY, Ground.DEEP_DIP)):
+        return Standing.TOO_DRY
+    return {Ground.ON_PLAN: Standing.ON_PLAN, Ground.WETTER_THAN_PLAN: Standing.TOO_WET}.get(ground)
 
 
 def _needed_chance(found: Findings) -> float:
@@ -190,7 +207,7 @@ def _is_wilting(found: Findings) -> bool:
 
 def _is_worth_a_look(found: Findings, belief: Belief) -> bool:
     """Without the air or a control, berries' deep dips may be heat or thirst, so they are never `ok`."""
-    chance = found.chance_of_thirst(belief, or_of_heat=found.settings.berries)
+    chance = found.chance_of_thirst(belief, or_of_heat=found.settings.berries and not found.band)
     return chance > (_STEM_WORTH_A_LOOK if found.is_growing_stem else _WORTH_A_LOOK)
 
 
@@ -200,8 +217,10 @@ def _when_thirsty(found: Findings, ground: Ground) -> Ground:
         return Ground.RECOVERING
     was_due = found.was_thirsty or found.course.deficit.size + min(dawn.change or 0, 0) > _NOTABLE * found.scale
     in_vain = found.before == Ground.WATERED_IN_VAIN or (dawn.watered and (was_due or found.soil.drier_than_ever))
-    if found.soil.state == WET:
-        return Ground.SOIL_WETTED if found.soil.wetted and not in_vain else Ground.THIRSTY_ON_WET_SOIL
+    if found.soil.has_stayed_wet:
+        return Ground.THIRSTY_ON_WET_SOIL
+    if found.soil.wetted and (dawn.watered or not found.had_shots):  # a timer wets the probe every day
+        return Ground.SOIL_WETTED
     # Ripe berries hardly dip, so deep dips show that these still follow the vine's water.
     still_dips = min(dips(found.course.week[-2:]), default=0) > _DEEP_DIPS * found.stage.usual_dip
     if found.doubt and not still_dips and found.before.state != State.IRRIGATE:

@@ -1,7 +1,8 @@
 """Puts the ground of a day's state into a grower's words. Nothing here changes the state."""
 
 from monitor.irrigation.course import LEARNING_DAWNS, STEADY_GROWTH
-from monitor.irrigation.decide import Findings, Ground
+from monitor.irrigation.decide import Findings, Ground, standing_of
+from monitor.irrigation.plan import Standing
 from monitor.irrigation.soil import DRYING, WET, SoilFinding
 from monitor.irrigation.stages import ASK_AFTER_DAYS, Doubt
 from monitor.irrigation.verdict import CHECK_VALVE, Cause, State, amount
@@ -42,6 +43,9 @@ _DOUBTS = {
 
 def explain(ground: Ground, found: Findings) -> str:
     sentences = [_FIXED.get(ground) or _finding(ground, found)]
+    if standing_of(ground, found) == Standing.TOO_DRY:
+        verb = "Is" if ground.state == State.IRRIGATE else "May be"
+        sentences.insert(0, f"{verb} too dry for the plan, above a stress of {found.thirsty_stress:g}.")
     if ground.state in (State.WATCH, State.IRRIGATE) and ground != Ground.SHRIVEL:
         sentences.append(_on_soil(ground, found))
     if found.doubt and (ground.cause == Cause.ASK_VERAISON or ground.state in (State.WATCH, State.IRRIGATE)):
@@ -85,8 +89,10 @@ def _finding(ground: Ground, found: Findings) -> str:
             return f"Learning what is normal: {progress}. Keep the vine watered."
         case Ground.WATERED:
             return _all_is_well(found)
-        case Ground.TOLERATED:
-            return f"Is {below}, and you allow {amount(found.settings.tolerated_deficit, unit)}."
+        case Ground.ON_PLAN:
+            return f"Is on plan, within a stress of {found.band}."
+        case Ground.WETTER_THAN_PLAN:
+            return f"Is too wet for the plan: its stress is under the band of {found.band}."
         case Ground.BEHIND_CONTROL:
             share = course.share_of_control or 0
             return f"Has grown only {share:.0%} as fast as the well-watered control this week. {_CHECK_SOIL}"
@@ -157,7 +163,7 @@ def _on_soil(ground: Ground, found: Findings) -> str:
     level = f"{soil.level} {'at' if soil == found.soil else 'after'} dawn"
     if ground == Ground.SOIL_WETTED:
         return f"The soil has been wetted and was at {level}, so wait for the next dawn."
-    if soil.state == WET and is_hot:
+    if soil.has_stayed_wet and is_hot:
         return f"The cause is hot, dry air on wet soil ({level}). Shade or vent."
     if ground == Ground.THIRSTY_ON_WET_SOIL:
         return (

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from monitor.errors import InputError
 from monitor.irrigation.days import DayStep, as_control, read_day_by_day
+from monitor.irrigation.dose_words import with_dose
 from monitor.irrigation.settings import Settings
 from monitor.readings import Note, Series
 
@@ -27,4 +28,8 @@ def read_side_by_side(
 
 def day_rows(steps: Mapping[str, list[DayStep]]) -> Iterator[dict[str, object]]:
     """Each has the `DAY_COLUMNS`."""
-    return (vars(step.day) | {"series": name} for name, own in steps.items() for step in own)
+    return (
+        vars(step.day) | {"series": name, "reason": with_dose(step.day.reason, step.day.dose)}
+        for name, own in steps.items()
+        for step in own
+    )

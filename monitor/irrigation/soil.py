@@ -17,6 +17,10 @@ _BACK = 0.4  # of a clear change: so far the soil must come back, so that a read
 _SURELY_WET_KPA = 10
 _FIELD_CAPACITY_KPA = 33  # of a loam
 _DRY_KPA = 50
+_SATURATED_KPA = 3
+_SATURATED_PCT = 45  # of water: the pores of a mineral soil hold little more
+_WATERLOGGED_S = 3 * DAY_S
+_TENSION_PER_CHANGE = 1.35  # the soil's tension rises by about this factor with each clear fall in its water content
 _FAR_FROM_THRESHOLD = 2  # clear changes
 _LEAST_WELL_DAYS = 3
 _WETTER_DAYS_PCT = 25  # the well days include those on which the soil was already drying
@@ -35,6 +39,10 @@ class Level:
         least, share = _CLEAR[self.quantity]
         sign = 1 if self.quantity == Quantity.SUCTION else -1
         return sign * (value - self.value) / max(least, share * self.value)
+
+    @property
+    def is_saturated(self) -> bool:
+        return self.value <= _SATURATED_KPA if self.quantity == Quantity.SUCTION else self.value >= _SATURATED_PCT
 
     def __str__(self) -> str:
         return self.quantity.shown(self.value)
@@ -58,6 +66,22 @@ class Probe:
         for level in self.levels(at_s)[:1]:
             earlier = self.readings[level.quantity].between(since_s, at_s).values
             return any(Level(level.quantity, value).drier_by(level.value) < -1 for value in earlier)
+        return False
+
+    def was_reached(self, watered_s: float, at_s: float) -> bool | None:
+        """Whether a watering had come to the probe by then. None if it gave no reading, or could not get wetter."""
+        for level in self.levels(at_s)[:1]:
+            if not _stayed_dry(self, level.quantity, watered_s, at_s):
+                return True
+            return None if level.is_saturated or _state_of(level, None, None) == WET else False
+        return None
+
+    def is_waterlogged(self, at_s: float) -> bool:
+        """Whether the soil has had no air in it for days."""
+        for level in self.levels(at_s)[:1]:
+            lately = self.readings[level.quantity].between(at_s - _WATERLOGGED_S, at_s + 1)
+            is_long = len(lately) > 0 and lately.times_s[0] < at_s - _WATERLOGGED_S + DAY_S / 2
+            return bool(is_long and all(Level(level.quantity, value).is_saturated for value in lately.values))
         return False
 
 
@@ -102,15 +126,28 @@ class SoilFinding:
     usual: Level | None = None  # when the vine did well
     threshold: Level | None = None
     state: str = ""  # drying or wet, where the reading can tell
-    wetted: bool = False  # it is wet, and was not a day earlier
+    wetted: bool = False  # it is wet, and was not at some time in the last day
     drier_than_ever: bool = False  # than on any recent day on which the vine did well
     past_threshold: bool = False
+
+    @property
+    def has_stayed_wet(self) -> bool:
+        return self.state == WET and not self.wetted
 
     @property
     def is_dry(self) -> bool:
         """Too dry for any vine to be well watered."""
         by_suction = self.level is not None and self.level.quantity == Quantity.SUCTION and self.level.value > _DRY_KPA
         return self.past_threshold or (by_suction and self.threshold is None)
+
+    @property
+    def share_of_thirst(self) -> float | None:
+        """The soil's tension as a share of that at which thirst begins. Water content tells only with a threshold."""
+        if self.level and self.level.quantity == Quantity.SUCTION:
+            return self.level.value / (self.threshold.value if self.threshold else _DRY_KPA)
+        return (
+            _TENSION_PER_CHANGE ** self.threshold.drier_by(self.level.value) if self.level and self.threshold else None
+        )
 
 
 def find_soil(probe: Probe, at_s: float, well: Sequence[Level]) -> SoilFinding:
@@ -124,13 +161,14 @@ def find_soil(probe: Probe, at_s: float, well: Sequence[Level]) -> SoilFinding:
         wetter_pct = _WETTER_DAYS_PCT if quantity == Quantity.SUCTION else 100 - _WETTER_DAYS_PCT
         usual = Level(quantity, float(np.percentile([one.value for one in known], wetter_pct)))
     state = _state_of(level, usual, threshold)
+    driest = day.values.max() if quantity == Quantity.SUCTION else day.values.min()
     clearly_drier = usual is not None and usual.drier_by(level.value) > 1
     return SoilFinding(
         level,
         usual,
         threshold,
         state,
-        wetted=state == WET and _state_of(Level(quantity, float(day.values[0])), usual, threshold) != WET,
+        wetted=state == WET and _state_of(Level(quantity, float(driest)), usual, threshold) != WET,
         drier_than_ever=clearly_drier and all(one.drier_by(level.value) > 0 for one in known),
         past_threshold=threshold is not None and _has_passed(threshold, day),
     )

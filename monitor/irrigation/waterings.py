@@ -1,31 +1,23 @@
-"""What became of each watering, and how much to give next time."""
+"""Sets each watering beside what the next dawn made of it, and gives the amount of the next one."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from enum import StrEnum
 from itertools import groupby
 from statistics import median
 
 from monitor.irrigation.cycle import PREDAWN_S
 from monitor.irrigation.days import Day
+from monitor.irrigation.dose_words import MINUTES, Dose, rounded
+from monitor.irrigation.response import Response, Result
 from monitor.irrigation.verdict import Cause, State, amount
 
 IN_VAIN_AT_MOST = 2
 LEAST_WATERINGS, _LAST_WATERINGS = 3, 6
-LASTS_DAYS = 4.0
 _LARGEST_STEP = 1.5  # from the amounts that were tried
 _DAY = timedelta(days=1)
 _JUDGED_WITHIN = 2 * _DAY
-
-
-class Result(StrEnum):
-    AWAITED = "awaited"
-    REBOUND = "rebound"
-    NO_REBOUND = "no rebound"
-    NOT_THIRSTY = "not thirsty"
-    UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -49,13 +41,19 @@ class Outcome(Watering):
     rebound_pct: float | None = None  # the berries' change by that dawn; None once they are ripe
     lasted_days: float | None = None
     thirst_returned: bool = False  # or else it lasted until the next watering, or the last dawn that could be judged
+    arrived: bool | None = None  # at the roots, as the probe or a rebound shows
+
+    def as_of(self, now: datetime) -> "Outcome":
+        """No dawn is awaited for ever, as when the photos have stopped."""
+        is_overdue = self.result == Result.AWAITED and now - self.time > _JUDGED_WITHIN
+        return replace(self, result=Result.UNKNOWN) if is_overdue else self
 
     @property
     def verdict(self) -> str:
         if self.result in (Result.AWAITED, Result.UNKNOWN):
-            return "the next dawn will show the result" if self.result == Result.AWAITED else "its result was not seen"
+            return "no dawn has shown its result yet" if self.result == Result.AWAITED else "its result was not seen"
         if self.result == Result.NO_REBOUND:
-            return "no rebound"
+            return Response(self.result, self.arrived).words
         rebound = "the soil was wetted" if self.rebound_pct is None else f"rebound of {amount(self.rebound_pct, ' %')}"
         lasted = f"lasted {'' if self.thirst_returned else 'at least '}{self.lasted_days:.1f} days"
         return f"{rebound if self.result == Result.REBOUND else 'the vine was not thirsty'}, {lasted}"
@@ -74,27 +72,21 @@ def outcomes(waterings: Sequence[Watering], days: Sequence[Day]) -> list[Outcome
 
     groups = [(place, list(own)) for (place, _), own in groupby(waterings, judging)]
     ends = [place for place, _ in groups[1:]] + [len(days)]
-    return [
-        _outcome(own, days[place - 1] if place else None, days[place:end], place == len(days))
-        for (place, own), end in zip(groups, ends, strict=False)
-    ]
+    return [_outcome(own, days[place:end], place == len(days)) for (place, own), end in zip(groups, ends, strict=False)]
 
 
-def _outcome(own: Sequence[Watering], before: Day | None, after: Sequence[Day], awaited: bool) -> Outcome:
+def _outcome(own: Sequence[Watering], after: Sequence[Day], awaited: bool) -> Outcome:
     time = own[0].time
     minutes, litres = (sum(getattr(one, unit) or 0 for one in own) or None for unit in ("minutes", "litres"))
-    if not after or after[0].dawn - time > _JUDGED_WITHIN or not _is_judged(day := after[0]):
+    if not after or after[0].dawn - time > _JUDGED_WITHIN or (response := after[0].response) is None:
         return Outcome(time, minutes, litres, Result.AWAITED if awaited else Result.UNKNOWN)
+    day, seen = after[0], [one for one in after if _is_judged(one)]
     change = None if day.ripe else day.growth
-    if day.cause in (Cause.NO_REBOUND, Cause.WET_SOIL):
-        return Outcome(time, minutes, litres, Result.NO_REBOUND, day.dawn, change)
-    thirsty = before is not None and before.state in (State.WATCH, State.IRRIGATE)
-    if thirsty and not day.ripe and (change or 0) <= 0:
-        return Outcome(time, minutes, litres, Result.UNKNOWN if change is None else Result.NO_REBOUND, day.dawn, change)
-    seen = [one for one in after if _is_judged(one)]
+    outcome = Outcome(time, minutes, litres, response.result, day.dawn, change, arrived=response.arrived)
+    if response.result in (Result.NO_REBOUND, Result.UNKNOWN) or not seen:
+        return outcome
     last = next((one for one in seen if one.state == State.IRRIGATE), seen[-1])
-    result, lasted_days = Result.REBOUND if thirsty else Result.NOT_THIRSTY, (last.dawn - time) / _DAY
-    return Outcome(time, minutes, litres, result, day.dawn, change, lasted_days, last.state == State.IRRIGATE)
+    return replace(outcome, lasted_days=(last.dawn - time) / _DAY, thirst_returned=last.state == State.IRRIGATE)
 
 
 def _is_judged(day: Day) -> bool:
@@ -116,11 +108,10 @@ class Limits:
     usual: float
     least: float
     most: float
-    lasts_days: float = LASTS_DAYS
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class NextWatering:
     amount: float
     unit: str  # minutes or litres
     basis: str
@@ -129,28 +120,28 @@ class Suggestion:
         return f"When you water, give {self.amount:g} {self.unit}: {self.basis}."
 
 
-def suggest(past: Sequence[Outcome], limits: Limits | None) -> Suggestion | None:
-    """Scales each watering that worked to the time that one should last. One without a rebound says nothing on that."""
-    telling = [one for one in past if one.result == Result.REBOUND or one.thirst_returned]
-    aim_days = limits.lasts_days if limits else LASTS_DAYS
-    for unit in ("minutes",) if limits else ("minutes", "litres"):
-        if len(own := [one for one in telling if getattr(one, unit)][-_LAST_WATERINGS:]) < LEAST_WATERINGS:
-            continue
-        given, lasted_days = median(getattr(one, unit) for one in own), median(one.lasted_days or 0 for one in own)
-        wanted = median(getattr(one, unit) * _scale(one, aim_days) for one in own)
-        wanted = min(max(wanted, given / _LARGEST_STEP), given * _LARGEST_STEP)
-        wanted = round(wanted, 0 if wanted >= 10 else 1) or given
-        allowed = min(max(wanted, limits.least), limits.most) if limits else wanted
-        basis = f"the last {len(own)} waterings, of about {given:.3g} {unit}, lasted about {lasted_days:.1f} days"
-        return Suggestion(
-            allowed, unit, f"{basis}, and the aim is {aim_days:g}" + ", within your limits" * (allowed != wanted)
-        )
-    if limits is None:
+def next_watering(dose: Dose | None, past: Sequence[Outcome], limits: Limits | None) -> NextWatering | None:
+    """The dose's amount for one watering, once enough waterings have borne it out, and within the grower's limits."""
+    unit = dose.unit if dose and not limits else MINUTES
+    judged = [one for one in past if getattr(one, unit) and one.result not in (Result.AWAITED, Result.UNKNOWN)]
+    telling = [getattr(one, unit) for one in judged if one.result == Result.REBOUND or one.thirst_returned]
+    in_vain_amount = getattr(judged[-1], unit) if judged and judged[-1].result == Result.NO_REBOUND else 0
+    if in_vain_amount and judged[-1].arrived is not False:
+        wanted = _LARGEST_STEP * in_vain_amount
+        basis = f"the last watering, of {in_vain_amount:g} {unit}, brought no rebound. Check the valve first"
+    elif dose and dose.one_watering and dose.unit == unit and len(telling) >= LEAST_WATERINGS:
+        given = median(telling[-_LAST_WATERINGS:])
+        wanted = min(max(dose.one_watering, given / _LARGEST_STEP), given * _LARGEST_STEP)
+        basis = "as learned from the vine's use and from what its soil can hold"
+    elif limits:
+        wanted, basis = limits.usual, "your own figure, as too few waterings have shown their result"
+    else:
         return None
-    return Suggestion(limits.usual, "minutes", "your own figure, as too few waterings have shown their result")
-
-
-def _scale(outcome: Outcome, aim_days: float) -> float:
-    """One that thirst has not followed may last longer yet, so it is no reason to give more."""
-    scale = aim_days / max(outcome.lasted_days or 0, 1)
-    return scale if outcome.thirst_returned else min(scale, 1)
+    wanted = rounded(max(wanted, in_vain_amount))
+    allowed = min(max(wanted, limits.least), limits.most) if limits else wanted
+    if allowed <= in_vain_amount and allowed < wanted:
+        basis = f"that is your limit, but {in_vain_amount:g} {unit} brought no rebound"
+        basis += ". Check the valve, then give more by hand"
+    elif allowed != wanted:
+        basis += ", within your limits"
+    return NextWatering(allowed, unit, basis)

@@ -6,7 +6,10 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from monitor.irrigation.days import Day
+from monitor.irrigation.dose import Basis
+from monitor.irrigation.dose_words import Dose, largest_dose, with_dose
 from monitor.irrigation.estimate import Stress
+from monitor.irrigation.plan import Band, Standing
 from monitor.irrigation.verdict import CHECK_VALVE, Cause, State
 
 # A dawn's verdict lasts until the next dawn, with a few hours for that dawn's photos to be measured.
@@ -30,6 +33,7 @@ class AlertKind(StrEnum):
     RECOVERED = "recovered"
     RIPENING = "ripening"
     QUESTION = "question"
+    GENEROUS = "generous"
     UNKNOWN = "unknown"
     BLIND = "blind"
     CLEARED = "cleared"
@@ -51,12 +55,16 @@ class BunchAdvice:
     out_of_date: bool = False  # thirst that stands only because no photo has said otherwise
     ripe: bool = False
     stress: Stress | None = None
+    band: Band | None = None  # of the plan
+    standing: Standing | None = None
+    dose: Dose | None = None
 
     @classmethod
     def of(cls, bunch: str, day: Day) -> "BunchAdvice":
         known = day.stress is not None and day.state != State.UNKNOWN
         stress = Stress(day.stress or 0, day.stress_low or 0, day.stress_high or 0) if known else None
-        return cls(bunch, day.state, day.reason, day.cause, day.dawn, bool(day.rebound), ripe=day.ripe, stress=stress)
+        advice = cls(bunch, day.state, day.reason, day.cause, day.dawn, bool(day.rebound), ripe=day.ripe, stress=stress)
+        return replace(advice, band=day.band, standing=day.standing, dose=day.dose)
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,10 @@ class ZoneAdvice:
     def stress(self) -> Stress | None:
         """Of the most urgent bunch."""
         return self.bunches[0].stress
+
+    @property
+    def dose(self) -> Dose | None:
+        return largest_dose(one.dose for one in self.bunches)
 
     @property
     def resting(self) -> bool:
@@ -121,12 +133,14 @@ class AlertHistory:
     blind: tuple[str, ...] = ()
     valve: bool = False  # it has been said that a watering did not help
     by_probe: bool = False  # it has been said that the probe now advises
+    generous: bool = False  # the generous watering has been asked for
 
 
 def advise_zone(zone: str, bunches: Sequence[BunchAdvice]) -> ZoneAdvice:
     ranked = sorted(bunches, key=lambda one: (urgency(one), one.bunch))
     first = ranked[0]
-    return ZoneAdvice(zone, first.state, _about(zone, first, first.reason), first.as_of, tuple(ranked))
+    reason = with_dose(_about(zone, first, first.reason), largest_dose(one.dose for one in ranked))
+    return ZoneAdvice(zone, first.state, reason, first.as_of, tuple(ranked))
 
 
 def after_watering(advice: BunchAdvice, *, is_noted: bool = True) -> BunchAdvice:
@@ -185,7 +199,12 @@ def raise_alerts(
         return AlertHistory(), []
     knows_of_ripening = sent.ripening or sent.by_probe
     sent, kind = _on_water(sent, advice, now, snoozed)
-    news = [(kind, active[0], active[0].reason)] if kind else []
+    dose = advice.dose
+    news = [(kind, active[0], with_dose(active[0].reason, dose))] if kind else []
+    if dose and dose.daily:
+        is_asking = dose.daily.basis == Basis.GENEROUS
+        news += [(AlertKind.GENEROUS, active[0], dose.advice)] * (is_asking and not sent.generous)
+        sent = replace(sent, generous=is_asking)
     if advice.cause == Cause.PROBE and not knows_of_ripening:
         news.insert(0, (AlertKind.RIPENING, active[0], active[0].reason))
     for one in active:

@@ -30,6 +30,7 @@ _ALERT_STATES = {
 COLOURS = STATE_COLOURS | {kind: STATE_COLOURS[state] for kind, state in _ALERT_STATES.items()}
 _DAWN_COLOUR = "#d9741a"
 _STRESS_COLOUR = "#a5574b"
+_PLAN_COLOUR = "#5b6fd6"
 _STRESS_HEIGHT_PX = 80
 _MIDDAY_S = 7 * HOUR_S  # after dawn
 _MOST_DAWNS = 45  # more dots would hide the curve
@@ -59,14 +60,19 @@ def dawn_lines(days: Sequence[Day]) -> list[Line]:
 
 
 def stress_panels(days: Sequence[Day]) -> list[Panel]:
-    """Each midday's stress and its interval, against the range of a watered vine. None while there is no estimate."""
+    """Each midday's stress and its interval, against a watered vine's range or the plan. None without an estimate."""
     rows = [(day.dawn.timestamp() + _MIDDAY_S, day.stress, day.stress_low, day.stress_high) for day in days]
     times_s, stress, low, high = np.array(rows, float).reshape(-1, 4).T
     if np.isnan(stress).all():
         return []
-    flat = np.ones(len(times_s))
-    bands = [
+    planned = np.array([(day.band.low, day.band.high) if day.band else (np.nan, np.nan) for day in days]).T
+    flat = np.where(np.isnan(planned[0]), 1.0, np.nan)
+    aims = [
         Band("watered", times_s, flat, THIRSTY_STRESS * flat, STATE_COLOURS[State.OK]),
+        Band("plan", times_s, planned[0], planned[1], _PLAN_COLOUR),
+    ]
+    bands = [
+        *(band for band in aims if not np.isnan(band.low).all()),
         Band("90 % interval", times_s, low, high, _STRESS_COLOUR),
     ]
     line = Line("stress", times_s, stress, _STRESS_COLOUR)

@@ -26,6 +26,7 @@ from monitor.record.fruit.sizes import sized_readings
 from monitor.record.photos import history_of, zero_of
 from monitor.record.setup import Setup
 from monitor.record.snapshot import Bunch, Snapshot
+from monitor.record.water.timers import routine_ids
 
 BAND_SD = 2
 _MOST_NIGHTS = 63  # more would be a grey blur
@@ -137,6 +138,7 @@ class Curve:
 def load_curve(snapshot: Snapshot, bunch: Bunch, period: Period, unit: str | None = None) -> Curve:
     zone, span = snapshot.zone_of(bunch), (period.start, period.end)
     columns = ("time", "index_pct", "noise_pct", "segment", "quality", "photo_id", "width_mm", "mm_per_index_px")
+    shots = routine_ids(snapshot, zone)  # they are added up in a panel of their own
     alerts = [
         one
         for one in alerts_between(snapshot, *span)
@@ -147,7 +149,7 @@ def load_curve(snapshot: Snapshot, bunch: Bunch, period: Period, unit: str | Non
         period,
         [Point(*(row[name] for name in columns)) for row in sized_readings(snapshot, bunch, *span)],
         [day for day in load_days(snapshot, bunch, period.first, period.last) if day.cause != Cause.BEFORE_DAWN],
-        [note for note in snapshot.notes_for(bunch) if period.start <= note.time < period.end],
+        [note for note in snapshot.notes_for(bunch) if period.start <= note.time < period.end and note.id not in shots],
         [alert for alert in alerts if not alert.withdrawn],
         list(_nights(period, snapshot.setup)),
         load_water(snapshot, bunch, period),

@@ -23,6 +23,7 @@ NUMBERS: dict[str, Json] = {
     "width_mm": {"name": "width", "device_class": "distance", **_PER_CENT, "unit_of_measurement": "mm"},
     "last_watering": {"name": "last watering", "device_class": "timestamp"},
     "next_minutes": {"name": "next watering", "device_class": "duration", "unit_of_measurement": "min"},
+    "daily_minutes": {"name": "daily total", "device_class": "duration", "unit_of_measurement": "min"},
 }
 
 

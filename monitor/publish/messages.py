@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from monitor.errors import VinepulseError
 from monitor.irrigation.zones import Alert, AlertKind
 from monitor.record.health.problems import TOPICS, UNDELIVERED, UNRECORDED
-from monitor.record.water.checks import DIARY, NO_FLOW, STOPPED, UNANSWERED
+from monitor.record.water.checks import DIARY, MISSED_SHOT, NO_FLOW, OLD_SETTING, STOPPED, UNANSWERED
 
 _LATE = timedelta(hours=1)
 _HEADLINES: dict[str, str] = {
@@ -19,6 +19,7 @@ _HEADLINES: dict[str, str] = {
     AlertKind.RECOVERED: "recovered",
     AlertKind.RIPENING: "ripening has begun",
     AlertKind.QUESTION: "please have a look",
+    AlertKind.GENEROUS: "please water generously",
     AlertKind.UNKNOWN: "no advice",
     AlertKind.BLIND: "I cannot see the berries",
     AlertKind.CLEARED: "working again",
@@ -26,6 +27,8 @@ _HEADLINES: dict[str, str] = {
     STOPPED: "watering does not help, requests have stopped",
     NO_FLOW: "the valve ran, but no water came",
     DIARY: "check the diary, requests for water have stopped",
+    MISSED_SHOT: "the timer has missed a shot",
+    OLD_SETTING: "a setting must be replaced",
     UNDELIVERED: "alerts are not arriving",
     TOPICS: "another rig has the same name",
     UNRECORDED: "nothing can be stored",

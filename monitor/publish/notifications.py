@@ -21,7 +21,7 @@ from monitor.publish.messages import DeliveryError, Message
 from monitor.publish.recipients import Recipient, recipients_of
 from monitor.publish.sinks import Round
 from monitor.record.deliveries import inherit_cursor
-from monitor.record.water.checks import DIARY, NO_FLOW, STOPPED, UNANSWERED
+from monitor.record.water.checks import DIARY, MISSED_SHOT, NO_FLOW, STOPPED, UNANSWERED
 
 _URGENT_NEWS = (
     AlertKind.IRRIGATE,
@@ -31,10 +31,11 @@ _URGENT_NEWS = (
     UNANSWERED,
     STOPPED,
     NO_FLOW,
+    MISSED_SHOT,
     DIARY,
 )
 _GOOD_NEWS = (AlertKind.RECOVERED, AlertKind.CLEARED)
-_PLAIN_NEWS = (AlertKind.RIPENING, AlertKind.REBOUND, AlertKind.QUESTION)
+_PLAIN_NEWS = (AlertKind.RIPENING, AlertKind.REBOUND, AlertKind.QUESTION, AlertKind.GENEROUS)
 
 # Apprise quotes URLs and servers' replies in its log, and both can hold tokens.
 logging.getLogger("apprise").disabled = True

@@ -4,13 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from monitor.charts.model import GREY, PALETTE, Line, Mark, Panel
+from monitor.irrigation.response import Result
 from monitor.irrigation.soil import Probe
-from monitor.irrigation.waterings import Outcome, Result
+from monitor.irrigation.waterings import Outcome
 from monitor.publish.chart import COLOURS
 from monitor.publish.periods import Period
 from monitor.readings import Readings
+from monitor.record.berries.series import readings_of
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.sensors import air_of, probe_of
+from monitor.record.water.timers import DayOfShots, by_day, shots_of
 from monitor.record.water.waterings import outcomes_of
 from monitor.sensor_quality import Quantity
 
@@ -26,6 +29,7 @@ class Water:
     vpd_kpa: Readings
     probe: Probe
     waterings: Sequence[Outcome]
+    shots: Sequence[DayOfShots] = ()
 
     def panels(self) -> Iterator[Panel]:
         if len(self.vpd_kpa):
@@ -37,6 +41,8 @@ class Water:
                 if threshold and threshold.quantity == quantity:
                     lines.append(Line("threshold", readings.times_s[[0, -1]], [threshold.value] * 2, GREY, "dashed"))
                 yield Panel(title, unit, lines, height_px=_HEIGHT_PX, least_range=5)
+        if self.shots:
+            yield _timer_panel(self.shots)
         if any(one.amount for one in self.waterings):  # without one, the diary's own marks say as much
             yield Panel("Waterings", marks=list(map(_mark, self.waterings)))
 
@@ -44,7 +50,18 @@ class Water:
 def load_water(snapshot: Snapshot, bunch: Bunch, period: Period) -> Water:
     span = period.start, period.end
     _, vpd_kpa = air_of(snapshot, bunch, *span)
-    return Water(vpd_kpa, probe_of(snapshot, bunch, *span), outcomes_of(snapshot, snapshot.zone_of(bunch), *span))
+    zone = snapshot.zone_of(bunch)
+    # A timer that does not report is drawn only as far as the photos go.
+    last_photo = next((row["time"] for row in readings_of(snapshot, bunch, newest_first=True)), period.start)
+    shots = by_day(snapshot, shots_of(snapshot, zone, period.start, min(period.end, last_photo)))
+    return Water(vpd_kpa, probe_of(snapshot, bunch, *span), outcomes_of(snapshot, zone, *span), list(shots))
+
+
+def _timer_panel(days: Sequence[DayOfShots]) -> Panel:
+    unit, in_minutes = ("min", True) if any(day.minutes for day in days) else ("l", False)
+    totals = [(day.minutes if in_minutes else day.litres) or 0 for day in days]
+    line = Line("timer", [day.time.timestamp() for day in days], totals, _WATER_COLOUR, "dots")
+    return Panel("The timer's total for each day", unit, [line], height_px=_HEIGHT_PX, least_range=max(totals) / 2)
 
 
 def _line(name: str, readings: Readings, colour: str) -> Line:

@@ -1,6 +1,6 @@
 """Checks and stores what the grower tells the rig. Update the record afterwards."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from sqlalchemy import select
@@ -109,6 +109,11 @@ def check_amounts(minutes: float | None, litres: float | None) -> None:
 def words_of(note: Note) -> str:
     """Its amount, if it has one, and its text."""
     return " ".join(filter(None, [Watering(note.time, note.minutes, note.litres).amount, note.text]))
+
+
+def words_of_shots(shots: Sequence[Note]) -> str:
+    minutes, litres = sum(shot.minutes or 0 for shot in shots), sum(shot.litres or 0 for shot in shots)
+    return f"{Watering(shots[0].time, minutes or None, litres or None).amount} in {len(shots)} shots of the timer"
 
 
 def _accept_threshold(snapshot: Snapshot, note: NoteRow) -> None:

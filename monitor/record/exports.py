@@ -12,6 +12,7 @@ from monitor.irrigation.days import (
     ADVICE_COLUMNS,
     CURVE_COLUMNS,
     CYCLE_COLUMNS,
+    DOSE_COLUMNS,
     PHASE_COLUMNS,
     STRESS_COLUMNS,
     read_day_by_day,
@@ -125,7 +126,7 @@ def _buds(snapshot: Snapshot) -> Iterator[Row]:
 TABLES = {
     "days": Table(
         "Each day's advice, stress, shrinkage, growth and deficit",
-        (*ADVICE_COLUMNS, "camera", *SIZE_COLUMNS, "soil_water_pct", "soil_kpa", *STRESS_COLUMNS),
+        (*ADVICE_COLUMNS, "camera", *SIZE_COLUMNS, "soil_water_pct", "soil_kpa", *STRESS_COLUMNS, *DOSE_COLUMNS),
         _days,
     ),
     "bunches": Table(
@@ -173,8 +174,8 @@ TABLES = {
         sensor_rows,
     ),
     "waterings": Table(
-        "Each watering, its rebound and how long it lasted",
-        ("time", "zone", "minutes", "litres", "result", "rebound_pct", "lasted_days", "thirst_returned"),
+        "Each watering besides a timer's shots, its rebound and how long it lasted",
+        ("time", "zone", "minutes", "litres", "result", "rebound_pct", "lasted_days", "thirst_returned", "arrived"),
         watering_rows,
     ),
     "requests": Table(

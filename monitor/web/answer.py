@@ -59,6 +59,8 @@ def _headline(zones: Sequence[ZoneAdvice], problems: Sequence[str]) -> tuple[Sta
     first = active[0]
     names = [zone.zone for zone in active if _case(zone) == _case(first)]
     headline = _HEADLINES[_case(first)][len(names) < len(active)].format(listed(names, "zones"))
+    if any(zone.dose and zone.dose.daily for zone in active):  # a timer goes on
+        headline = headline.replace("No water needed", "No extra water needed")
     if first.state == State.OK and problems:
         return State.UNKNOWN, f"{headline}, but check the rig"
     return first.last_thirst or first.state, headline

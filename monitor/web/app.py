@@ -25,6 +25,7 @@ from monitor.web import (
     photos,
     setup,
     undo,
+    watering,
     winter,
     winter_photos,
     winter_training,
@@ -37,7 +38,13 @@ from monitor.web.site import TOO_LARGE, Page, asked_by_script
 from monitor.web.templating import equip
 
 MAX_FORM_BYTES = 1_000_000
-_TABS = {"bud_photos": "winter", "bud_training": "winter", "guide": "setup", "logger_files": "downloads"}
+_TABS = {
+    "watering": "home",
+    "bud_photos": "winter",
+    "bud_training": "winter",
+    "guide": "setup",
+    "logger_files": "downloads",
+}
 _EXPLANATIONS = {
     404: "There is nothing at this address. Go back to the first page.",
     413: TOO_LARGE,
@@ -70,6 +77,7 @@ def create_app(page: Page) -> Flask:
     app.before_request(page.follow_restore)
     app.register_blueprint(guide.blueprint)
     app.register_blueprint(undo.blueprint)
+    app.register_blueprint(watering.blueprint)
     app.add_template_global(may)
     app.add_template_global(guide.steps)
     app.add_template_global(version_of)

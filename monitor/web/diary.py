@@ -12,6 +12,7 @@ from monitor.errors import InputError
 from monitor.irrigation.waterings import Watering
 from monitor.readings import NoteKind
 from monitor.record import diary
+from monitor.record.water.timers import diary_entries
 from monitor.store.subject_tables import Kind
 from monitor.web.roles import NOT_FOR_STAFF, is_staff, open_to_staff
 from monitor.web.site import keeping_what_was_typed, page
@@ -50,12 +51,13 @@ def index() -> str:
         listed = [bunch.name for zone in snapshot.setup.zone_names for bunch in snapshot.zones.get(zone, ())]
         subjects = [*snapshot.zones, *(f"bunch {name}" if name in snapshot.zones else name for name in listed)]
         subjects += [f"camera {name}" for name in snapshot.setup.cameras if len(snapshot.bunches_of(name)) > 1]
-        count = len(snapshot.notes)
+        entries = diary_entries(snapshot)
+        count = len(entries)
         number = max(min(request.args.get("page", 1, int), math.ceil(count / NOTES_SHOWN)), 1)
         skipped = (number - 1) * NOTES_SHOWN
         return render_template(
             "diary.html",
-            notes=snapshot.notes[::-1][skipped : skipped + NOTES_SHOWN],
+            notes=entries[::-1][skipped : skipped + NOTES_SHOWN],
             count=count,
             number=number,
             skipped=skipped,

@@ -11,6 +11,7 @@ from monitor.irrigation.decide import THIRSTY_STRESS
 from monitor.irrigation.verdict import State
 from monitor.publish.curves import load_curve
 from monitor.publish.periods import Period
+from monitor.record.berries.advice import advice_now
 from monitor.record.buds.counts import recent_counts
 from monitor.record.fruit.standing import standing_of
 from monitor.record.health.daylight import daylight_on
@@ -43,7 +44,9 @@ def index() -> ResponseReturnValue:
         answer = answer_now(snapshot, now := page().clock.now())
         bunches = [*(bunch for zone in answer.zones for bunch in answer.bunches[zone.zone]), *answer.former]
         asked = Bunch(request.args.get("camera", ""), request.args.get("bunch", ""))
-        evidence = _evidence(snapshot, asked if asked in bunches else bunches[0]) if bunches else {"curve": None}
+        evidence = (
+            _evidence(snapshot, answer, asked if asked in bunches else bunches[0]) if bunches else {"curve": None}
+        )
         thirsty = [zone.zone for zone in answer.zones if zone.state == State.IRRIGATE]
         return render_template(
             "home.html",
@@ -75,7 +78,7 @@ def _glances(snapshot: Snapshot, answer: Answer) -> dict[str, Chart]:
     return {zone.zone: load_curve(snapshot, answer.bunches[zone.zone][0], period).chart() for zone in zones}
 
 
-def _evidence(snapshot: Snapshot, bunch: Bunch) -> dict[str, Any]:
+def _evidence(snapshot: Snapshot, answer: Answer, bunch: Bunch) -> dict[str, Any]:
     paging = page_through(snapshot, bunch)
     curve = load_curve(snapshot, bunch, paging.period, request.args.get("unit"))
     watched = dict.fromkeys([bunch, *sorted(snapshot.live_bunches)])
@@ -86,7 +89,9 @@ def _evidence(snapshot: Snapshot, bunch: Bunch) -> dict[str, Any]:
     }
     light = {"daylight": daylight_on(snapshot, bunch, page().clock.now())}
     photo = find_photo(snapshot, curve.points[-1].photo_id) if curve.points else None
-    water = water_of(snapshot, snapshot.zone_of(bunch), page().clock.now())
+    known = answer.zones if bunch not in answer.former else advice_now(snapshot, page().clock.now())
+    advice = next(one for one in known if one.zone == snapshot.zone_of(bunch))
+    water = water_of(snapshot, advice, page().clock.now())
     return (
         fruit
         | light

@@ -17,7 +17,7 @@ from monitor.clock import span_in_words
 from monitor.files.writing import write_durably
 from monitor.measure.overlay import DOUBTFUL_RGB, TRUSTED_RGB
 from monitor.publish.chart import COLOURS
-from monitor.record.diary import words_of
+from monitor.record.diary import words_of, words_of_shots
 from monitor.web.roles import may
 
 STATIC = Path(__file__).with_name("static")
@@ -50,6 +50,7 @@ def equip(templates: jinja2.Environment, timezone: ZoneInfo, address_of: Callabl
         "ago": ago,
         "words": words_of,
         "plainly": lambda word: _PLAIN_WORDS.get(word) or str(word or "").replace("-", " "),
+        "words_of_shots": words_of_shots,
         "pct": lambda value: "" if value is None else f"{value:z.2f}",
         "prose": partial(_prose, address_of),
         "data_uri": data_uri,

@@ -22,7 +22,7 @@ from monitor.config.settings import Config
 from monitor.daemon.broker import connected
 from monitor.publish.delivering import deliver
 from monitor.readings import DAY_S, HOUR_S, NoteKind, Readings
-from monitor.record.water.waterings import notes_of
+from monitor.record.water.notes import notes_of
 from monitor.store.database import Store
 from tests.benchmarks.scorecard import Scorecard, Target, show
 from tests.fakes.broker import Mosquitto
@@ -39,20 +39,22 @@ QUIET_S = 8  # longer than the blueprint's check takes to come round
 class HomeAssistant:
     def __init__(self, python, folder, port):
         self.command = [python, Path(__file__).with_name("home_assistant_host.py"), folder, str(port)]
-        (blueprints := folder / "blueprints/automation").mkdir(parents=True)
-        shutil.copy(BLUEPRINT, blueprints)
-        inputs = {
-            "zone_topic": TOPIC,
-            "valve": "valve.drip",
-            "memory": "input_text.run",
-            "longest_minutes": LONGEST_MINUTES,
-        }
+        self.folder, self.process = folder, None
+
+    @property
+    def is_running(self):
+        return self.process is not None and self.process.poll() is None
+
+    def configure(self, blueprint, inputs):
+        (blueprints := self.folder / "blueprints/automation").mkdir(parents=True, exist_ok=True)
+        shutil.copy(blueprint, blueprints)
+        inputs = inputs | {"valve": "valve.drip", "memory": "input_text.run"}
         config = {
             "input_text": {"run": {}},
             "mqtt": {"valve": {"name": "drip", "command_topic": "drip/set", "state_topic": "drip/state", "qos": 1}},
-            "automation": [{"id": "1", "alias": "south", "use_blueprint": {"path": BLUEPRINT.name, "input": inputs}}],
+            "automation": [{"id": "1", "alias": "south", "use_blueprint": {"path": blueprint.name, "input": inputs}}],
         }
-        (folder / "configuration.yaml").write_text(yaml.safe_dump(config))
+        (self.folder / "configuration.yaml").write_text(yaml.safe_dump(config))
 
     def start(self):
         clean = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
@@ -103,15 +105,16 @@ def site_with_dawn_two_hours_ago():
     return {"name": "house", "timezone": f"Etc/GMT{-round(longitude / 15):+d}", "latitude": 0, "longitude": longitude}
 
 
+def comes(condition, timeout_s=60):
+    try:
+        wait_until(lambda: time.sleep(0.2) or condition(), timeout_s)
+    except AssertionError:
+        return False
+    return True
+
+
 def trials(home, valve, client, store, config):
     """Yields what was tried, and whether it held."""
-
-    def comes(condition, timeout_s=60):
-        try:
-            wait_until(lambda: time.sleep(0.2) or condition(), timeout_s)
-        except AssertionError:
-            return False
-        return True
 
     def request(name, minutes, expires_in_s=600):
         expires = (datetime.now(UTC) + timedelta(seconds=expires_in_s)).isoformat()
@@ -219,6 +222,7 @@ def main():
         store = stack.enter_context(Store(folder / "data"))
         client, _ = stack.enter_context(subscribed(broker.port))
         valve, home = Valve(client), HomeAssistant(python, folder / "home", broker.port)
+        home.configure(BLUEPRINT, {"zone_topic": TOPIC, "longest_minutes": LONGEST_MINUTES})
         stack.callback(home.kill)
         home.start()
         stack.enter_context(connected(store, config, SystemClock(), ZONE))

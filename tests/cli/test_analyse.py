@@ -279,11 +279,15 @@ def test_analyse_writes_days_phases_and_a_chart_and_can_be_repeated(cli, tmp_pat
         assert (209, 56, 61) in {colour for _, colour in chart.convert("RGB").getcolors(10**6)}  # irrigate's red
 
 
-def test_analyse_takes_notes_a_reference_and_a_deficit(cli, tmp_path):
+def test_analyse_takes_notes_a_reference_and_a_plan(cli, tmp_path):
     (tmp_path / "in.csv").write_text(table())
     command = ("analyse", "in.csv", "--no-chart", "--timezone", "UTC")
     assert states_in(cli(*command, "--note", "veraison=2026-06-08").out, "dry") == "llllll.rrrwwrrr"
-    assert "I" not in states_in(cli(*command, "--deficit", "6", "--reference", "wet").out, "dry")
+    planned = cli(*command, "--stress", "2-3", "--reference", "wet").out
+    assert "for the plan" in planned and states_in(planned, "dry").count("I") < states_in(
+        cli(*command).out, "dry"
+    ).count("I")
+    assert "band of stress" in cli(*command, "--stress", "2.2-1.4").err
     assert "Choose from: dry, wet" in cli(*command, "--reference", "other").err
 
 

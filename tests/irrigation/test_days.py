@@ -219,10 +219,6 @@ def test_a_vine_that_shrinks_again_after_a_small_watering_is_called_again():
     assert states(sizes, notes=(noted("watered", 11.4),))[9:] == "IIIwI"
 
 
-def test_a_wanted_deficit_raises_nothing_until_it_is_passed():
-    assert states(curve([1] * 8 + [-1] * 8), replace(BERRIES, tolerated_deficit=4)) == LEARNED + ".......wII"
-
-
 @pytest.mark.parametrize("by", ["control", "vpd_kpa"])
 def test_dips_are_judged_against_the_weather(by):
     dips = np.array([2] * 9 + [4.4] * 4)

@@ -12,13 +12,14 @@ from monitor.irrigation.settings import camera_settings
 from monitor.irrigation.soil import Level, Probe, judge_soil
 from monitor.irrigation.thresholds import propose_threshold
 from monitor.irrigation.verdict import Cause
-from monitor.irrigation.waterings import Limits, Outcome, Result, Watering, in_vain, outcomes, suggest
-from monitor.readings import DAY_S, HOUR_S, Readings, Series
+from monitor.irrigation.waterings import Watering, in_vain, outcomes
+from monitor.readings import DAY_S, HOUR_S, Note, Readings, Series
 from monitor.sensor_quality import JUDGED_BY_S, Quantity, believed, preferring, qualities
+from tests.fakes.closed_loop import Life, Vineyard
 from tests.fakes.curves import DRY_SPELL, START_S, curve, letters, noted, raised
-from tests.fakes.pot import DAWN_H, Pot, season_weather
 from tests.fakes.rigs import START
 from tests.fakes.soil import daily
+from tests.fakes.vines import POSITION
 
 KPA, WATER = Quantity.SUCTION, Quantity.SOIL_WATER
 DRYING_KPA = [8] * 7 + [12, 17, 24, 31, 38, 8, 8, 8]
@@ -59,18 +60,18 @@ def test_a_deficit_on_soil_that_is_drier_than_ever_is_thirst_and_a_knock_on_the_
 
 
 @pytest.mark.parametrize("in_diary", [True, False], ids=["noted", "not noted"])
-@pytest.mark.parametrize("litres", [6, 10])
-def test_a_vine_that_is_thirsty_again_after_each_watering_is_not_ok(litres, in_diary):
-    pot, sizes, notes = Pot(season_weather(5)), [], []
-    while pot.hour < 24 * 40:
-        sizes.append(pot.size_pct)
-        if pot.hour % 24 == DAWN_H + 1 and pot.water_l < 7.5:
-            pot.water(litres)
-            notes += [noted("watered", pot.hour / 24)] * in_diary
-        pot.pass_hour()
-    readings = Readings(START_S + HOUR_S * np.arange(len(sizes)), sizes + np.random.default_rng(0).normal(0, 0.1, 960))
-    states = letters(read_days(Series(readings, notes=tuple(notes)), camera_settings(ZoneInfo("UTC"), (0, 0))))
-    drying_out = [day for day in range(2, 40) if pot.shortfalls[day - 1] > max(0.3, pot.shortfalls[day - 2])]
+@pytest.mark.parametrize("minutes", [60, 100])
+def test_a_vine_that_is_thirsty_again_after_each_watering_is_not_ok(minutes, in_diary):
+    life = Life(Vineyard(2, days=40, store_days=7))
+    for day in range(40):
+        life.pass_hours(7)
+        if day < 7 or life.plant.water < 0.12:
+            life.water(minutes)
+        life.pass_hours(17)
+    series = replace(life.series(air=False), notes=tuple(Note(one.time_s, one.kind) for one in life.notes) * in_diary)
+    states, stress = letters(read_days(series, camera_settings(ZoneInfo("UTC"), POSITION))), life.stress
+    first_watering = next(day for day in range(8, 40) if stress[day] < stress[day - 1] > 1.7)
+    drying_out = [day for day in range(first_watering, 40) if stress[day - 1] > max(1.7, stress[day - 2])]
     assert len(drying_out) >= 8 and [day for day in drying_out if states[day] == "."] == [], states
 
 
@@ -177,34 +178,3 @@ def test_each_watering_gets_its_rebound_and_how_long_it_lasted():
     assert (second.result, third.result, last.result) == ("no rebound", "no rebound", "awaited")
     assert in_vain([first, second, third], days, None) == [second, third]
     assert in_vain([first, second, third], days, START + 20 * DAY) == [third]
-
-
-def worked(minutes, lasted_days, returned=True):
-    return Outcome(START, minutes, None, Result.REBOUND, START, 2.0, lasted_days, returned)
-
-
-@pytest.mark.parametrize(
-    ("past", "minutes", "words"),
-    [
-        ([worked(30, 2)] * 2, 20, "your own figure"),
-        ([worked(20, 3.2)] * 3, 25, "lasted about 3.2 days"),
-        ([worked(20, 5)] * 3, 16, "aim is 4"),
-        ([worked(20, 1)] * 3, 30, "last 3 waterings"),
-        ([worked(36, 2)] * 3, 40, "within your limits"),
-        ([worked(20, 1, returned=False)] * 3, 20, "last 3"),
-        ([replace(worked(20, None, False), result=Result.NO_REBOUND)] * 5, 20, "your own figure"),
-    ],
-)
-def test_the_next_amount_follows_how_long_the_last_ones_lasted(past, minutes, words):
-    suggestion = suggest(past, Limits(20, 10, 40))
-    assert suggestion.amount == minutes and words in suggestion.basis
-
-
-@given(st.lists(st.builds(worked, st.floats(0.01, 1440), st.floats(0.1, 60), st.booleans()), max_size=9))
-def test_no_history_takes_the_amount_beyond_the_growers_limits(past):
-    assert 10 <= suggest(past, Limits(20, 10, 40)).amount <= 40
-
-
-def test_a_grower_who_counts_litres_is_answered_in_litres():
-    assert suggest([], None) is None
-    assert str(suggest([replace(worked(None, 3.2), litres=8)] * 3, None)).startswith("When you water, give 10 litres")

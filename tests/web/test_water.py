@@ -1,5 +1,6 @@
 import re
 
+from monitor.config.loading import load_config
 from tests.fakes.pages import words
 from tests.fakes.rigs import exported
 from tests.fakes.soil import daily, store_sensors
@@ -35,3 +36,44 @@ def test_an_amount_that_could_be_misread_is_refused(site, cli):
             client.post("/diary", data={"kind": "watered", "litres": litres}, follow_redirects=True)
         )
     assert exported(cli, "diary") == []
+
+
+def form_of(client, zone):
+    version = re.search(r'name="version" value="(\w+)"', client.get(f"/watering?zone={zone}").text)[1]
+    return {"version": version, "way": "timer", "at": "7:00, 13:00", "daily_minutes": "30", "plan": "none"}
+
+
+def test_a_timer_and_a_plan_are_set_and_read_on_the_page(site):
+    rig = site("thirsty")
+    own = {"plan": "own", "day_0": "2", "month_0": "June", "low_0": "1,4", "high_0": "2.2", "max_daily_minutes": "90"}
+    form = form_of(rig.client, "row-3") | own
+    for _ in range(2):
+        shown = words(rig.client.post("/watering?zone=row-3", data=form, follow_redirects=True))
+        assert "set to 30 minutes a day, at 07:00, 13:00; its ceiling is 90" in shown and "another device" not in shown
+    assert "The plan is a stress of 1.4 to 2.2. The vine is" in shown
+    (zone,) = load_config(rig.page.config_path).zones
+    assert (zone.bunches, zone.plan[0].start, zone.plan[0].stress) == (("row-3",), (6, 2), (1.4, 2.2))
+    assert 'value="07:00, 13:00"' in rig.client.get("/watering?zone=row-3").text
+    stale = rig.client.post("/watering?zone=row-3", data=form | {"daily_minutes": "40"})
+    assert stale.status_code == 400 and "another device" in words(stale) and 'value="40"' in stale.text
+
+
+def test_the_card_gives_the_total_and_takes_it_that_the_timer_was_set(site):
+    timer = {"at": ["07:00", "13:00"], "daily_minutes": 30, "litres_per_minute": 0.5, "max_daily_minutes": 34}
+    rig = site("thirsty", zones=[{"name": "south", "bunches": ["row-3"], "timer": timer, "plan": "mild"}])
+    response = rig.client.get("/")
+    assert "Give 34 minutes (17 litres) today" in words(response) and "I set the timer to 34 minutes" in words(response)
+    assert "total for each day, min" in response.text and "No real vine has checked" in words(response)
+    response = rig.client.post("/watering/total?zone=south", data={"daily_minutes": "34"}, follow_redirects=True)
+    assert "The timer is set to 34 minutes" in words(response) and "I set the timer" not in words(response)
+
+
+def test_a_refused_form_changes_nothing(site):
+    rig = site(zones=[ZONES[0] | {"deficit_pct": 3}])
+    before, form = rig.page.config_path.read_text(), form_of(rig.client, "south")
+    limits = {"way": "both", "minutes": "20", "reports": "yes", "min_daily_minutes": "9", "max_daily_minutes": "50"}
+    for wrong, why in (({"at": "noon"}, "07:30"), ({"daily_minutes": ""}, "plain number"), (limits, "never both")):
+        assert why in words(rig.client.post("/watering?zone=south", data=form | wrong))
+    assert rig.page.config_path.read_text() == before and rig.client.get("/watering?zone=north").status_code == 404
+    rig.client.post("/watering?zone=south", data=form | {"way": "hand", "plan": "mild"})
+    assert "deficit_pct" not in rig.page.config_path.read_text() and "plan: mild" in rig.page.config_path.read_text()

@@ -16,6 +16,7 @@ from monitor.record.chains import Chain, find_chain
 from monitor.record.seasons import is_winter
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.probe import by_probe, is_wetted
+from monitor.record.water.timers import routine_ids
 from monitor.store.staleness import Part
 from monitor.store.tables import BEGINNING
 
@@ -81,7 +82,8 @@ def _bunch_advice(snapshot: Snapshot, bunch: Bunch, now: datetime) -> BunchAdvic
     thirst = _last_thirst(snapshot, bunch, now) if advice.state == State.UNKNOWN and not new_season else None
     # A dawn cannot show the result of a watering during its own hours.
     since = (thirst.dawn if thirst else advice.as_of or now - ADVICE_LASTS) - timedelta(seconds=PREDAWN_S)
-    waterings = (note.time for note in notes if note.kind == NoteKind.WATERED)
+    shots = routine_ids(snapshot, snapshot.zone_of(bunch))  # they never take an alarm down
+    waterings = (note.time for note in notes if note.kind == NoteKind.WATERED and note.id not in shots)
     watered = max((time for time in waterings if since <= time <= now + _CLOCK_SLACK), default=None)
     if thirst and not watered:
         how = "thirsty" if thirst.state == State.IRRIGATE else "getting thirsty"

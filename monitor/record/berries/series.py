@@ -1,6 +1,7 @@
 """A bunch's curve and days, as every outlet and the daily rule read them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import Any
 
@@ -11,9 +12,11 @@ from monitor.irrigation.days import Day, as_control
 from monitor.irrigation.seasons import season_starts_s
 from monitor.irrigation.settings import Settings, camera_settings
 from monitor.measure.berries import OK
-from monitor.readings import Floats, Note, NoteKind, Readings, Series
+from monitor.readings import Floats, Note, Readings, Series
 from monitor.record.snapshot import EXCLUDED, Bunch, Snapshot
+from monitor.record.water.notes import as_note
 from monitor.record.water.sensors import air_of
+from monitor.record.water.timers import timers_of
 from monitor.store.record_tables import BunchRow, DayRow
 from monitor.store.tables import BEGINNING, END
 from monitor.values import load
@@ -39,8 +42,10 @@ def readings_of(
 
 
 def day_settings(snapshot: Snapshot, bunch: Bunch) -> Settings:
-    deficit_pct, position = snapshot.setup.zone_of(bunch.name).deficit_pct, snapshot.setup.site.position
-    return camera_settings(snapshot.timezone(bunch.camera), position, deficit_pct)
+    zone = snapshot.setup.zone_of(bunch.name)
+    settings = camera_settings(snapshot.timezone(bunch.camera), snapshot.setup.site.position)
+    settings = replace(settings, plan=tuple(part.build() for part in zone.plan), timers=timers_of(snapshot, zone.name))
+    return replace(settings, lasts_days=zone.watering.lasts_days) if zone.watering else settings
 
 
 def control_of(snapshot: Snapshot, bunch: Bunch) -> Bunch | None:
@@ -98,8 +103,7 @@ def latest_days(snapshot: Snapshot, bunch: Bunch, count: int) -> Iterator[Day]:
 
 
 def _notes(snapshot: Snapshot, bunch: Bunch) -> tuple[Note, ...]:
-    notes = snapshot.notes_for(bunch)
-    return tuple(Note(note.time.timestamp(), NoteKind(note.kind)) for note in notes)
+    return tuple(map(as_note, snapshot.notes_for(bunch)))
 
 
 def _seconds(rows: Sequence[Row]) -> Floats:

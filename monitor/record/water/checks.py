@@ -13,9 +13,12 @@ from monitor.readings import NoteKind, Readings
 from monitor.record.berries.advice import advice_now
 from monitor.record.health.problem import Problem
 from monitor.record.snapshot import Snapshot
+from monitor.record.water.notes import notes_of
 from monitor.record.water.requests import requests_of, watered_zones
 from monitor.record.water.sensors import EVERY_ZONE, as_read, sensor_zones, soil_source, threshold_of
-from monitor.record.water.waterings import notes_of, waterings_in_vain
+from monitor.record.water.timers import extra_waterings, runs_of, timers_of
+from monitor.record.water.totals import takes_total
+from monitor.record.water.waterings import waterings_in_vain
 from monitor.sensor_quality import AIR, JUDGED_BY_S, OK, SOIL, STUCK, Quantity, fresh_until_s, qualities
 from monitor.sensor_units import UNITS, likelier_unit
 from monitor.store.diary_gaps import open_gaps
@@ -23,7 +26,8 @@ from monitor.store.tables import BEGINNING, PhotoRow, SetupRow
 
 AIR_SENSOR, SOIL_PROBE = "air-sensor", "soil-probe"
 UNANSWERED, STOPPED, NO_FLOW, DIARY = "unanswered", "stopped", "no-flow", "diary"
-WATER_KINDS = AIR_SENSOR, SOIL_PROBE, UNANSWERED, STOPPED, NO_FLOW, DIARY
+MISSED_SHOT, OLD_SETTING = "missed-shot", "old-setting"
+WATER_KINDS = AIR_SENSOR, SOIL_PROBE, UNANSWERED, STOPPED, NO_FLOW, DIARY, MISSED_SHOT, OLD_SETTING
 _LOOKED_AT = timedelta(seconds=JUDGED_BY_S)  # of readings
 _TIME_TO_ANSWER = timedelta(minutes=30)
 _SETTLING = NoteKind.WATERED, NoteKind.REPAIRED, NoteKind.NEW_SEASON  # each ends the problems before it
@@ -35,10 +39,11 @@ def water_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
     setup = snapshot.setup
     yield from _of_flow(snapshot)
     yield from _of_diary(snapshot)
+    yield from _of_old_settings(snapshot)
     if not (
         setup.has_climate
         or sensor_zones(snapshot)
-        or any(one.soil or one.climate or one.watering for one in setup.zones)
+        or any(one.soil or one.climate or one.watering or one.timer for one in setup.zones)
     ):
         return
     advices = [one for one in advice_now(snapshot, now) if not one.resting and _is_current(one, now)]
@@ -47,6 +52,32 @@ def water_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
     for advice in advices:
         if advice.zone in watered_zones(snapshot):
             yield from _of_controller(snapshot, advice, now)
+        if advice.live and setup.has_broker:
+            yield from _of_timer(snapshot, advice.zone, now)
+
+
+def _of_old_settings(snapshot: Snapshot) -> Iterator[Problem]:
+    for zone in snapshot.setup.zones:
+        if zone.deficit_pct:
+            reason = (
+                f"The zone {zone.name} has `deficit_pct`, which has no effect any more. Remove it from the file. "
+                "If you want a deficit, add `plan: mild` or a band of your own. “Timer and plan” on the page does both."
+            )
+            yield Problem(OLD_SETTING, zone.name, reason)
+
+
+def _of_timer(snapshot: Snapshot, zone: str, now: datetime) -> Iterator[Problem]:
+    """The next watering that is reported or noted ends it."""
+    watched, runs = snapshot.watched(zone), runs_of(snapshot, zone)
+    repairs_s = [note.time.timestamp() for note in notes_of(snapshot, zone, NoteKind.REPAIRED)]
+    since_s = max([(watched.watched_since if watched else now).timestamp(), *repairs_s, *(run.time_s for run in runs)])
+    if missed_s := timers_of(snapshot, zone).missed_s(runs, since_s, now.timestamp(), snapshot.timezone()):
+        first = datetime.fromtimestamp(missed_s[0], snapshot.timezone())
+        reason = (
+            f"The controller of {zone} has not reported the shot of {first:%Y-%m-%d at %H:%M}, or any since. "
+            "Check the controller, the valve and the broker. Feel the soil, and water by hand if it is dry."
+        )
+        yield Problem(MISSED_SHOT, zone, reason)
 
 
 def _of_flow(snapshot: Snapshot) -> Iterator[Problem]:
@@ -65,7 +96,8 @@ def _of_flow(snapshot: Snapshot) -> Iterator[Problem]:
 
 
 def _of_diary(snapshot: Snapshot) -> Iterator[Problem]:
-    if watered_zones(snapshot) and (gaps := open_gaps(snapshot.session)):
+    has_controller = watered_zones(snapshot) or any(takes_total(snapshot, zone) for zone in snapshot.setup.zone_names)
+    if has_controller and (gaps := open_gaps(snapshot.session)):
         reason = (
             f"Notes may be missing, since the database was restored or damaged on {gaps[0].time:%Y-%m-%d}. No water is "
             "requested, as it could go to a watered or picked vine. Enter any watering or picking that the diary "
@@ -142,7 +174,8 @@ def _of_controller(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Ite
             "Water it by hand. Requests go on after a rebound, or after `vinepulse note repaired`."
         )
         yield Problem(STOPPED, zone, reason)
-    settled = max((note.time for kind in _SETTLING for note in notes_of(snapshot, zone, kind)), default=BEGINNING)
+    repairs = [note for kind in _SETTLING if kind != NoteKind.WATERED for note in notes_of(snapshot, zone, kind)]
+    settled = max((note.time for note in (*repairs, *extra_waterings(snapshot, zone))), default=BEGINNING)
     for request in requests_of(snapshot, zone):
         if request.answered or settled >= request.dawn:
             return

@@ -9,10 +9,10 @@ from monitor.irrigation.soil import judge_soil, with_shrivel
 from monitor.irrigation.thresholds import Proposal
 from monitor.irrigation.verdict import Cause, State, Verdict
 from monitor.irrigation.zones import BunchAdvice
-from monitor.readings import NoteKind
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.sensors import probe_of
-from monitor.record.water.waterings import notes_of, proposal_for
+from monitor.record.water.timers import extra_waterings, shots_of
+from monitor.record.water.waterings import proposal_for
 from monitor.sensor_quality import fresh_until_s
 
 _DAY = timedelta(days=1)
@@ -29,7 +29,7 @@ def by_probe(snapshot: Snapshot, bunch: Bunch, day: Day, advice: BunchAdvice, no
         return advice
     zone, probe = snapshot.zone_of(bunch), probe_of(snapshot, bunch, now - 3 * _DAY, now + timedelta(seconds=1))
     dawn = day.dawn + max((now - day.dawn) // _DAY, 0) * _DAY
-    waterings_s = [note.time.timestamp() for note in notes_of(snapshot, zone, NoteKind.WATERED)]
+    waterings_s = [note.time.timestamp() for note in extra_waterings(snapshot, zone)]
     verdict = judge_soil(probe, now.timestamp(), dawn.timestamp(), waterings_s)
     if verdict is None or probe.threshold is None:
         proposal = proposal_for(snapshot, zone) if probe.levels(now.timestamp()) else None
@@ -39,12 +39,15 @@ def by_probe(snapshot: Snapshot, bunch: Bunch, day: Day, advice: BunchAdvice, no
     fresh_until = None
     if verdict.state != State.UNKNOWN:
         fresh_until = datetime.fromtimestamp(fresh_until_s(probe.readings[probe.threshold.quantity]), UTC)
-    return BunchAdvice(bunch.name, **vars(verdict), as_of=dawn, blind=advice.blind, valid_until=fresh_until, ripe=True)
+    by_soil = BunchAdvice(bunch.name, **vars(verdict), as_of=dawn, blind=advice.blind, valid_until=fresh_until)
+    return replace(by_soil, ripe=True, dose=day.dose if dawn == day.dawn else None)
 
 
 def is_wetted(snapshot: Snapshot, bunch: Bunch, advice: BunchAdvice, now: datetime) -> bool:
     """Whether water has reached the probe since the dawn that called for it."""
     if advice.state != State.IRRIGATE or advice.cause == Cause.DEEP_DIP or advice.as_of is None:
         return False
+    if shots_of(snapshot, snapshot.zone_of(bunch), advice.as_of - timedelta(seconds=PREDAWN_S), now):
+        return False  # a timer's shot wets the probe too, and is no answer to thirst
     probe = probe_of(snapshot, bunch, advice.as_of - 3 * _DAY, now + timedelta(seconds=1))
     return probe.is_wetted(advice.as_of.timestamp() - PREDAWN_S, now.timestamp())

@@ -23,7 +23,9 @@ from monitor.readings import NoteKind
 from monitor.record.berries.advice import advice_now
 from monitor.record.berries.series import Row, latest_days
 from monitor.record.snapshot import Snapshot, reading, writing
-from monitor.record.water.waterings import next_amount, notes_of, waterings_in_vain
+from monitor.record.water.notes import notes_of
+from monitor.record.water.timers import extra_waterings
+from monitor.record.water.waterings import next_amount, waterings_in_vain
 from monitor.store.archive import folder_name
 from monitor.store.database import Store
 from monitor.store.diary_gaps import open_gaps
@@ -137,7 +139,7 @@ def _dawn_of_thirst(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Da
         return None
     midnight = datetime.combine(day.date, time(), snapshot.timezone(bunch.camera))
     since = min(midnight, day.dawn - timedelta(seconds=PREDAWN_S))
-    tried = (note for kind in (NoteKind.WATERED, NoteKind.NO_FLOW) for note in notes_of(snapshot, zone, kind))
+    tried = [*extra_waterings(snapshot, zone), *notes_of(snapshot, zone, NoteKind.NO_FLOW)]
     if any(note.time >= since for note in tried):
         return None
     if open_gaps(snapshot.session):
@@ -157,8 +159,8 @@ def _has_request(snapshot: Snapshot, zone: str, day: Day) -> bool:
 
 
 def _request(snapshot: Snapshot, advice: ZoneAdvice, day: Day, now: datetime) -> RequestRow:
-    zone, suggestion = advice.zone, next_amount(snapshot, advice.zone, now)
-    assert suggestion and advice.valid_until
+    zone, watering = advice.zone, next_amount(snapshot, advice.zone, now)
+    assert watering and advice.valid_until
     expires = min(now + timedelta(minutes=watered_zones(snapshot)[zone].expires_after_minutes), advice.valid_until)
     site = recall(snapshot.store.folder, now).site_in_topics(snapshot.setup.site.name)  # two rigs may share its name
     digest = hashlib.sha256(f"{site}\n{zone}".encode()).hexdigest()[:8]
@@ -167,7 +169,7 @@ def _request(snapshot: Snapshot, advice: ZoneAdvice, day: Day, now: datetime) ->
         date=day.date,
         id=f"{day.date}-{digest}",
         dawn=day.dawn,
-        minutes=suggestion.amount,
+        minutes=watering.amount,
         issued=now,
         expires=expires.astimezone(UTC).replace(microsecond=0),
     )

@@ -3,16 +3,21 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from monitor.irrigation.dose_words import MINUTES, Dose
 from monitor.irrigation.soil import Level
 from monitor.irrigation.thresholds import Proposal
-from monitor.irrigation.waterings import Outcome, Suggestion
+from monitor.irrigation.timers import Timer
+from monitor.irrigation.waterings import Outcome
 from monitor.irrigation.zones import ADVICE_LASTS, ZoneAdvice
 from monitor.readings import NoteKind
 from monitor.record.berries.series import control_of
 from monitor.record.fruit.standing import zone_width_mm
 from monitor.record.snapshot import Snapshot
+from monitor.record.water.notes import notes_of
 from monitor.record.water.sensors import has_soil, probe_of, soil_source
-from monitor.record.water.waterings import next_amount, notes_of, open_proposal, outcomes_of, zone_days
+from monitor.record.water.timers import extra_waterings, settings_of
+from monitor.record.water.totals import controllers_total, takes_total
+from monitor.record.water.waterings import next_amount, open_proposal, outcomes_of, zone_days
 
 _DAY = timedelta(days=1)
 
@@ -24,15 +29,60 @@ class ZoneWater:
     threshold: Level | None
     proposal: Proposal | None  # while there is no threshold
     last: Outcome | None
-    suggestion: Suggestion | None
+    dose: Dose | None  # while the advice is current
+    timer: Timer | None
+    takes_total: bool
+    sentences: list[str]  # on the plan, the timer, the next watering and what has been learned
 
 
-def water_of(snapshot: Snapshot, zone: str, now: datetime) -> ZoneWater:
+def water_of(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> ZoneWater:
+    zone, settings = advice.zone, settings_of(snapshot, advice.zone)
     probe = probe_of(snapshot, snapshot.zones[zone][0], now - 3 * _DAY, now + _DAY)
-    watered = _last_watering(snapshot, zone)
-    last = outcomes_of(snapshot, zone, watered - 2 * _DAY)[-1] if watered else None
-    soil, proposal = probe.levels(now.timestamp()), open_proposal(snapshot, zone)
-    return ZoneWater(zone, soil, probe.threshold, proposal, last, next_amount(snapshot, zone, now))
+    watered = max((note.time for note in extra_waterings(snapshot, zone)), default=None)
+    timer = settings.timer.build() if settings and settings.timer else None
+    sentences = [
+        _on_plan(advice) if settings and settings.plan else "",
+        _on_timer(timer) if timer else "",
+        _on_controller(snapshot, advice),
+        str(next_amount(snapshot, zone, now) or ""),
+        advice.dose.findings if advice.dose else "",
+    ]
+    return ZoneWater(
+        zone=zone,
+        soil=probe.levels(now.timestamp()),
+        threshold=probe.threshold,
+        proposal=open_proposal(snapshot, zone),
+        last=outcomes_of(snapshot, zone, watered - 2 * _DAY)[-1].as_of(now) if watered else None,
+        dose=advice.dose,
+        timer=timer,
+        takes_total=takes_total(snapshot, zone),
+        sentences=list(filter(None, sentences)),
+    )
+
+
+def _on_plan(advice: ZoneAdvice) -> str:
+    first = advice.bunches[0]
+    if first.band:
+        standing = f" The vine is {first.standing}." if first.standing else ""
+        return f"The plan is a stress of {first.band}.{standing} No real vine has checked a plan."
+    if first.ripe:
+        return "The plan has ended with veraison."
+    return "The plan does not apply now. It needs current photos, a watered week to compare with, and its first day."
+
+
+def _on_timer(timer: Timer) -> str:
+    times = ", ".join(f"{one:%H:%M}" for one in sorted(timer.times))
+    limits = (("floor", timer.min_daily_minutes), ("ceiling", timer.max_daily_minutes))
+    limited = " and ".join(f"its {name} is {minutes:g}" for name, minutes in limits if minutes)
+    return f"The timer is set to {timer.daily_minutes:g} minutes a day, at {times}{'; ' * bool(limited)}{limited}."
+
+
+def _on_controller(snapshot: Snapshot, advice: ZoneAdvice) -> str:
+    if not takes_total(snapshot, advice.zone):
+        return ""
+    if controllers_total(snapshot, advice):
+        return "The controller gets today's total."
+    return "The controller gets no total now, so the timer runs as you set it."
 
 
 def can_check_first_week(snapshot: Snapshot, zone: str) -> bool:
@@ -45,14 +95,16 @@ def numbers_of(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> dict[st
     """Deficit and growth are those of the most urgent bunch, and None once its dawn is too old to advise."""
     days = zone_days(snapshot, advice.zone, (now - 2 * _DAY).date())
     day = next((day for day in reversed(days) if abs(now - day.dawn) <= ADVICE_LASTS), None)
-    suggestion = next_amount(snapshot, advice.zone, now)
+    watering, total = next_amount(snapshot, advice.zone, now), controllers_total(snapshot, advice)
     return {
         "stress": advice.stress.median if advice.stress else None,
         "deficit_pct": day.deficit if day else None,
         "growth_pct": day.growth if day else None,
         "width_mm": zone_width_mm(snapshot, advice.zone, now),
         "last_watering": _last_watering(snapshot, advice.zone),
-        "next_minutes": suggestion.amount if suggestion and suggestion.unit == "minutes" else None,
+        "next_minutes": watering.amount if watering and watering.unit == MINUTES else None,
+        "daily_minutes": total.minutes if total else None,
+        "daily_valid_until": total.valid_until if total else None,
     }
 
 

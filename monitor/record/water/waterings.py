@@ -2,35 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from monitor.irrigation import waterings
 from monitor.irrigation.days import Day
+from monitor.irrigation.dose_words import largest_dose
+from monitor.irrigation.response import Result
 from monitor.irrigation.thresholds import Proposal, propose_threshold
 from monitor.irrigation.verdict import Cause
-from monitor.irrigation.waterings import Limits, Outcome, Suggestion, Watering
+from monitor.irrigation.waterings import Limits, NextWatering, Outcome, Watering
 from monitor.irrigation.zones import BunchAdvice, urgency
 from monitor.readings import NoteKind
 from monitor.record.berries.series import Row, latest_days, load_days
 from monitor.record.snapshot import Snapshot
+from monitor.record.water.notes import notes_of
 from monitor.record.water.sensors import has_soil, soil_source, threshold_of
-from monitor.store.advice_tables import NoteRow
+from monitor.record.water.timers import extra_waterings, settings_of
 from monitor.store.tables import BEGINNING, END
 
 _LEARNED_FROM = timedelta(days=60)  # since a vine drinks more as it grows
 _LASTS_AT_MOST = timedelta(days=60)
 _PROPOSED_FROM = timedelta(days=300)  # before the last day on record: one season
-
-
-def notes_of(snapshot: Snapshot, zone: str, kind: NoteKind) -> list[NoteRow]:
-    """Those that were given for the zone, or for any bunch that it holds now."""
-    zone_id, bunches = snapshot.zone_id(zone), snapshot.zones.get(zone, [])
-
-    def is_for_zone(note: NoteRow) -> bool:
-        for_a_bunch = (snapshot.is_about(bunch, note.subject_id, note.zoning) for bunch in bunches)
-        return note.subject_id in (None, zone_id) or any(for_a_bunch)
-
-    return [note for note in snapshot.notes if note.kind == kind and is_for_zone(note)]
 
 
 def zone_days(snapshot: Snapshot, zone: str, first: date = date.min, last: date = date.max) -> list[Day]:
@@ -45,7 +37,7 @@ def zone_days(snapshot: Snapshot, zone: str, first: date = date.min, last: date 
 
 def outcomes_of(snapshot: Snapshot, zone: str, start: datetime = BEGINNING, end: datetime = END) -> list[Outcome]:
     before, after = start - timedelta(days=2), end + _LASTS_AT_MOST
-    notes = [note for note in notes_of(snapshot, zone, NoteKind.WATERED) if before <= note.time < after]
+    notes = [note for note in extra_waterings(snapshot, zone) if before <= note.time < after]
     if not any(start <= note.time < end for note in notes):
         return []
     days = zone_days(snapshot, zone, notes[0].time.date() - timedelta(days=2), after.date())
@@ -54,18 +46,22 @@ def outcomes_of(snapshot: Snapshot, zone: str, start: datetime = BEGINNING, end:
 
 
 def watering_rows(snapshot: Snapshot) -> Iterator[Row]:
-    return (vars(one) | {"zone": zone} for zone in snapshot.zones for one in outcomes_of(snapshot, zone))
+    now = datetime.now(UTC)
+    return (vars(one.as_of(now)) | {"zone": zone} for zone in snapshot.zones for one in outcomes_of(snapshot, zone))
 
 
-def next_amount(snapshot: Snapshot, zone: str, now: datetime) -> Suggestion | None:
-    """For a zone whose record has ended, it is as of the last watering."""
-    limits, given = None, next((one.watering for one in snapshot.setup.zones if one.name == zone), None)
-    if given:
-        least, most = given.min_minutes or given.minutes / 2, given.max_minutes or given.minutes
-        limits = Limits(given.minutes, least, most, given.lasts_days)
-    if snapshot.live_bunches.isdisjoint(snapshot.zones.get(zone, [])):
-        now = max((note.time for note in notes_of(snapshot, zone, NoteKind.WATERED)), default=now)
-    return waterings.suggest(outcomes_of(snapshot, zone, now - _LEARNED_FROM), limits)
+def next_amount(snapshot: Snapshot, zone: str, now: datetime) -> NextWatering | None:
+    """None for a zone that gets a daily total. For one whose record has ended, it is as of the last watering."""
+    limits, settings = None, settings_of(snapshot, zone)
+    if given := settings and settings.watering:
+        limits = Limits(given.minutes, given.min_minutes or given.minutes / 2, given.max_minutes or given.minutes)
+    bunches = snapshot.zones.get(zone, [])
+    dose = largest_dose(day.dose for bunch in bunches for day in latest_days(snapshot, bunch, 1))
+    if dose and dose.daily and not limits:
+        return None
+    if snapshot.live_bunches.isdisjoint(bunches):
+        now = max((note.time for note in extra_waterings(snapshot, zone)), default=now)
+    return waterings.next_watering(dose, outcomes_of(snapshot, zone, now - _LEARNED_FROM), limits)
 
 
 def waterings_in_vain(snapshot: Snapshot, zone: str, now: datetime) -> list[Outcome]:
@@ -73,7 +69,7 @@ def waterings_in_vain(snapshot: Snapshot, zone: str, now: datetime) -> list[Outc
     if not (past := outcomes_of(snapshot, zone, since)):
         return []
     notes = [note for kind in (NoteKind.REPAIRED, NoteKind.NEW_SEASON) for note in notes_of(snapshot, zone, kind)]
-    last = max((one.time for one in past if one.result == waterings.Result.REBOUND), default=past[0].time)
+    last = max((one.time for one in past if one.result == Result.REBOUND), default=past[0].time)
     days = zone_days(snapshot, zone, last.date())
     return waterings.in_vain(past, days, max((note.time for note in notes), default=None))
 

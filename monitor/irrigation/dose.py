@@ -1,0 +1,289 @@
+"""How much water to give: a daily total for a timer, and the amount for one watering of a thirsty vine.
+
+Both come from one water balance. It can learn the vine's use only from a sign of thirst, so until there has been one,
+the total falls a little each day. The constants were set on simulated vines.
+"""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from statistics import fmean, median
+
+import numpy as np
+
+from monitor.irrigation.balance import Balance, WaterDay
+from monitor.irrigation.plan import Band
+
+LARGEST_STEP = 2.0  # a total is at most this many times yesterday's, and at least yesterday's divided by it
+GENEROUS_DAYS = 2
+_NOT_WORTH_A_RUN = 0.1  # of the usual total
+_WITHOUT_CEILING = 6.0  # times the starting total
+_WEEK_DAYS = 7
+_USUAL_WEATHER_DAYS = 21
+_FIRST_DAYS = 2  # are seen before anything is changed
+
+# Spreads of ln(use).
+_FIRST_SPREAD = 0.6
+_SPREAD_AFTER_RESPONSE = 0.25
+_LEARNED_SPREAD = 0.1
+_USE_AFTER_RESPONSE = 0.8  # of the generous total
+_WATERING_LASTS_DAYS = 4  # by hand, at a first guess
+
+# Shares of the total that are saved in a day.
+_LITTLE_LESS = 0.05
+_LITTLE_LESS_WHILE_GROWING = 0.0125  # young berries lose size to a thirst that is too slight to see
+_LITTLE_LESS_FAR_DOWN = 0.02  # few timers give over twice the use
+_FAST_GROWTH = 0.55  # of the fastest
+_FAR_DOWN = 0.55  # of the starting total
+
+# Chances that a figure is enough. Thirst costs more than a little drainage does.
+_ENOUGH = 0.7
+_ENOUGH_ON_PLAN = 0.42  # the balance sooner takes a wet vine for a dry one than the reverse
+_LEAST_USUAL = 0.2
+_LEAST_USUAL_AFTER_SIGN = 0.35
+
+_FIRST_SIGN = 1.12  # of stress
+_SIGN = 0.5  # the chance of that, by the water balance
+_SIGN_AGAINST_ESTIMATE = 0.55
+_HOT_OUTLOOK = 1.12
+_MORE = 1.15  # times the usual total, at least, at a sign of thirst
+_MOST_FOR_A_REFILL = 2.0
+_RISE_WHEN_THIRSTY = 1.1  # of the usual total, for each day at `irrigate`
+_FIRST_RISE = 1.2  # at most, on the first two days of a sign
+_WELL_BELOW = 0.72  # of the starting total
+_REFILLED_A_DAY = 0.7  # of the shortfall
+_NIGHT_SHORTFALL = 0.25  # of a day's use: any soil lacks that much by dawn
+_STEERED_A_DAY = 0.4  # of the way to the middle of a band
+_THIRSTY_STRESS = 1.5  # at which a vine is usually watered by hand or on request
+_FOLLOWED_WITHIN = 0.25  # of the advice
+_UNCHANGED_WITHIN = 0.002
+_HABIT_DAYS = 5
+
+# The generous watering.
+_ASKS_UNTIL_DAY = 10  # of a vine that grows steadily
+_GENEROUS_TAKEN = 1.5  # times the total before
+_BRISK_GROWTH = 2.5  # dips a day: thirst would have slowed it, and deepened the dips
+_SLOWED = 0.6  # of the fastest growth
+_RESPONSE = 0.25  # of the growth before
+_RESPONSE_IN_DIPS = 0.3
+
+
+class Basis(StrEnum):
+    """Why a total is what it is."""
+
+    LEARNING = "learning"
+    GENEROUS = "generous"  # to see whether the vine responds
+    RESPONDED = "responded"
+    NO_RESPONSE = "no response"
+    LESS = "less"
+    MORE = "more"
+    USE = "use"
+    UNSURE = "unsure"
+    HEAT = "heat"
+    WET_SOIL = "wet soil"
+    PLAN = "plan"
+    WEATHER = "weather"  # after veraison, without a probe
+
+
+@dataclass(frozen=True)
+class Morning:
+    """What is known of the vine at the dawn of the dose."""
+
+    is_learning: bool = False
+    known_watered: bool = True  # it has had a week that looked well watered
+    is_thirsty: bool = False
+    may_be_thirsty: bool = False
+    is_surely_well: bool = True  # the advice is `ok`, on a narrow estimate or on a probe
+    soil_is_wet: bool = False
+    is_ripe: bool = False
+    is_blind: bool = False  # neither the berries nor a probe show the vine's water any more
+    band: Band | None = None
+    least: float = 0.0  # the grower's limits
+    most: float | None = None
+
+
+@dataclass(frozen=True)
+class Total:
+    amount: float
+    basis: Basis
+    is_limited: bool = False  # by the grower's floor or ceiling
+
+
+@dataclass(frozen=True)
+class Timing:
+    """What is remembered of a zone while it is on a timer."""
+
+    start: float  # its first total
+    usual: float  # the total for a usual day, without any refill
+    days: int = 0
+    saved: float = 0.0  # against the first total
+    advised: tuple[Total, ...] = ()  # on the last two days
+    generous_days: int = 0  # that have been given
+    trial: Basis | None = None  # how the generous watering ended
+
+
+@dataclass(frozen=True)
+class Dosing:
+    """What is remembered from one dawn to the next."""
+
+    days: int = 0
+    week: tuple[WaterDay, ...] = ()
+    balance: Balance | None = None  # once a watering with an amount has been seen
+    timing: Timing | None = None
+    outlooks: tuple[float, ...] = ()  # the balance's, of the last weeks
+
+
+def pass_day(dosing: Dosing, day: WaterDay, timer_total: float | None) -> Dosing:
+    """`timer_total` is what the zone's timer gives in a day, or None if it has no timer."""
+    days, week, balance = dosing.days + 1, (*dosing.week, day)[-_WEEK_DAYS:], dosing.balance
+    if balance:
+        balance = balance.after(day, seed=days)
+    elif len(week) >= _FIRST_DAYS and (largest := max(one.given for one in week)):
+        balance = Balance.around(timer_total or largest / _WATERING_LASTS_DAYS, _FIRST_SPREAD)
+        first = next(number for number, one in enumerate(week) if one.given)
+        for seed, one in enumerate(week[first:], days + 1 + first - len(week)):
+            balance = balance.after(one, seed)
+    timing = None
+    if timer_total is not None and (dosing.timing or timer_total):
+        timing = _timed(dosing.timing or Timing(timer_total, timer_total), week)
+    outlooks = (*dosing.outlooks, balance.outlook)[-_USUAL_WEATHER_DAYS:] if balance else ()
+    return Dosing(days, week, balance, timing, outlooks)
+
+
+def daily_total(dosing: Dosing, morning: Morning) -> tuple[Dosing, Total]:
+    """For a zone on a timer. After `Basis.RESPONDED`, the watered vine must be learned anew."""
+    assert dosing.timing
+    timing, wanted = _trial(dosing, dosing.timing, morning) or _steered(dosing, dosing.timing, morning)
+    if wanted.basis == Basis.RESPONDED:  # it has been learned from a vine that was too thirsty to tell much
+        dosing = replace(dosing, balance=Balance.around(_USE_AFTER_RESPONSE * timing.usual, _SPREAD_AFTER_RESPONSE))
+    given = dosing.week[-1].by_timer
+    # After a pause under a plan, or a missed shot, it may go straight back to the usual total.
+    stepped = min(max(wanted.amount, given / LARGEST_STEP), max(given * LARGEST_STEP, timing.usual))
+    stepped = stepped if stepped > _NOT_WORTH_A_RUN * timing.usual else 0.0
+    most = morning.most or _WITHOUT_CEILING * timing.start
+    allowed = min(max(stepped, morning.least), most)
+    total = Total(allowed, wanted.basis, is_limited=allowed != stepped)
+    usual = min(max(timing.usual, morning.least), most)
+    return replace(dosing, timing=replace(timing, usual=usual, advised=(*timing.advised, total)[-2:])), total
+
+
+def one_watering(balance: Balance, lasts_days: float, band: Band | None) -> float:
+    """For a thirsty vine: what lasts that long, or what the soil can take if that is less."""
+    before, use = balance.held_at(band.high if band else _THIRSTY_STRESS)
+    after = balance.held_at(band.low)[0] if band else 0
+    return float(np.median(np.minimum(before - after, lasts_days * (use if band else balance.use))))
+
+
+def _timed(timing: Timing, week: tuple[WaterDay, ...]) -> Timing:
+    """With the day that has ended. Where the advice was not followed, it starts again from what the timer gives."""
+    *earlier, day = week
+    before = earlier[-1].by_timer if earlier else 0
+    is_near = any(abs(day.by_timer - one.amount) <= _FOLLOWED_WITHIN * one.amount for one in timing.advised)
+    is_unchanged = abs(day.by_timer - before) <= _UNCHANGED_WITHIN * before
+    was_to_change = any(abs(one.amount - before) > _LITTLE_LESS_FAR_DOWN * before for one in timing.advised[-1:])
+    usual = timing.usual
+    if not is_near or (is_unchanged and was_to_change):
+        usual = median([one.by_timer for one in week[-_HABIT_DAYS:] if one.by_timer] or [usual])
+    was_asked = any(one.basis == Basis.GENEROUS for one in timing.advised) and not timing.trial
+    is_generous = bool(timing.generous_days) or (was_asked and day.given > _GENEROUS_TAKEN * timing.usual)
+    return replace(
+        timing,
+        usual=timing.usual if is_generous else usual,
+        days=timing.days + 1,
+        saved=timing.saved + timing.start - day.given,
+        generous_days=timing.generous_days + is_generous,
+    )
+
+
+def _trial(dosing: Dosing, timing: Timing, morning: Morning) -> tuple[Timing, Total] | None:
+    """Berries show only a change, so a vine that was short from the start shows it only by its response to more."""
+    generous = LARGEST_STEP * timing.usual
+    if timing.generous_days >= GENEROUS_DAYS:
+        before, after = dosing.week[:-GENEROUS_DAYS], dosing.week[-GENEROUS_DAYS:]
+        if not _has_responded(before, after):
+            return replace(timing, generous_days=0, trial=Basis.NO_RESPONSE), Total(timing.usual, Basis.NO_RESPONSE)
+        usual = min(max(day.given for day in after), generous)
+        return replace(timing, usual=usual, generous_days=0, trial=Basis.RESPONDED), Total(usual, Basis.RESPONDED)
+    if timing.generous_days or _is_worth_a_trial(dosing, timing, morning):
+        return replace(timing, trial=None), Total(generous, Basis.GENEROUS)
+    return None
+
+
+def _is_worth_a_trial(dosing: Dosing, timing: Timing, morning: Morning) -> bool:
+    seen = [(day.growth, day.dip) for day in dosing.week if day.growth is not None and day.dip is not None]
+    if morning.soil_is_wet or morning.is_ripe or timing.trial == Basis.NO_RESPONSE or len(seen) < _FIRST_DAYS:
+        return False
+    if not (morning.is_learning or morning.known_watered):
+        return True
+    if timing.trial or dosing.days > _ASKS_UNTIL_DAY or morning.is_thirsty:
+        return False
+    is_brisk = all(growth > _BRISK_GROWTH * dip for growth, dip in seen[:_FIRST_DAYS])
+    has_slowed = seen[-1][0] < _SLOWED * max(growth for growth, _ in seen)
+    is_asking = any(one.basis == Basis.GENEROUS for one in timing.advised[-1:])
+    return is_asking or (morning.is_learning and (has_slowed or not is_brisk))
+
+
+def _has_responded(before: tuple[WaterDay, ...], after: tuple[WaterDay, ...]) -> bool:
+    earlier, later = ([day.growth for day in days if day.growth is not None] for days in (before, after))
+    if not (earlier and later):
+        return False
+    dip = median([day.dip for day in (*before, *after) if day.dip is not None] or [0.0])
+    growth = min(earlier[-1], median(earlier[-3:]))
+    return fmean(later) > growth + max(_RESPONSE * growth, _RESPONSE_IN_DIPS * dip)
+
+
+def _steered(dosing: Dosing, timing: Timing, morning: Morning) -> tuple[Timing, Total]:
+    if dosing.balance is None:
+        return timing, Total(timing.usual, Basis.LEARNING if morning.is_learning else Basis.UNSURE)
+    if morning.band:
+        amount = _on_plan(dosing.balance, morning.band)
+        if morning.is_thirsty:
+            amount = max(amount, _RISE_WHEN_THIRSTY * dosing.week[-1].by_timer)
+        return replace(timing, usual=float(np.quantile(dosing.balance.use, _ENOUGH))), Total(amount, Basis.PLAN)
+    has_weather = dosing.week[-1].demand is not None or not morning.is_ripe
+    outlook = dosing.outlooks[-1] / median(dosing.outlooks) if has_weather else 1.0
+    usual, total = _from_balance(dosing.balance, timing, morning, outlook)
+    return replace(timing, usual=usual), total
+
+
+def _on_plan(balance: Balance, band: Band) -> float:
+    shortfall, use = balance.held_at(band.middle)
+    needs = balance.outlook * use + _STEERED_A_DAY * (balance.shortfall - shortfall)
+    return max(float(np.quantile(needs, _ENOUGH_ON_PLAN)), 0)
+
+
+def _from_balance(balance: Balance, timing: Timing, morning: Morning, outlook: float) -> tuple[float, Total]:
+    """The usual total from now on, and today's. `outlook` is today's demand against that of the last weeks."""
+
+    def use(chance: float) -> float:
+        return float(np.quantile(balance.use, chance))
+
+    if morning.is_blind:
+        return timing.usual, Total(outlook * timing.usual, Basis.WEATHER)
+    least_usual = min(use(_LEAST_USUAL), _RISE_WHEN_THIRSTY * timing.usual)
+    usual = timing.usual if morning.is_learning else max(timing.usual, least_usual)
+    refill = _REFILLED_A_DAY * np.maximum(balance.shortfall - _NIGHT_SHORTFALL * balance.use, 0)
+    need = float(np.quantile(balance.outlook * balance.use + refill, _ENOUGH))
+    held = max(outlook, 1) * usual
+    chance_needed = _SIGN_AGAINST_ESTIMATE if morning.is_surely_well else _SIGN
+    if morning.is_thirsty or morning.may_be_thirsty or np.mean(balance.stress > _FIRST_SIGN) > chance_needed:
+        if morning.soil_is_wet:
+            return usual, Total(outlook * usual, Basis.WET_SOIL)
+        most = _MOST_FOR_A_REFILL * max(usual, use(0.5))
+        raised = max(usual * _RISE_WHEN_THIRSTY if morning.is_thirsty else usual, use(_LEAST_USUAL_AFTER_SIGN))
+        if not all(one.basis == Basis.MORE for one in timing.advised):
+            # At first it only goes back to what the vine did well on, since the sign may be false.
+            most = timing.start if usual < _WELL_BELOW * timing.start else most
+            raised = min(raised, _FIRST_RISE * usual)
+        return raised, Total(max(min(need, outlook * most), _MORE * held), Basis.MORE)
+    if morning.is_learning:
+        return usual, Total(held, Basis.LEARNING)
+    if outlook > _HOT_OUTLOOK:
+        return usual, Total(held, Basis.HEAT)
+    if not morning.is_surely_well:
+        return usual, Total(held, Basis.UNSURE)
+    if balance.use_spread < _LEARNED_SPREAD:
+        return use(_ENOUGH), Total(need, Basis.USE)
+    saving = _LITTLE_LESS if usual > _FAR_DOWN * timing.start else _LITTLE_LESS_FAR_DOWN
+    if balance.growth_share > _FAST_GROWTH and not morning.is_ripe:
+        saving = _LITTLE_LESS_WHILE_GROWING
+    return (1 - saving) * usual, Total(outlook * (1 - saving) * usual, Basis.LESS)

@@ -1,0 +1,81 @@
+"""A planned deficit: the band of stress that the grower wants in each part of the season."""
+
+import calendar
+import math
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+
+from monitor.errors import InputError
+
+HIGHEST_STRESS = (
+    3.0  # about -1.35 MPa. Beyond it the stomata are shut, and berries no longer tell one stress from another
+)
+NARROWEST_BAND = 0.2  # the estimate is no finer
+_PART_LASTS_DAYS = 180  # at most, so that last year's final part does not reach into this season
+
+
+class Standing(StrEnum):
+    TOO_WET = "too wet"
+    ON_PLAN = "on plan"
+    TOO_DRY = "too dry"
+
+
+@dataclass(frozen=True)
+class Band:
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.low <= self.high - NARROWEST_BAND + 1e-9 or self.high > HIGHEST_STRESS:
+            raise InputError(
+                f"A band of stress lies between 1 and {HIGHEST_STRESS:g}, begins with its lower figure and is at least "
+                f"{NARROWEST_BAND:g} wide, such as 1.4 to 2.2."
+            )
+
+    @property
+    def middle(self) -> float:
+        return math.sqrt(self.low * self.high)
+
+    def __str__(self) -> str:
+        return f"{self.low:g} to {self.high:g}"
+
+
+MILD = Band(1.3, 1.8)  # about -0.6 to -0.8 MPa. No real vine has checked it
+
+
+@dataclass(frozen=True)
+class Part:
+    band: Band
+    start: tuple[int, int] | None = None  # month and day. Without it, as soon as the watered vine has been learned
+
+
+Plan = tuple[Part, ...]
+
+
+def band_on(plan: Plan, today: date) -> Band | None:
+    """That of the part that began last."""
+    ages = [(_days_since(part.start, today), part.band) for part in plan]
+    begun = [(days, band) for days, band in ages if days <= _PART_LASTS_DAYS]
+    return min(begun, key=lambda one: one[0])[1] if begun else None
+
+
+def plan_of(stress: str | tuple[float, float] | None) -> Plan:
+    """One band for the whole season, from `mild`, `1.4-2.2` or a pair of numbers."""
+    if stress is None:
+        return ()
+    if isinstance(stress, str) and stress == "mild":
+        return (Part(MILD),)
+    try:
+        low, high = map(float, stress.split("-") if isinstance(stress, str) else stress)
+    except (TypeError, ValueError):
+        raise InputError("Give the band of stress as two numbers, such as 1.4-2.2, or as `mild`.") from None
+    return (Part(Band(low, high)),)
+
+
+def _days_since(start: tuple[int, int] | None, today: date) -> int:
+    if start is None:
+        return _PART_LASTS_DAYS
+    month, day = start
+    year = today.year - (start > (today.month, today.day))
+    return (today - date(year, month, min(day, calendar.monthrange(year, month)[1]))).days

@@ -1,0 +1,110 @@
+"""A zone's timer as it was set through time, and which of its waterings were that timer's shots."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import groupby
+
+from sqlalchemy import select
+
+from monitor.config.advice import ZoneSettings
+from monitor.irrigation.timers import Timer, Timers
+from monitor.readings import DAY_S, Note, NoteKind
+from monitor.record.setup import Setup
+from monitor.record.snapshot import Snapshot
+from monitor.record.water.notes import as_note, notes_of
+from monitor.store.advice_tables import NoteRow
+from monitor.store.tables import SetupRow
+
+_RAN_BEFORE_S = 7 * DAY_S  # a timer is described once it runs, and a total needs some days to go by
+
+
+@dataclass(frozen=True)
+class DayOfShots:
+    """A timer's shots of one calendar day, added up."""
+
+    time: datetime  # of the first
+    minutes: float | None
+    litres: float | None
+
+
+def settings_of(snapshot: Snapshot, zone: str) -> ZoneSettings | None:
+    """None for a bunch that no zone lists."""
+    return next((one for one in snapshot.setup.zones if one.name == zone), None)
+
+
+def timers_of(snapshot: Snapshot, zone: str) -> Timers:
+    """The rig's first settings also hold for any photos that it imported from before them."""
+    if (settings := settings_of(snapshot, zone)) is None:
+        return Timers()
+    periods: list[tuple[float, Timer | None]] = []
+    for since_s, setup in _setups(snapshot):
+        named = [one for one in setup.zones if one.name == zone]
+        former = named or [one for one in setup.zones if set(one.bunches) & set(settings.bunches)]
+        timer = former[0].timer.build() if former and former[0].timer else None
+        if timer != (periods[-1][1] if periods else None):
+            was_running = not periods and timer is not None and not timer.reports
+            periods.append((since_s - _RAN_BEFORE_S * was_running, timer))
+    return Timers(tuple(periods), takes_requests=settings.watering is not None)
+
+
+def routine_ids(snapshot: Snapshot, zone: str) -> set[int]:
+    """Of the notes that are shots of the zone's timer."""
+    if (key := ("routine", zone)) not in snapshot.memo:
+        rows = notes_of(snapshot, zone, NoteKind.WATERED)
+        routine = timers_of(snapshot, zone).routine(map(as_note, rows), snapshot.timezone())
+        snapshot.memo[key] = {row.id for row in rows if as_note(row) in routine} if routine else set()
+    ids: set[int] = snapshot.memo[key]
+    return ids
+
+
+def extra_waterings(snapshot: Snapshot, zone: str) -> list[NoteRow]:
+    """Those that are no routine shots, and so may be an answer to thirst."""
+    routine = routine_ids(snapshot, zone)
+    return [note for note in notes_of(snapshot, zone, NoteKind.WATERED) if note.id not in routine]
+
+
+def shots_of(snapshot: Snapshot, zone: str, start: datetime, end: datetime) -> list[Note]:
+    """With those that a timer which does not report is taken to have given."""
+    notes = runs_of(snapshot, zone)
+    return timers_of(snapshot, zone).shots(notes, start.timestamp(), end.timestamp(), snapshot.timezone())
+
+
+def runs_of(snapshot: Snapshot, zone: str) -> list[Note]:
+    """Each time that the valve is known to have run, with or without water."""
+    return [as_note(row) for kind in (NoteKind.WATERED, NoteKind.NO_FLOW) for row in notes_of(snapshot, zone, kind)]
+
+
+def by_day(snapshot: Snapshot, shots: Iterable[Note]) -> Iterator[DayOfShots]:
+    """`shots` are in time order."""
+    timezone = snapshot.timezone()
+
+    def date_of(shot: Note) -> date:
+        return datetime.fromtimestamp(shot.time_s, timezone).date()
+
+    for _, group in groupby(shots, date_of):
+        own = list(group)
+        minutes, litres = sum(shot.minutes or 0 for shot in own), sum(shot.litres or 0 for shot in own)
+        yield DayOfShots(datetime.fromtimestamp(own[0].time_s, timezone), minutes or None, litres or None)
+
+
+def diary_entries(snapshot: Snapshot) -> list[list[NoteRow]]:
+    """The diary in time order. An entry is one note, or all the shots that one timer reported on one day."""
+    routine = {number for zone in snapshot.zones for number in routine_ids(snapshot, zone)}
+    entries: dict[object, list[NoteRow]] = {}
+    for note in snapshot.notes:
+        key = (note.subject_id, note.time.astimezone(snapshot.timezone()).date()) if note.id in routine else note.id
+        entries.setdefault(key, []).append(note)
+    return list(entries.values())
+
+
+def _setups(snapshot: Snapshot) -> list[tuple[float, Setup]]:
+    if "setups" not in snapshot.memo:
+        rows = snapshot.session.scalars(select(SetupRow).order_by(SetupRow.id)).all()
+        # Only settings with a timer are worth reading, and a rig may have had hundreds.
+        setups = (Setup.model_validate_json(row.setup) if '"timer"' in row.setup else Setup() for row in rows)
+        starts_s = [-math.inf, *(row.since.timestamp() for row in rows[1:])]
+        snapshot.memo["setups"] = list(zip(starts_s, setups, strict=False))
+    found: list[tuple[float, Setup]] = snapshot.memo["setups"]
+    return found
