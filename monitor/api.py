@@ -17,7 +17,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from monitor.charts.png import chart_png
+from monitor.charts.png import CHART_SUFFIXES, chart_file
 from monitor.config.settings import Config
 from monitor.errors import InputError, StoreError
 from monitor.files.dating import Dating, date_photos
@@ -178,14 +178,14 @@ class Data:
             return table_frame(snapshot, name, self.timezone)
 
     def draw_groups(self, path: str | PathLike[str], *quantities: str) -> None:
-        """Writes the groups' means and intervals as a PNG, with a panel for each quantity of the table `groups`."""
-        if Path(path).suffix.lower() != ".png" or not set(quantities) <= QUANTITIES.keys():
-            raise InputError(f"Give a file that ends in .png, and quantities from: {', '.join(QUANTITIES)}.")
+        """Writes the groups' means and intervals as PNG or SVG, with a panel for each quantity of `groups`."""
+        if Path(path).suffix.lower() not in CHART_SUFFIXES or not set(quantities) <= QUANTITIES.keys():
+            raise InputError(f"Give a file that ends in .png or .svg, and quantities from: {', '.join(QUANTITIES)}.")
         with self._reading() as snapshot:
             chart = groups_chart(list(group_days(snapshot)), quantities or ["width_mm"], self.timezone)
         if not chart:
             raise InputError("No group has that figure. Zones need a `group`, and millimetres need a reference.")
-        write_durably(Path(path), chart_png(chart))
+        write_durably(Path(path), chart_file(chart, Path(path)))
 
     def _reading(self) -> AbstractContextManager[Snapshot]:
         if not self._close.alive:

@@ -17,6 +17,7 @@ from tests.fakes.rigs import HOUR
 from tests.fakes.servers import serving
 from tests.fakes.sites import site, stories  # noqa: F401 (fixtures)
 from tests.fakes.still_rig import rig  # noqa: F401 (a fixture)
+from tests.fakes.trial import open_trial, six_vines, trial_folder  # noqa: F401
 from tests.shortcuts import command_line_of, fill_once, shortcuts  # noqa: F401 (two are fixtures)
 from tests.slow import LONGEST_FILE, SLOW_FIXTURES, SLOW_PATHS
 

@@ -7,6 +7,7 @@ from leather import Axis, Linear
 
 from monitor.charts.axes import Floats
 from monitor.charts.png import png_of
+from monitor.charts.sheet import svg_of
 from monitor.charts.svg import add
 
 _SIDE_PX = 400
@@ -26,4 +27,4 @@ def heat_map_png(shares: Floats, title: str, across: str, up: str) -> bytes:
         add(plot, "rect", x=x, y=y, width=cell_px, height=cell_px, fill=f"hsl(207, 70%, {92 - 65 * share:.0f}%)")
         colour, middle_x, middle_y = "white" if share > 0.6 else "black", x + cell_px / 2, y + cell_px / 2 + 4
         add(plot, "text", f"{100 * share:.0f}", x=middle_x, y=middle_y, text_anchor="middle", fill=colour)
-    return png_of(sheet, _SIDE_PX + 110, _SIDE_PX + 114)
+    return png_of(svg_of(sheet, _SIDE_PX + 110, _SIDE_PX + 114))

@@ -25,7 +25,9 @@ def analyse(
     context: typer.Context,
     series: Annotated[Path, typer.Argument(help="CSV file: a time column, then one column per sensor.")],
     csv: CsvOption = None,
-    chart: Annotated[Path | None, typer.Option(help="PNG file. Default: NAME-chart.png beside --csv, or here.")] = None,
+    chart: Annotated[
+        Path | None, typer.Option(help="PNG or SVG file. Default: NAME-chart.png beside --csv, or here.")
+    ] = None,
     no_chart: Annotated[bool, typer.Option("--no-chart", help="Draw no chart.")] = False,
     phases: Annotated[Path | None, typer.Option(help="Also write every cleaned reading and its phase.")] = None,
     timezone: TimezoneOption = None,
@@ -92,27 +94,19 @@ def _summary(name: str, days: list[Day]) -> str:
 
 def _chart_path(chart: Path | None, csv: Path | None, series: Path) -> Path:
     """A chart may replace an earlier chart, and nothing else."""
-    from PIL import Image
-
-    from monitor.charts.png import MAKER
+    from monitor.charts.png import CHART_SUFFIXES, is_chart_file
 
     beside = csv if csv and (csv.is_file() or not csv.exists()) and csv.parts[:2] != ("/", "dev") else Path(series.name)
     path = chart or beside.with_name(f"{beside.stem}-chart.png")
-    if path.suffix.lower() != ".png":
-        raise InputError(f"The chart is a PNG picture, so {path} must end in .png.")
-    if path.exists() and path.stat().st_size:
-        try:
-            with Image.open(path) as picture:
-                maker = picture.info.get("Software")
-        except (OSError, Image.DecompressionBombError):
-            maker = None
-        if maker != MAKER:
-            raise InputError(f"{path} exists and is not a chart. Name another file with --chart.")
+    if path.suffix.lower() not in CHART_SUFFIXES:
+        raise InputError(f"The chart is a picture, so {path} must end in .png or .svg.")
+    if path.exists() and path.stat().st_size and not is_chart_file(path):
+        raise InputError(f"{path} exists and is not a chart. Name another file with --chart.")
     return path
 
 
 def _write_chart(path: Path, steps: dict[str, list[DayStep]], notes: tuple[Note, ...], timezone: ZoneInfo) -> None:
-    from monitor.charts.png import chart_png
+    from monitor.charts.png import chart_file
     from monitor.files.writing import write_durably
     from monitor.publish.chart import series_chart
     from monitor.readings import Readings
@@ -121,4 +115,4 @@ def _write_chart(path: Path, steps: dict[str, list[DayStep]], notes: tuple[Note,
     series = {name: (Readings.joined([step.sizes for step in own]), [step.day for step in own]) for name, own in shown}
     if len(steps) > _MAX_PANELS:
         tell(f"The chart shows the first {_MAX_PANELS} series. Choose others with --column.")
-    write_durably(path.resolve(), chart_png(series_chart(series, notes, timezone)))
+    write_durably(path.resolve(), chart_file(series_chart(series, notes, timezone), path))

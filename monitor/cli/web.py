@@ -71,9 +71,9 @@ def report(
     ] = None,
     first: Annotated[str | None, typer.Option("--from", help="First day, such as 2026-05-01.")] = None,
     last: Annotated[str | None, typer.Option("--to", help="Last day.")] = None,
-    video: Annotated[bool, typer.Option(help="Also write a time-lapse of each camera.")] = True,
+    video: Annotated[bool, typer.Option(help="Also write a full video of each camera.")] = True,
 ) -> None:
-    """Write a season's report as one HTML file, and a dated time-lapse video. Default: the latest season."""
+    """Write a season's report as one HTML file, and a dated video of each camera. Default: the latest season."""
     from monitor.files.writing import write_durably
     from monitor.publish.periods import read_date
     from monitor.store.archive import folder_name
@@ -88,15 +88,14 @@ def report(
         rig.update(store)
         period = find_season(store, _timezone_of_days(rig, store), *dates)
         folder, name = folder or store.folder / "reports", f"{period.first}_{period.last}"
-        chapters, videos = chapters_of(store, period), {}
+        chapters = chapters_of(store, period)
         for camera in sorted({chapter.curve.bunch.camera for chapter in chapters}) if video else ():
             path = folder / f"{name}_{folder_name(camera)}.webm"
             if write_time_lapse(store, camera, period, path, show_progress):
-                videos[camera] = path.name
                 print(path)
             else:
                 tell(f"No usable photo from {camera} is left in the archive, so it has no time-lapse.")
-        write_durably(folder / f"{name}.html", report_html(store, rig.config.site.name, period, chapters, videos))
+        write_durably(folder / f"{name}.html", report_html(store, rig.config.site.name, period, chapters))
     print(folder / f"{name}.html")
 
 

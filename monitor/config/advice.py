@@ -56,6 +56,8 @@ class ZoneSettings(Section):
 class AlertSettings(Section):
     notify: tuple[Secret, ...] = ()
     """The Apprise URLs that [alerts](alerts.md) go to."""
+    weekly: bool = True
+    """Whether those URLs also get a [weekly message](alerts.md#the-weekly-message)."""
     heartbeat: Secret | None = None
     """A URL that is fetched with each delivery, so that a monitor can notice a dead rig."""
     blind_after_h: float = Field(default=12, ge=1, le=240)

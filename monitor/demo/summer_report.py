@@ -30,7 +30,6 @@ def write_demo_report(store: Store, destination: Path) -> None:
         "demo.html",
         ZONE,
         chapters=chapters,
-        videos={},
         season=SEASON,
         error_pct=error_pct.std(),
         chart=curve.chart([truth], [dry], dawns=False),

@@ -5,33 +5,49 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from monitor.charts.model import Chart
 from monitor.errors import ConfigError
 from monitor.irrigation.zones import Alert, AlertKind
 from monitor.publish.curves import load_curve
 from monitor.publish.deadline import within_deadline
+from monitor.publish.fruit_charts import bunches_chart
 from monitor.publish.messages import DeliveryError, Message, compose
 from monitor.publish.periods import Period
 from monitor.publish.sinks import Round, explain_failure
 from monitor.record.berries.advice import advice_now
-from monitor.record.berries.alerts import StoredAlert
+from monitor.record.berries.alerts import WEEKLY, StoredAlert
 from monitor.record.deliveries import Pending, note_failure, note_taken, note_try, pending_alerts
+from monitor.record.fruit.days import last_season_days
 from monitor.record.health.problems import UNDELIVERED
 from monitor.record.snapshot import reading
+from monitor.record.weekly import Week
 
 log = logging.getLogger(__name__)
 
 _CHART_DAYS = 12
+_WEEKLY_CHART_DAYS = 28
 
 
 def send_waiting_alerts(
-    round_: Round, name: str, cursor: str, send: Callable[[Message], None], *, back_off: bool = False
+    round_: Round,
+    name: str,
+    cursor: str,
+    send: Callable[[Message], None],
+    *,
+    back_off: bool = False,
+    weekly: bool = False,
 ) -> None:
-    """Raises `DeliveryError` while any alert is left. A new alert is tried at once, even with `back_off`."""
+    """Raises `DeliveryError` while any alert is left. A new alert is tried at once, even with `back_off`.
+
+    Without `weekly`, the recipient passes over the weekly message.
+    """
     store, now = round_.store, round_.now.astimezone(round_.timezone)
     pending = []
     for one in pending_alerts(store, name, cursor, now):
         if one.alert.zone == name and one.alert.kind in (UNDELIVERED, AlertKind.CLEARED):
             note_taken(store, cursor, one.alert)  # news of its own failure would arrive when that is over
+        elif one.alert.kind == WEEKLY and not weekly:
+            note_taken(store, cursor, one.alert)
         else:
             pending.append(one)
     if not pending:
@@ -77,19 +93,31 @@ def _trials(pending: Sequence[Pending]) -> list[Pending]:
 def chart_of(round_: Round, alert: Alert) -> bytes | None:
     """A PNG of the days that led to it. An alert goes out without one that cannot be drawn."""
     try:
-        return _draw_chart(round_, alert)
+        from monitor.charts.png import chart_png  # seldom needed
+
+        chart = _weekly_chart(round_, alert) if alert.kind == WEEKLY else _alert_chart(round_, alert)
+        return chart_png(chart) if chart else None
     except Exception:
         log.exception("The chart for an alert could not be drawn.")
         return None
 
 
-def _draw_chart(round_: Round, alert: Alert) -> bytes | None:
-    from monitor.charts.png import chart_png  # seldom needed
-
+def _alert_chart(round_: Round, alert: Alert) -> Chart | None:
     period = Period.ending(alert.time.astimezone(round_.timezone).date(), _CHART_DAYS, round_.timezone)
     with reading(round_.store) as snapshot:
         for bunch in snapshot.zones.get(alert.zone, []):
             if bunch.name == alert.bunch and (curve := load_curve(snapshot, bunch, period)).used:
                 first = curve.points[0].time.astimezone(round_.timezone).date()
-                return chart_png(replace(curve, period=replace(period, first=first)).chart())
+                return replace(curve, period=replace(period, first=first)).chart()
     return None
+
+
+def _weekly_chart(round_: Round, alert: Alert) -> Chart | None:
+    """It ends with the week, also where the photos ended earlier."""
+    period = Period.ending(Week.told_at(alert.time, round_.timezone).last, _WEEKLY_CHART_DAYS, round_.timezone)
+    with reading(round_.store) as snapshot:
+        bunches = sorted(snapshot.live_bunches)
+        days = {bunch.name: last_season_days(snapshot, bunch, period.start, period.end) for bunch in bunches}
+    has_scale = all(any(day.figures["width_mm"] for day in own) for own in days.values() if own)
+    chart = bunches_chart(days, ["width_mm" if has_scale else "area_change_pct", "stress"], round_.timezone)
+    return replace(chart, end_s=period.end.timestamp()) if chart else None

@@ -24,6 +24,7 @@ QUANTITIES = {
     "shrinkage": Panel("Daily shrinkage", "% of area", least_range=1),
     "growth": Panel("Growth from dawn to dawn", "% of area", least_range=1),
     "deficit": Panel("Deficit", "% of area", least_range=1),
+    "stress": Panel("Stress", "times a watered vine's", least_range=1),
 }
 _TARGET_COLOUR, _RIPE_COLOUR = PALETTE[1], PALETTE[2]
 _LOOK_AHEAD = timedelta(days=21)  # into what the earlier season did next

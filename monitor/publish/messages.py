@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from monitor.errors import VinepulseError
 from monitor.irrigation.zones import Alert, AlertKind
+from monitor.record.berries.alerts import WEEKLY
 from monitor.record.health.problems import TOPICS, UNDELIVERED, UNRECORDED
 from monitor.record.water.checks import DIARY, MISSED_SHOT, NO_FLOW, OLD_SETTING, STOPPED, UNANSWERED
 
@@ -32,6 +33,7 @@ _HEADLINES: dict[str, str] = {
     UNDELIVERED: "alerts are not arriving",
     TOPICS: "another rig has the same name",
     UNRECORDED: "nothing can be stored",
+    WEEKLY: "the week",
     "test": "test message",
 }
 
@@ -62,7 +64,8 @@ def title_of(alert: Alert) -> str:
 def compose(alert: Alert, site: str, now: datetime, state_now: str | None) -> Message:
     """`now` is in the grower's zone. An alert that an outage held up must not pass for news."""
     title = title_of(alert)
-    lines = [alert.reason, f"{alert.zone} at {site}, {alert.time.astimezone(now.tzinfo):%Y-%m-%d %H:%M %Z}."]
+    origin = "\nWritten" if alert.kind == WEEKLY else f"{alert.zone} at {site},"
+    lines = [alert.reason, f"{origin} {alert.time.astimezone(now.tzinfo):%Y-%m-%d %H:%M %Z}."]
     if now - alert.time > _LATE:
         title = f"Delayed. {title}"
         lines.append("This message was held up." + (f" The state now is: {state_now}." if state_now else ""))

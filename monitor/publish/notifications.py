@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, NotifyType
+from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, NotifyType, OverflowMode
 
 from monitor.config.base import Secret
 from monitor.irrigation.zones import AlertKind
@@ -20,6 +20,7 @@ from monitor.publish.alerts import chart_of, send_waiting_alerts
 from monitor.publish.messages import DeliveryError, Message
 from monitor.publish.recipients import Recipient, recipients_of
 from monitor.publish.sinks import Round
+from monitor.record.berries.alerts import WEEKLY
 from monitor.record.deliveries import inherit_cursor
 from monitor.record.water.checks import DIARY, MISSED_SHOT, NO_FLOW, STOPPED, UNANSWERED
 
@@ -35,7 +36,7 @@ _URGENT_NEWS = (
     DIARY,
 )
 _GOOD_NEWS = (AlertKind.RECOVERED, AlertKind.CLEARED)
-_PLAIN_NEWS = (AlertKind.RIPENING, AlertKind.REBOUND, AlertKind.QUESTION, AlertKind.GENEROUS)
+_PLAIN_NEWS = (AlertKind.RIPENING, AlertKind.REBOUND, AlertKind.QUESTION, AlertKind.GENEROUS, WEEKLY)
 
 # Apprise quotes URLs and servers' replies in its log, and both can hold tokens.
 logging.getLogger("apprise").disabled = True
@@ -63,7 +64,9 @@ class Notifier:
             self.send(message, chart_of(round_, message.alert))
 
         inherit_cursor(round_.store, self.cursor, self.url_cursor)
-        send_waiting_alerts(round_, self.name, self.cursor, send, back_off=not round_.by_hand)
+        send_waiting_alerts(
+            round_, self.name, self.cursor, send, back_off=not round_.by_hand, weekly=round_.config.alerts.weekly
+        )
         self.check(round_.now)  # even if nothing waits
         return []
 
@@ -72,6 +75,9 @@ class Notifier:
         kind = message.alert.kind
         service = self.urgent if kind in _URGENT_NEWS else self.usual
         assert service is not None
+        if kind == WEEKLY and service.overflow_mode == OverflowMode.UPSTREAM:  # many zones may be too long for it
+            service = copy(service)
+            service.overflow_mode = OverflowMode.TRUNCATE
         tone = (
             NotifyType.SUCCESS if kind in _GOOD_NEWS else NotifyType.INFO if kind in _PLAIN_NEWS else NotifyType.WARNING
         )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, func, select, update
 
-from monitor.record.berries.alerts import StoredAlert, raised_alerts
+from monitor.record.berries.alerts import WEEKLY, StoredAlert, raised_alerts
 from monitor.record.snapshot import writing
 from monitor.store.advice_tables import AlertRow, CursorRow, OutageRow, PendingAlertRow
 from monitor.store.database import Store
@@ -50,6 +50,8 @@ def pending_alerts(store: Store, service: str, cursor: str, now: datetime) -> li
         if not (rows := session.scalars(own).all()):
             return []
         alerts = {alert.id: alert for alert in raised_alerts(snapshot, rows[0].alert_id - 1) if not alert.withdrawn}
+        for outdated in [number for number, alert in alerts.items() if alert.kind == WEEKLY][:-1]:
+            del alerts[outdated]  # so that a long outage ends with one weekly message
         pending = []
         for row in rows:
             if alert := alerts.get(row.alert_id):

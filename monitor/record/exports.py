@@ -28,8 +28,9 @@ from monitor.record.buds.counts import BUD_NUMBERS, counts_between, surveys_betw
 from monitor.record.fruit import tables as fruit
 from monitor.record.fruit.berries import CLEAN_COLUMNS, SUSPECT_COLUMNS
 from monitor.record.fruit.days import bunch_days
+from monitor.record.fruit.precision import PRECISION_COLUMNS, in_mm, precision_of
 from monitor.record.fruit.sizes import SIZE_COLUMNS
-from monitor.record.fruit.trials import GROUP_COLUMNS, group_days
+from monitor.record.fruit.trials import GROUP_COLUMNS, PLACE_COLUMNS, group_days, place_of
 from monitor.record.photos import Photo, berries_in, gaps_between, photos_between, readings_in
 from monitor.record.snapshot import EXCLUDED, Bunch, Snapshot
 from monitor.record.water.requests import request_rows
@@ -38,6 +39,7 @@ from monitor.record.water.waterings import watering_rows
 from monitor.store.tables import BEGINNING, END
 
 _NO_SIZES: Row = dict.fromkeys(SIZE_COLUMNS)
+_NO_PLACE: Row = dict.fromkeys(PLACE_COLUMNS)
 
 
 class Table(NamedTuple):
@@ -65,14 +67,20 @@ def _photo(photo: Photo) -> Row:
     return vars(photo) | {"photo": photo.name, "file": photo.path, "view": photo.camera}
 
 
+def _placed(snapshot: Snapshot, rows: Iterable[Row]) -> Iterator[Row]:
+    """With the zone, vine and group of each row's bunch. A stray berry has none."""
+    for row in rows:
+        yield row | (place_of(snapshot, Bunch(row["camera"], row["bunch"])) if row["bunch"] else _NO_PLACE)
+
+
 def _berries(snapshot: Snapshot, start: datetime = BEGINNING, end: datetime = END) -> Iterator[Row]:
     photos = photos_between(snapshot, start, end)
-    return (_photo(photo) | row for photo in photos for row in berries_in(snapshot, photo))
+    return _placed(snapshot, (_photo(photo) | row for photo in photos for row in berries_in(snapshot, photo)))
 
 
 def _bunches(snapshot: Snapshot, start: datetime = BEGINNING, end: datetime = END) -> Iterator[Row]:
     photos = photos_between(snapshot, start, end)
-    return (_photo(photo) | row for photo in photos for row in readings_in(snapshot, photo))
+    return _placed(snapshot, (_photo(photo) | row for photo in photos for row in readings_in(snapshot, photo)))
 
 
 def _by_name(snapshot: Snapshot) -> list[Bunch]:
@@ -81,9 +89,11 @@ def _by_name(snapshot: Snapshot) -> list[Bunch]:
 
 def _days(snapshot: Snapshot) -> Iterator[Row]:
     for bunch in _by_name(snapshot):
-        sizes = {day.date: day.figures for day in bunch_days(snapshot, bunch)}
+        seen = {day.date: day for day in bunch_days(snapshot, bunch)}
+        own = {"series": bunch.name, "camera": bunch.camera} | place_of(snapshot, bunch)
         for day in load_days(snapshot, bunch):
-            yield sizes.get(day.date, _NO_SIZES) | vars(day) | {"series": bunch.name, "camera": bunch.camera}
+            sizes = seen[day.date].figures if day.date in seen else _NO_SIZES
+            yield sizes | vars(day) | own | precision_of(snapshot, bunch, day, seen.get(day.date))
 
 
 def _phases(snapshot: Snapshot) -> Iterator[Row]:
@@ -112,7 +122,8 @@ def _berry_days(snapshot: Snapshot) -> Iterator[Row]:
             for day in read_days(replace(own, notes=series.notes), replace(settings, cycle_only=True)):
                 quality = OK if day.min is not None else EXCLUDED if day.date in left_out else "not seen"
                 row = vars(day) | bunch.key | {"berry": berry, "quality": EXCLUDED if berry in unwanted else quality}
-                yield row | clean.get((berry, day.date), dict.fromkeys(fruit.BERRY_DAY_COLUMNS))
+                row |= clean.get((berry, day.date), dict.fromkeys(fruit.BERRY_DAY_MEDIANS))
+                yield row | place_of(snapshot, bunch) | {"growth_mm": in_mm(day.growth, row["width_mm"])}
 
 
 def _views(snapshot: Snapshot) -> Iterator[Row]:
@@ -126,7 +137,10 @@ def _buds(snapshot: Snapshot) -> Iterator[Row]:
 TABLES = {
     "days": Table(
         "Each day's advice, stress, shrinkage, growth and deficit",
-        (*ADVICE_COLUMNS, "camera", *SIZE_COLUMNS, "soil_water_pct", "soil_kpa", *STRESS_COLUMNS, *DOSE_COLUMNS),
+        (
+            *(*ADVICE_COLUMNS, "camera", *SIZE_COLUMNS, "soil_water_pct", "soil_kpa"),
+            *(*STRESS_COLUMNS, *DOSE_COLUMNS, *PLACE_COLUMNS, *PRECISION_COLUMNS),
+        ),
         _days,
     ),
     "bunches": Table(
@@ -134,13 +148,20 @@ TABLES = {
         (
             *("time", "camera", "bunch", "berries", "index_pct", "noise_pct", "quality"),
             *("segment", "spacing_pct", "light_bias_pct", "note", "reference", "photo", "model", *SIZE_COLUMNS),
+            *PLACE_COLUMNS,
         ),
         _bunches,
     ),
     "berries": Table(
-        "Every berry in every photo", (*MEASURE_COLUMNS, "camera", "bunch", "size_pct", *ADDED_COLUMNS), _berries
+        "Every berry in every photo",
+        (*MEASURE_COLUMNS, "camera", "bunch", "size_pct", *ADDED_COLUMNS, *PLACE_COLUMNS),
+        _berries,
     ),
-    "berry-sizes": Table("Each berry's size, corrected, without doubted outlines", CLEAN_COLUMNS, fruit.clean_rows),
+    "berry-sizes": Table(
+        "Each berry's size, corrected, without doubted outlines",
+        (*CLEAN_COLUMNS, *PLACE_COLUMNS, "area_sd_pct"),
+        lambda snapshot: _placed(snapshot, fruit.clean_rows(snapshot)),
+    ),
     "suspects": Table("Outlines that do not fit their berry's history", SUSPECT_COLUMNS, fruit.suspect_rows),
     "groups": Table("Each group's daily means, with intervals between vines", GROUP_COLUMNS, group_days),
     "ripening": Table("When 10, 50 and 90 % of each bunch had coloured", fruit.RIPENING_COLUMNS, fruit.ripening_rows),
@@ -186,7 +207,10 @@ TABLES = {
     "phases": Table("Shrinking, recovering or growing, hour by hour", PHASE_COLUMNS, _phases),
     "berry-days": Table(
         "Each berry's own daily cycle",
-        ("date", "camera", "bunch", "berry", *CYCLE_COLUMNS, *CURVE_COLUMNS, "quality", *fruit.BERRY_DAY_COLUMNS),
+        (
+            *("date", "camera", "bunch", "berry", *CYCLE_COLUMNS, *CURVE_COLUMNS, "quality", *fruit.BERRY_DAY_COLUMNS),
+            *(*PLACE_COLUMNS, "growth_mm", "area_sd_pct"),
+        ),
         _berry_days,
     ),
     "vines": Table(

@@ -10,8 +10,8 @@ from monitor.record.snapshot import Snapshot
 _TIMES = {"time", "time_before", "dawn", "from", "to", "expires", "sent", "answered"}
 _DATES = {"date", "after", "by"}
 _COUNTS = {"id", "berry", "berries", "segment", "red", "green", "blue", "vines", "bunches", "bud", "buds", "views"}
-_COUNTS |= {"counted_views", "marked_views", "keep", "to_prune", "hidden"}
-_FLAGS = {"lamp_on", "withdrawn", "complete", "marked", "thirst_returned"}
+_COUNTS |= {"counted_views", "marked_views", "keep", "to_prune", "hidden", "usable_photos"}
+_FLAGS = {"lamp_on", "withdrawn", "complete", "marked", "thirst_returned", "in_curve"}
 _TEXTS = {"camera", "bunch", "series", "zone", "group", "vine", "view", "subject", "photo", "file", "model"}
 _TEXTS |= {"quality", "reference", "note", "state", "reason", "kind", "text", "message", "phase", "quantity", "result"}
 

@@ -5,19 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import func, select
 
 from monitor.record import diary
 from monitor.record.berries.series import Row
+from monitor.record.setting_words import in_words, label_of
 from monitor.record.setup import Setup
 from monitor.record.snapshot import Snapshot
 from monitor.store.bud_tables import OF_BERRIES
 from monitor.store.tables import BEGINNING, END, PhotoRow, SetupRow
 
 _NOT_OF_THE_BERRIES = {"source", "winter_minutes", "blind_after_h"}
-_KEYS = {"regions": "bunches", "scale": "reference"}  # as they are typed
+_OF_A_VIEW = {"regions": "bunches", "scale": "scale"}
 
 
 class ModelUse(NamedTuple):
@@ -61,7 +62,8 @@ def _rig_settings(snapshot: Snapshot) -> Iterator[Setting]:
         setup = Setup.model_validate_json(row.setup).model_dump(mode="json", exclude=_NOT_OF_THE_BERRIES)
         parts = {f"zone {zone.pop('name')}": zone for zone in setup.pop("zones")}
         parts |= {f"camera {name}": camera for name, camera in setup.pop("cameras").items()}
-        texts = {name: _in_words(value) for name, value in (setup | parts).items()}
+        parts = {label_of(key): value for key, value in setup.items()} | parts
+        texts = {name: in_words(value) for name, value in parts.items()}
         found = {
             name: found[name] if name in found and found[name].value == text else Setting(row.since, name, text)
             for name, text in texts.items()
@@ -76,17 +78,5 @@ def _view_settings(snapshot: Snapshot, start: datetime, end: datetime) -> Iterat
         views = snapshot.views(camera)
         for row in views.settings:
             if row.starts and row.starts < end and views.in_force(row.kind, max(row.starts, start)) is row:
-                since, value = row.starts if row.starts > BEGINNING else None, _in_words(json.loads(row.value))
-                yield Setting(since, f"{_KEYS[row.kind]} of {camera}", value or "none")
-
-
-def _in_words(value: Any) -> str:
-    if isinstance(value, dict):
-        texts = {key: (_in_words(part), isinstance(part, dict)) for key, part in value.items() if part is not False}
-        return ", ".join(
-            f"{key}: {{{text}}}" if nested else f"{key}: {text}" for key, (text, nested) in texts.items() if text
-        )
-    if isinstance(value, list):
-        parts = (f"{{{_in_words(part)}}}" if isinstance(part, dict) else _in_words(part) for part in value)
-        return f"[{', '.join(parts)}]" if value else ""
-    return "" if value is None else f"{value:.8g}" if isinstance(value, float) else str(value)
+                since, value = row.starts if row.starts > BEGINNING else None, in_words(json.loads(row.value))
+                yield Setting(since, f"{_OF_A_VIEW[row.kind]} of {camera}", value or "none")

@@ -113,6 +113,8 @@ class _Update:
                     count_vine(store, vine)
         if looking and watching:
             self._check(looking.config, watching)
+            if look_back:  # or an import may be changing the week
+                self._tell_the_week(looking.config, watching)
         if not look_back:
             self.outcome.remarks += self._ask(lambda snapshot: filter(None, [pending_notice(snapshot)]))
         self._report()
@@ -174,6 +176,14 @@ class _Update:
             make_room(self.store, config, watching.clock)
         with self._step("Checking the rig"):
             check_rig(self.store, config, watching.clock, watching.relays())
+
+    def _tell_the_week(self, config: Config, watching: Watching) -> None:
+        from monitor.record.weekly import raise_weekly_message
+
+        is_wanted = config.alerts.notify and config.alerts.weekly
+        if is_wanted and (now := self._time) and watching.clock.is_set() is not False:
+            with self._step("Writing the weekly message"):
+                raise_weekly_message(self.store, now)
 
     def _report(self) -> None:
         """The rig's own update runs every step there is, so it also ends the problems of steps that are no more."""

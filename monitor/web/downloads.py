@@ -1,6 +1,6 @@
-"""The stored tables as CSV files, and the report."""
+"""The stored tables as CSV files and workbooks, and the report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from itertools import islice
 
@@ -8,10 +8,13 @@ from flask import Blueprint, Response, abort, render_template, request
 
 from monitor.errors import InputError, StoreError
 from monitor.files.csv_text import csv_lines
+from monitor.files.workbook import workbook
 from monitor.publish.periods import Period, read_date
-from monitor.record.exports import TABLES, rows_between
+from monitor.record.exports import TABLES, Table, rows_between
 from monitor.record.glossary import meaning
+from monitor.record.snapshot import Snapshot
 from monitor.store.guards import BULK_JOB
+from monitor.web.attachments import saved_as
 from monitor.web.report import chapters_of, find_season, report_html
 from monitor.web.roles import open_to_staff
 from monitor.web.site import page
@@ -19,7 +22,9 @@ from monitor.web.site import page
 blueprint = Blueprint("downloads", __name__, url_prefix="/data")
 
 _LINES_PER_CHUNK = 500
-_OF_BUDS, _OF_BOTH = ["vines", "views", "buds"], ["alerts", "diary", "photos", "gaps"]
+_MOST_WANTED = {"days": "Each day", "bunches": "Each photo", "berry-sizes": "Each berry"}
+_MOST_WANTED_IN_WINTER = {"vines": "Each vine", "views": "Each photo", "buds": "Each bud"}
+_WORKBOOK_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 @blueprint.get("")
@@ -30,9 +35,8 @@ def index() -> str:
         tables=TABLES,
         meaning=meaning,
         dates={key: day for key, day in zip(("from", "to"), _dates(), strict=True) if day},
-        of_buds=_OF_BUDS,
-        of_both=_OF_BOTH,
-        of_berries=[name for name in TABLES if name not in _OF_BUDS + _OF_BOTH],
+        most_wanted=_MOST_WANTED,
+        most_wanted_in_winter=_MOST_WANTED_IN_WINTER,
     )
 
 
@@ -40,18 +44,28 @@ def index() -> str:
 @open_to_staff
 def csv(table: str) -> Response:
     found, rig, dates = TABLES.get(table) or abort(404), page(), _dates()
-    period = Period.between(*dates, rig.timezone)
+    period = Period.between(*dates, rig.timezone) if any(dates) else None
     _await_figures()
 
     def chunks() -> Iterator[bytes]:
         with rig.reading() as snapshot:
-            rows = rows_between(found, snapshot, period.start, period.end) if any(dates) else found.rows(snapshot)
-            lines = csv_lines(found.columns, rows, rig.timezone)
+            lines = csv_lines(found.columns, _rows(found, snapshot, period), rig.timezone)
             while chunk := "".join(islice(lines, _LINES_PER_CHUNK)):
                 yield chunk.encode(errors="replace")
 
-    name = "_".join(str(part) for part in (table, *dates) if part)
-    return Response(chunks(), mimetype="text/csv", headers=_saved_as(f"{name}.csv"))
+    return Response(chunks(), mimetype="text/csv", headers=saved_as(f"{_file_stem(table)}.csv"))
+
+
+@blueprint.get("/<table>.xlsx")
+@open_to_staff
+def spreadsheet(table: str) -> Response:
+    found, rig, dates = TABLES.get(table) or abort(404), page(), _dates()
+    period = Period.between(*dates, rig.timezone) if any(dates) else None
+    _await_figures()
+    meanings = {column: meaning(table, column) for column in found.columns}
+    with rig.reading() as snapshot:
+        book = workbook(table, meanings, _rows(found, snapshot, period), rig.timezone)
+    return Response(book, mimetype=_WORKBOOK_TYPE, headers=saved_as(f"{_file_stem(table)}.xlsx"))
 
 
 @blueprint.get("/report.html")
@@ -60,8 +74,16 @@ def report() -> Response:
     rig = page()
     _await_figures()
     period = find_season(rig.store, rig.timezone, *_dates())
-    markup = report_html(rig.store, rig.config.site.name, period, chapters_of(rig.store, period), {})
-    return Response(markup, headers=_saved_as(f"{period.first}_{period.last}.html"))
+    markup = report_html(rig.store, rig.config.site.name, period, chapters_of(rig.store, period))
+    return Response(markup, headers=saved_as(f"{period.first}_{period.last}.html"))
+
+
+def _rows(table: Table, snapshot: Snapshot, period: Period | None) -> Iterable[Mapping[str, object]]:
+    return rows_between(table, snapshot, period.start, period.end) if period else table.rows(snapshot)
+
+
+def _file_stem(table: str) -> str:
+    return "_".join(str(part) for part in (table, *_dates()) if part)
 
 
 def _await_figures() -> None:
@@ -81,7 +103,3 @@ def _dates() -> tuple[date | None, date | None]:
     if first and last and last < first:
         raise InputError("The last day lies before the first. Go back and check the dates.")
     return first, last
-
-
-def _saved_as(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f"attachment; filename={name}"}

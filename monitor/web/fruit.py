@@ -11,14 +11,17 @@ from monitor.publish.periods import DAY, Period, read_date
 from monitor.record import diary
 from monitor.record.fruit.berries import suspects as suspects_of
 from monitor.record.fruit.days import Season, seasons_of
+from monitor.record.fruit.result import trial_result
 from monitor.record.fruit.ripening import DamagedBerry, Place, berry_colour_dates
 from monitor.record.fruit.trials import groups_of
 from monitor.record.photos import berries_in, find_photo
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.web import seasons
+from monitor.web.attachments import svg_file, wants_svg
 from monitor.web.paging import page_through
 from monitor.web.roles import open_to_staff
 from monitor.web.site import page
+from monitor.web.trial_words import in_words
 from monitor.web.undo import undoable
 
 blueprint = Blueprint("fruit", __name__, url_prefix="/fruit")
@@ -29,7 +32,7 @@ _LARGEST_PX = 20_000
 
 @blueprint.get("")
 @open_to_staff
-def index() -> str:
+def index() -> ResponseReturnValue:
     with page().reading() as snapshot:
         bunch, view, values = _chosen_bunch(snapshot), None, dict[str, Any]()
         own = seasons_of(snapshot, bunch) if bunch else []
@@ -40,6 +43,8 @@ def index() -> str:
             by_veraison = request.args.get("align") == "veraison"
             view = seasons.view_season(snapshot, season, page().clock.now(), behind, by_veraison=by_veraison)
             values = {"own": own, "earlier": earlier, "behind": behind, "by_veraison": by_veraison}
+        if wants_svg():
+            return svg_file(view.chart if view else None, "season")
 
         def picture(damage: DamagedBerry, place: Place) -> dict[str, Any] | None:
             photo = seasons.photo_showing(snapshot, damage.bunch, place, before=place is damage.before)
@@ -62,7 +67,7 @@ def index() -> str:
 
 @blueprint.get("/compare")
 @open_to_staff
-def compare() -> str:
+def compare() -> ResponseReturnValue:
     with page().reading() as snapshot:
         bunches, groups = snapshot.bunches, groups_of(snapshot)
         latest = [own[-1] for bunch in bunches if (own := seasons_of(snapshot, bunch))]
@@ -86,9 +91,12 @@ def compare() -> str:
             )
             if chart:
                 break
+        if wants_svg():
+            return svg_file(chart, f"{quantity}_{period.first}_{period.last}")
         return render_template(
             "fruit_compare.html",
             period=period,
+            results=list(map(in_words, trial_result(snapshot, period.start, period.end))),
             bunches=bunches,
             shown=shown,
             groups=groups,
@@ -107,6 +115,7 @@ def suspects() -> str:
             return render_template("fruit_suspects.html", bunches=[], bunch=None)
         paging = page_through(snapshot, bunch)
         found = list(suspects_of(snapshot, bunch, paging.period.start, paging.period.end))[::-1]
+        found.sort(key=lambda one: not one["in_curve"])  # those that matter come first
         skip = max(request.args.get("skip", 0, int), 0)
         return render_template(
             "fruit_suspects.html",
@@ -114,6 +123,7 @@ def suspects() -> str:
             bunch=bunch,
             paging=paging,
             count=len(found),
+            in_curve=sum(one["in_curve"] for one in found),
             suspects=found[skip : skip + SUSPECTS_SHOWN],
             more=skip + SUSPECTS_SHOWN if skip + SUSPECTS_SHOWN < len(found) else None,
         )

@@ -22,6 +22,7 @@ from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.summary import can_check_first_week, water_of
 from monitor.record.water.waterings import next_amount
 from monitor.web.answer import Answer, answer_now
+from monitor.web.attachments import svg_file, wants_svg
 from monitor.web.diary import ACTED_ON
 from monitor.web.guide.stepping import first_step
 from monitor.web.paging import page_through
@@ -47,6 +48,8 @@ def index() -> ResponseReturnValue:
         evidence = (
             _evidence(snapshot, answer, asked if asked in bunches else bunches[0]) if bunches else {"curve": None}
         )
+        if wants_svg():
+            return svg_file(evidence["curve"].chart() if evidence["curve"] else None, "curve")
         thirsty = [zone.zone for zone in answer.zones if zone.state == State.IRRIGATE]
         return render_template(
             "home.html",

@@ -16,6 +16,7 @@ from monitor.publish.curves import Curve, load_curve
 from monitor.publish.periods import DAY, Period
 from monitor.record.berries.series import readings_of, season_starts
 from monitor.record.fruit.days import Season, seasons_of
+from monitor.record.fruit.result import trial_result
 from monitor.record.fruit.ripening import DamagedBerry, Place
 from monitor.record.photos import Photo, find_photo
 from monitor.record.provenance import Provenance, provenance_of
@@ -25,6 +26,8 @@ from monitor.web import seasons
 from monitor.web.pictures import Outlined, jpeg_of, outlined
 from monitor.web.summary import summarise
 from monitor.web.templating import data_uri, standalone
+from monitor.web.time_lapse import Animation, animate
+from monitor.web.trial_words import ResultText, in_words
 
 _LONGEST = 365 * DAY  # of a report whose period was not given
 _PHOTO_PX = 900
@@ -34,6 +37,7 @@ _ALL_PHOTOS_BYTES = 330_000  # so that the report stays near 1 MB, however many 
 @dataclass(frozen=True)
 class Chapter:
     curve: Curve
+    group: str | None
     pictures: Sequence[tuple[Outlined, bytes]]
     fruit: seasons.SeasonView | None
     photos: Mapping[Place, Photo | None]  # that show the damaged berries
@@ -54,9 +58,13 @@ class Chapter:
 
 
 @dataclass(frozen=True)
-class Appendix:
+class Overview:
+    """What is said of all the bunches together."""
+
+    results: Sequence[ResultText]
     groups: Chart | None
     bunches: Chart | None
+    time_lapse: Animation | None
     provenance: Provenance
 
 
@@ -86,16 +94,21 @@ def chapters_of(store: Store, period: Period) -> list[Chapter]:
         return [_chapter(snapshot, curve, len(curves)) for curve in curves]
 
 
-def _appendix(store: Store, period: Period, chapters: Sequence[Chapter]) -> Appendix:
+def _overview(store: Store, period: Period, chapters: Sequence[Chapter]) -> Overview:
     views, span = [chapter.fruit for chapter in chapters if chapter.fruit], (period.start, period.end)
     scaled = all(any(day.figures["width_mm"] for day in view.days) for view in views)
-    quantities = ["width_mm" if scaled else "area_change_pct", "shrinkage", "deficit"]
+    quantities = ["width_mm" if scaled else "area_change_pct", "stress", "shrinkage", "deficit"]
     quantities += ["coloured_pct"] * any(view.colour_dates for view in views)
+    time_lapse = animate(store, sorted({chapter.curve.bunch.camera for chapter in chapters}), period)
     with reading(store) as snapshot:
         bunches = [view.season.bunch for view in views]
         side_by_side = seasons.compare_bunches(snapshot, bunches, *span, quantities) if len(bunches) > 1 else None
-        return Appendix(
-            seasons.compare_groups(snapshot, *span, quantities), side_by_side, provenance_of(snapshot, *span)
+        return Overview(
+            results=list(map(in_words, trial_result(snapshot, *span))),
+            groups=seasons.compare_groups(snapshot, *span, quantities),
+            bunches=side_by_side,
+            time_lapse=time_lapse,
+            provenance=provenance_of(snapshot, *span),
         )
 
 
@@ -110,7 +123,8 @@ def _chapter(snapshot: Snapshot, curve: Curve, bunch_count: int) -> Chapter:
         (place, place is one.before) for one in (fruit.damage if fruit else ()) for place in (one.before, one.after)
     ]
     photos = {place: seasons.photo_showing(snapshot, bunch, place, before=before) for place, before in places}
-    return Chapter(curve, _pictures(snapshot, curve, bunch_count), fruit, photos)
+    group = snapshot.setup.zone_of(bunch.name).group
+    return Chapter(curve, group, _pictures(snapshot, curve, bunch_count), fruit, photos)
 
 
 def _pictures(snapshot: Snapshot, curve: Curve, bunch_count: int) -> list[tuple[Outlined, bytes]]:
@@ -128,18 +142,13 @@ def _pictures(snapshot: Snapshot, curve: Curve, bunch_count: int) -> list[tuple[
     return list(pictures.values())
 
 
-def report_html(
-    store: Store, site: str, period: Period, chapters: Sequence[Chapter], videos: Mapping[str, str]
-) -> bytes:
-    """`videos` names, by camera, the files that lie beside the report."""
-    summary = summarise([chapter.curve for chapter in chapters])
+def report_html(store: Store, site: str, period: Period, chapters: Sequence[Chapter]) -> bytes:
     return standalone(
         "report.html",
         period.timezone,
         site=site,
         period=period,
         chapters=chapters,
-        videos=videos,
-        summary=summary,
-        appendix=_appendix(store, period, chapters),
+        summary=summarise([chapter.curve for chapter in chapters]),
+        overview=_overview(store, period, chapters),
     )

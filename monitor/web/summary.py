@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from datetime import date
-from statistics import median
 
 from monitor.irrigation.verdict import State
 from monitor.publish.curves import Curve
@@ -35,8 +34,12 @@ def _measured(curves: Sequence[Curve]) -> str:
     changes = [change for curve in curves if (change := _growth_pct(curve)) is not None]
     if len(changes) < len(curves):
         return f"{sentence}."
-    verb = f"{'typically ' * (len(curves) > 1)}{'shrank' if median(changes) < 0 else 'grew'}"
-    return f"{sentence}, and they {verb} by {abs(median(changes)):.0f} % in area."
+    # One figure for all would hide what a trial is about.
+    least, most = round(min(changes)), round(max(changes))
+    if least < 0 < most:
+        return f"{sentence}. Some shrank by up to {-least} % in area, and some grew by up to {most} %."
+    amounts = " to ".join(map(str, sorted({abs(least), abs(most)})))
+    return f"{sentence}, and they {'shrank' if least < 0 else 'grew'} by {amounts} % in area."
 
 
 def _growth_pct(curve: Curve) -> float | None:

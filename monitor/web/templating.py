@@ -60,8 +60,8 @@ def equip(templates: jinja2.Environment, timezone: ZoneInfo, address_of: Callabl
     templates.undefined = jinja2.StrictUndefined
 
 
-def data_uri(jpeg: bytes) -> str:
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+def data_uri(picture: bytes, kind: str = "jpeg") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
 
 
 def ago(moment: datetime, now: datetime) -> str:

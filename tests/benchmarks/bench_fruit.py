@@ -1,4 +1,4 @@
-"""Width on renders, colour and damage on real bunches through veraison, and the coverage of a group's interval."""
+"""Width on renders, colour and damage on real bunches through veraison, and the coverage of a trial's intervals."""
 
 import colorsys
 import tempfile
@@ -12,7 +12,7 @@ import pandas as pd
 from models.networks import Networks
 from models.synthetic.vine import TABLE_GRAPE, SimulatedVine
 from monitor import api
-from monitor.fruit.trials import group_mean
+from monitor.fruit.trials import difference, group_mean
 from monitor.measure.berries import OK, Berries, Measurement
 from monitor.measure.frame_checks import inspect_photo
 from monitor.measure.pipeline import measure_photo
@@ -29,12 +29,15 @@ TARGETS = {
     "coloured on the first day": Target("at most", 10, ".0f", noise=4),
     "coloured on the last day": Target("at least", 90, ".0f", noise=4),
     "coverage's distance from 95 %": Target("at most", 0.02, ".1%", noise=0.007),
+    "coverage of a difference": Target("at least", 0.93, ".1%", noise=0.007),
 }
 SHAPES = {"round": 1.05, "oval": 1.5, "long": 2.0}
 BUNCHES = 5  # of each shape
 HOURS = (0, 9, 15)  # by lamp, and in the sun from either side
 TURNED = 60  # deepberry's scaled hue: an orange-brown, between 37 for green and 140 for dark
 TRIALS = 4000
+# Dry vines, watered vines, and the dry ones' spread as a share of their growth
+DESIGNS = ((2, 2, 0.25), (3, 3, 0.1), (3, 3, 0.25), (3, 3, 0.5), (3, 6, 0.25), (6, 6, 0.25), (10, 10, 0.5))
 
 
 def width_error(seed, elongation, networks):
@@ -121,9 +124,25 @@ def coverage(card):
         card.score("coverage's distance from 95 %", abs(np.mean(by_vine) - 0.95), f"{vines} vines", detail)
 
 
+def coverage_of_a_difference(card):
+    print(f"Coverage of a difference's 95 % interval (simulated, {TRIALS} trials each; one to three bunches a vine)")
+    rng = np.random.default_rng(0)
+
+    def group(vines, growth_pct, spread):
+        own = growth_pct * np.exp(rng.normal(0, spread, vines) - spread**2 / 2)
+        return group_mean((n, own[n] + rng.normal(0, 0.5)) for n in range(vines) for _ in range(rng.integers(1, 4)))
+
+    for dry, wet, dry_spread in DESIGNS:
+        found = [difference(group(dry, 4, dry_spread), group(wet, 10, 0.1)) for _ in range(TRIALS)]
+        covered = np.mean([one.low <= -6 <= one.high for one in found])
+        case = f"{dry} vines that differ by {dry_spread:.0%} against {wet} that differ by 10%"
+        detail = f"growths of 4 and 10 % told apart in {np.mean([one.is_clear for one in found]):.0%}"
+        card.score("coverage of a difference", covered, case, detail)
+
+
 def main():
     card = Scorecard(TARGETS)
-    for part in (coverage, real_ellipses, widths, real_photos):
+    for part in (coverage, coverage_of_a_difference, real_ellipses, widths, real_photos):
         part(card)
     card.finish()
 

@@ -65,7 +65,8 @@ def lost_or_doubled(season):
     alerts = [row for row in alerts if day_of(datetime.fromisoformat(row["time"])) >= story.UPGRADE]
     since_upgrade = house.receiver.taken[max(slot.messages for slot in between(season, 0, story.UPGRADE)) :]
     for number, path in enumerate(MESSENGERS, 1):
-        sent = Counter(json.loads(body)["message"].splitlines()[0] for where, body in since_upgrade if where == path)
+        messages = [json.loads(body) for where, body in since_upgrade if where == path]
+        sent = Counter(one["message"].splitlines()[0] for one in messages if not one["title"].endswith("the week"))
         sent = Counter({reason: count for reason, count in sent.items() if not reason.startswith(UNSTORED)})
         raised = Counter(row["reason"] for row in alerts if not row["zone"].startswith(f"Notification {number}"))
         yield f"alerts to the {path[1:]}", (raised - sent).total() + (sent - raised).total(), f"of {raised.total()}"

@@ -47,7 +47,8 @@ def tables(cli):
 
 
 def renamed(before, old):
-    return [sorted(tuple(re.sub(rf"^{old}\b", "Rang 3", cell) for cell in row) for row in rows) for rows in before]
+    name = re.compile(rf"^{old}\b|(?<= in ){old}$")  # also in a vine such as "row in south"
+    return [sorted(tuple(name.sub("Rang 3", cell) for cell in row) for row in rows) for rows in before]
 
 
 def times(cli, camera="row"):

@@ -1,6 +1,7 @@
 import csv
 import io
 from datetime import UTC, datetime, timedelta
+from xml.etree import ElementTree
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -289,6 +290,14 @@ def test_analyse_takes_notes_a_reference_and_a_plan(cli, tmp_path):
     ).count("I")
     assert "band of stress" in cli(*command, "--stress", "2.2-1.4").err
     assert "Choose from: dry, wet" in cli(*command, "--reference", "other").err
+
+
+def test_a_chart_can_be_an_svg_that_replaces_only_its_like(cli, tmp_path):
+    (tmp_path / "in.csv").write_text(table())
+    (tmp_path / "mine.svg").write_text("<svg/>")
+    codes = [cli("analyse", "in.csv", "--chart", name).code for name in ("new.svg", "new.svg", "mine.svg")]
+    assert codes == [0, 0, 1] and (tmp_path / "mine.svg").read_text() == "<svg/>"
+    assert "dry" in " ".join(ElementTree.parse(tmp_path / "new.svg").getroot().itertext())
 
 
 def test_analyse_overwrites_neither_its_input_nor_a_picture(cli, tmp_path):

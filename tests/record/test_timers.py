@@ -11,6 +11,7 @@ from monitor.record import diary
 from monitor.record.berries.series import load_days
 from monitor.record.snapshot import Bunch
 from monitor.record.water.checks import water_problems
+from monitor.record.water.given import water_given
 from monitor.record.water.reports import Report, take_report
 from monitor.record.water.summary import numbers_of
 from monitor.record.water.timers import diary_entries
@@ -129,3 +130,12 @@ def test_the_old_key_for_a_deficit_is_a_problem_and_hides_no_thirst(store):
 def test_settings_that_cannot_be_meant_are_refused(zone, words):
     with pytest.raises(ValidationError, match=words):
         config_with(**zone)
+
+
+@pytest.mark.parametrize("reports", [False, True])
+def test_the_water_given_counts_each_shot_once_and_gives_no_part_as_the_total(store, reports):
+    rig(store, THIRSTY[:72], timer=TIMER | {"reports": reports, "litres_per_minute": 2})
+    diary.add_note(store, START + 20 * HOUR, "south", NoteKind.WATERED, minutes=40)
+    diary.add_note(store, START + 44 * HOUR, "south", NoteKind.WATERED, litres=5)
+    assert ask(store, water_given, "south", START, START + DAY) == (3, 70, 140, not reports)
+    assert ask(store, water_given, "south", START, START + 2 * DAY) == (6, None, 205, not reports)

@@ -305,7 +305,7 @@ def test_the_report_draws_by_itself_and_its_video_plays(site, cli, tmp_path, des
     expect(desktop.locator(".plot .line.solid").first).to_be_visible()
     assert desktop.locator("script").count() == 0
     expect(desktop.get_by_text("It has stopped growing").first).to_be_visible()
-    assert desktop.evaluate("[...document.images].map(image => image.naturalWidth)") == [discs.WIDTH_PX] * 2
+    assert desktop.evaluate("[...document.images].map(image => image.naturalWidth)") == [480, *[discs.WIDTH_PX] * 2]
     desktop.set_viewport_size({"width": 320, "height": 640})
     assert fits(desktop)
     desktop.get_by_role("link", name="time-lapse").click()

@@ -87,7 +87,8 @@ def test_damage_has_pictures_and_a_suspect_can_be_excluded(trial, store):
     assert before > 150 and after < 30
     address = "/fruit/suspects?camera=row&bunch=row"
     (suspect,) = (row for row in table(store, "suspects") if row["time"] > START)
-    action = re.search(r'action="(/fruit/exclude[^"]+)', trial.client.get(address).text)[1]
+    berry_page = re.search(r'href="(/photos/\d+/berries/\d+)', trial.client.get(address).text)[1]
+    action = re.search(r'action="(/fruit/exclude[^"]+)', trial.client.get(berry_page).text)[1]
     assert len(middles(address)) == 1 and [trial.client.post(action).status_code for _ in "12"] == [302, 302]
     assert [(row["berry"], row["photo"]) for row in table(store, "exclusions")] == [(suspect["berry"], "100.jpg")]
     assert middles(address) == []
@@ -109,8 +110,15 @@ def test_groups_and_bunches_share_a_chart_on_the_page_and_in_the_report(trial, s
     said = " ".join(html.unescape(re.sub("<[^>]+>", " ", report)).split())
     for part in (
         *("The groups", "<i>dry (2 vines)", "The bunches side by side", "row in 2025", "50 % coloured 6 Jun 2026"),
-        *("measured with Vinepulse 0.", "first 1 Jun 2026, 04:00 10 Jun 2026, 20:00 50", "b: berry 2. <b>wasp"),
-        *(f"reference of row the first photo mm_per_px: {MM_PER_PX}", "target: {width_mm: 20, by: 29 June}"),
+        *(
+            "measured with Vinepulse 0.",
+            "first measured 50 photos, from 1 Jun 2026, 04:00 to 10 Jun 2026, 20:00",
+            "b: berry 2. <b>wasp",
+        ),
+        *(
+            f"scale of row since the first photo a fixed scale of {MM_PER_PX} mm a pixel",
+            "target (width 20 mm; by 29 June)",
+        ),
     ):
         assert part in said
     assert report.count("A close-up of the berry") == 2 and str(tmp_path) not in report

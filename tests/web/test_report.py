@@ -1,10 +1,17 @@
-from datetime import date, timedelta
+import io
+from datetime import date, datetime, timedelta
+from itertools import cycle
+from zoneinfo import ZoneInfo
 
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 from sqlalchemy import update
 
+from monitor.errors import InputError
+from monitor.files import workbook
+from monitor.record.setting_words import in_words
 from monitor.store.record_tables import BunchRow
 from monitor.web import time_lapse
 from monitor.web.report import find_season
@@ -87,3 +94,32 @@ def test_a_report_that_cannot_be_made_says_why(site, cli):
 def test_the_report_opens_with_three_sentences_and_explains_its_words(site, dates, summary):
     report = site("thirsty").client.get(f"/data/report.html{dates}")
     assert summary in words(report) and "Deficit is how far" in words(report) and "<script" not in report.text
+
+
+def test_a_time_lapse_of_noise_is_made_small_enough_to_mail(monkeypatch):
+    monkeypatch.setattr(time_lapse, "ANIMATION_BYTES", 30_000)
+    noise = np.random.default_rng(0).integers(0, 256, (4, 180, 240, 3), np.uint8)
+    webp = time_lapse._webp(list(map(Image.fromarray, noise)))
+    assert 10_000 < len(webp) <= 30_000 and Image.open(io.BytesIO(webp)).n_frames == 4
+
+
+def test_settings_are_given_in_words():
+    zone = {"bunches": ["row_3"], "deficit_pct": 0.0, "soil": {"topic": "a/b", "dry_kpa": 40.0}, "new_key_days": 2}
+    assert in_words(zone) == "bunches row_3; soil probe (dry at 40 kPa); new key 2 days"
+
+
+def test_a_workbook_has_local_times_and_keeps_text_as_text(monkeypatch):
+    openpyxl = pytest.importorskip("openpyxl")
+    texts = ["=1+1", "{=A1}", "http://example.org", "Mourvèdre 葡萄", "007", "<r>&</r>"]
+    rows = [{"time": START, "text": text, "size": size} for text, size in zip(texts, cycle([np.nan, 1.5]))]
+    arguments = "diary", dict.fromkeys(rows[0], ""), rows, ZoneInfo("Europe/Paris")
+    _, *cells = openpyxl.load_workbook(io.BytesIO(workbook.workbook(*arguments)))["diary"]
+    assert [(text.value.strip(), text.data_type, text.hyperlink) for _, text, _ in cells] == [
+        (text, "s", None) for text in texts
+    ]
+    assert [cell.value for cell in cells[1][::2]] == [datetime.fromisoformat("2026-06-01 02:00"), 1.5] and cells[0][
+        2
+    ].value is None
+    monkeypatch.setattr(workbook, "MOST_ROWS", 5)
+    with pytest.raises(InputError, match="Choose fewer days"):
+        workbook.workbook(*arguments)

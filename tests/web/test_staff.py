@@ -26,6 +26,7 @@ OPEN_TO_STAFF = {
     "fruit.close_up",
     "downloads.index",
     "downloads.csv",
+    "downloads.spreadsheet",
     "downloads.report",
     "winter.index",
     "winter.progress",

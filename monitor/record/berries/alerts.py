@@ -23,6 +23,7 @@ from monitor.values import dump, load
 
 log = logging.getLogger(__name__)
 
+WEEKLY = "weekly"  # the kind of the weekly message, which is delivered like an alert but is not listed as one
 _DIP_AFTER_DAWN = timedelta(hours=9)
 _DAY = timedelta(days=1)
 
@@ -86,7 +87,8 @@ def reconstruct_alerts(snapshot: Snapshot, zone: str) -> None:
 def alerts_between(snapshot: Snapshot, start: datetime = BEGINNING, end: datetime = END) -> list[StoredAlert]:
     past = select(PastAlertRow).where(PastAlertRow.time >= start, PastAlertRow.time < end)
     alerts = [StoredAlert(*_fields(row)) for row in snapshot.session.scalars(past)]
-    return sorted([*alerts, *raised_alerts(snapshot, start=start, end=end)], key=lambda alert: alert.time)
+    alerts += [one for one in raised_alerts(snapshot, start=start, end=end) if one.kind != WEEKLY]
+    return sorted(alerts, key=lambda alert: alert.time)
 
 
 def raised_alerts(

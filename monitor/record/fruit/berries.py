@@ -19,7 +19,7 @@ CLEAN_COLUMNS = (
     *("time", "camera", "bunch", "berry", "width_mm", "length_mm", "volume_mm3", "area_change_pct", "hue_deg"),
     *("segment", "photo"),
 )
-SUSPECT_COLUMNS = ("time", "camera", "bunch", "berry", "quality", "off_pct", "x_px", "y_px", "photo")
+SUSPECT_COLUMNS = ("time", "camera", "bunch", "berry", "quality", "off_pct", "x_px", "y_px", "photo", "in_curve")
 _CONTEXT = timedelta(days=4)  # either side of a period, so that its ends are judged like its middle
 
 
@@ -36,7 +36,8 @@ def clean_sizes(snapshot: Snapshot, bunch: Bunch) -> Iterator[Row]:
         scale = _column(readings, "mm_per_index_px") * np.exp(-_column(readings, "correction_pct") / 200)
         width_mm, length_mm = berries.minor_px * scale[outlines.photo], berries.major_px * scale[outlines.photo]
         sizes = {"width_mm": width_mm, "length_mm": length_mm, "volume_mm3": np.pi / 6 * length_mm * width_mm**2}
-        columns = {name: values.tolist() for name, values in (sizes | {"hue_deg": berries.hue_deg}).items()}
+        sizes |= {"hue_deg": berries.hue_deg, "area_sd_pct": berries.area_sd_pct}
+        columns = {name: values.tolist() for name, values in sizes.items()}
         for row in np.flatnonzero(berries.trusted & (outlines.number != UNNUMBERED)).tolist():
             number, size_pct = int(outlines.number[row]), float(outlines.size_pct[row])
             own = {"berry": number, "area_change_pct": true_pct(size_pct - zero_pct.setdefault(number, size_pct))}
@@ -51,11 +52,12 @@ def suspects(snapshot: Snapshot, bunch: Bunch, start: datetime = BEGINNING, end:
         for row in np.flatnonzero(doubted):
             if start <= (reading := readings[outlines.photo[row]])["time"] < end:
                 shape = ("x_px", "y_px", "major_px", "minor_px", "angle_deg", "quality")
-                yield {name: reading[name] for name in ("time", "camera", "bunch", "photo", "photo_id")} | {
+                yield {name: reading[name] for name in ("time", "camera", "bunch", "photo", "photo_id", "berries")} | {
                     **{name: getattr(berries, name)[row].item() for name in shape},
                     "berry": int(outlines.number[row]),
                     "position": int(outlines.position[row]),
                     "off_pct": true_pct(off_pct[row]) if np.isfinite(off_pct[row]) else None,
+                    "in_curve": bool(berries.quality[row] == OUTLIER),  # tracking has left the others out
                 }
 
 

@@ -1,6 +1,7 @@
 """A bunch's seasons, and its figures for each day."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import pairwise
@@ -17,7 +18,7 @@ from monitor.record.snapshot import Bunch, Snapshot
 from monitor.store.record_tables import BunchRow
 from monitor.store.tables import BEGINNING, END
 
-DAILY_COLUMNS = (*SIZE_COLUMNS, "shrinkage", "growth", "deficit")
+DAILY_COLUMNS = (*SIZE_COLUMNS, "shrinkage", "growth", "deficit", "stress")
 _LONGEST_JOIN = timedelta(days=1)  # a green berry gains up to a few per cent of area in that time
 _DAY, _INSTANT = timedelta(days=1), timedelta(microseconds=1)
 
@@ -48,6 +49,19 @@ def seasons_of(snapshot: Snapshot, bunch: Bunch) -> list[Season]:
         if first:
             seasons.append(Season(bunch, first, last + _INSTANT))
     return seasons
+
+
+def last_season_days(snapshot: Snapshot, bunch: Bunch, start: datetime, end: datetime) -> list[BunchDay]:
+    """The period's days of the last season that it reaches into, since another season's berries are other berries."""
+    seasons = [one for one in seasons_of(snapshot, bunch) if one.start < end and start < one.end]
+    return bunch_days(snapshot, bunch, max(seasons[-1].start, start), end) if seasons else []
+
+
+def daily_values(days: Sequence[BunchDay], column: str) -> dict[date, float]:
+    """Those of one of `DAILY_COLUMNS` that are known, and can be compared with each other."""
+    if column == "area_change_pct":
+        days = [day for day in days if not day.lacks_growth]
+    return {day.date: value for day in days if (value := day.figures[column]) is not None}
 
 
 def bunch_days(snapshot: Snapshot, bunch: Bunch, start: datetime = BEGINNING, end: datetime = END) -> list[BunchDay]:

@@ -15,6 +15,7 @@ from monitor.record.snapshot import Bunch, Snapshot
 RIPENING_COLUMNS = ("camera", "bunch", "coloured_pct", "date", "after", "by")
 BERRY_RIPENING_COLUMNS = ("camera", "bunch", "berry", "date", "after", "by")
 BERRY_DAY_COLUMNS = ("width_mm", "length_mm", "volume_mm3", "area_change_pct")
+BERRY_DAY_MEDIANS = (*BERRY_DAY_COLUMNS, "area_sd_pct")
 DAMAGE_COLUMNS = (
     *("time", "camera", "bunch", "berry", "kind", "area_change_pct", "x_px", "y_px", "photo"),
     *("time_before", "photo_before"),
@@ -29,12 +30,12 @@ def berry_day_sizes(snapshot: Snapshot, bunch: Bunch) -> dict[tuple[int, date], 
     """The medians of each berry's clean sizes on each day."""
     timezone, sizes = snapshot.timezone(bunch.camera), defaultdict(list)
     for row in clean_sizes(snapshot, bunch):
-        sizes[row["berry"], row["time"].astimezone(timezone).date()].append([row[name] for name in BERRY_DAY_COLUMNS])
+        sizes[row["berry"], row["time"].astimezone(timezone).date()].append([row[name] for name in BERRY_DAY_MEDIANS])
     known = (
         [[size for size in column if not isnan(size)] for column in zip(*day, strict=True)] for day in sizes.values()
     )
     medians = ([median(column) if column else None for column in day] for day in known)
-    return {key: dict(zip(BERRY_DAY_COLUMNS, day, strict=True)) for key, day in zip(sizes, medians, strict=True)}
+    return {key: dict(zip(BERRY_DAY_MEDIANS, day, strict=True)) for key, day in zip(sizes, medians, strict=True)}
 
 
 def suspect_rows(snapshot: Snapshot) -> Iterator[Row]:

@@ -6,21 +6,35 @@ from datetime import date, datetime
 
 from monitor.fruit.trials import group_mean
 from monitor.record.berries.series import Row
-from monitor.record.fruit.days import DAILY_COLUMNS, bunch_days
+from monitor.record.fruit.days import DAILY_COLUMNS, bunch_days, daily_values
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.store.tables import BEGINNING, END
 
 GROUP_COLUMNS = ("date", "group", "quantity", "mean", "low", "high", "sd", "vines", "bunches")
+PLACE_COLUMNS = ("zone", "vine", "group")
+
+
+def vine_of(snapshot: Snapshot, bunch: Bunch) -> str:
+    """Unless a camera names its vine, what it sees of one zone is one vine."""
+    zone, camera = snapshot.setup.zone_of(bunch.name), snapshot.setup.cameras.get(bunch.camera)
+    if camera and camera.vine:
+        return camera.vine
+    return bunch.camera if zone.name == bunch.camera and not zone.group else f"{bunch.camera} in {zone.name}"
+
+
+def place_of(snapshot: Snapshot, bunch: Bunch) -> Row:
+    """Its `PLACE_COLUMNS`, by the present settings."""
+    if (key := ("place", bunch)) not in snapshot.memo:
+        zone = snapshot.setup.zone_of(bunch.name)
+        snapshot.memo[key] = {"zone": zone.name, "vine": vine_of(snapshot, bunch), "group": zone.group}
+    place: Row = snapshot.memo[key]
+    return place
 
 
 def place_in_trial(snapshot: Snapshot, bunch: Bunch) -> dict[str, str]:
-    """Its `group` and `vine`, or nothing. Unless a camera names its vine, what it sees of one zone is one vine."""
-    zone, camera = snapshot.setup.zone_of(bunch.name), snapshot.setup.cameras.get(bunch.camera)
-    return (
-        {"group": zone.group, "vine": (camera and camera.vine) or f"{bunch.camera} in {zone.name}"}
-        if zone.group
-        else {}
-    )
+    """Its `group` and `vine`, or nothing."""
+    place = place_of(snapshot, bunch)
+    return {"group": place["group"], "vine": place["vine"]} if place["group"] else {}
 
 
 def groups_of(snapshot: Snapshot) -> dict[str, list[Bunch]]:
@@ -36,11 +50,9 @@ def group_days(snapshot: Snapshot, start: datetime = BEGINNING, end: datetime = 
     values: defaultdict[tuple[date, str, int], list[tuple[str, float]]] = defaultdict(list)
     for group, bunches in groups_of(snapshot).items():
         for bunch in bunches:
-            vine = place_in_trial(snapshot, bunch)["vine"]
-            for day in bunch_days(snapshot, bunch, start, end):
-                for place, name in enumerate(DAILY_COLUMNS):
-                    is_comparable = not (name == "area_change_pct" and day.lacks_growth)
-                    if (value := day.figures[name]) is not None and is_comparable:
-                        values[day.date, group, place].append((vine, value))
+            days = bunch_days(snapshot, bunch, start, end)
+            for place, name in enumerate(DAILY_COLUMNS):
+                for when, value in daily_values(days, name).items():
+                    values[when, group, place].append((vine_of(snapshot, bunch), value))
     for (when, group, place), own in sorted(values.items()):
         yield {"date": when, "group": group, "quantity": DAILY_COLUMNS[place], **vars(group_mean(own))}

@@ -91,6 +91,14 @@ def remove_address() -> Response:
     return go_to(".alerts")
 
 
+@blueprint.post("/alerts/weekly")
+def set_weekly() -> Response:
+    is_on = typed.text("weekly") == "on"
+    with saving(f"The weekly message is {'on' if is_on else 'off'}.") as change:
+        change.write({("alerts", "weekly"): None if is_on else False})
+    return go_to(".alerts")
+
+
 @blueprint.post("/alerts/test")
 def test() -> Response:
     if not (config := on_file()).alerts.notify:
