@@ -25,6 +25,7 @@ PAGES = [
     *("/", "/diary", "/undo", "/data", "/data/logger", "/photos/1", "/photos/1/berries/0", "/nothing-here"),
     *(f"/fruit{part}" for part in ("", "/compare", "/suspects", "/excluded")),
     *(f"/setup{step}" for step in ("", "/site", "/cameras", "/lamps", "/zones", "/alerts", "/sensors", "/passwords")),
+    "/watering?zone=south",
     *("/buds/", "/buds/training/"),
 ]
 # A link inside a sentence is exempt, as in WCAG 2.5.5. A berry is as large as the photo shows it, and is in a list too.
@@ -87,7 +88,8 @@ def test_every_page_is_fit_for_a_phone(site, phone):
 def test_no_page_is_missing_from_that_list(site):
     """The bud pages that need a photo are checked with the survey's own tests."""
     app = site().client.application
-    listed = {app.url_map.bind("").match(address)[0] for address in PAGES if address != "/nothing-here"}
+    paths = [address.partition("?")[0] for address in PAGES if address != "/nothing-here"]
+    listed = {app.url_map.bind("").match(path)[0] for path in paths}
     renders = re.compile(r'render_template\(\s*"\w+\.html|show\(')
     pages = {name for name, view in app.view_functions.items() if renders.search(getsource(view))}
     others = {name for name in pages - listed if not name.startswith(("bud_", "winter"))}
