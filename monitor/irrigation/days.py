@@ -174,6 +174,7 @@ class SeasonReader:
     air: Air = field(default_factory=Air)
     well_soil: tuple[Level, ...] = ()  # at the last dawns without thirst
     before: Ground = Ground.LEARNING  # of the last day that had a dawn
+    dawns_watched: int = 0  # in a row
     dawns_in_vain: int = 0  # since a watering that did not help
     called_s: float = -np.inf  # the last dawn at which thirst was beyond doubt
     demand: float | None = None  # yesterday's, as the air or a control showed it
@@ -258,6 +259,7 @@ class SeasonReader:
             soil,
             later_soil,
             self.before,
+            self.dawns_watched,
             yesterdays_demand,
             band=band_on(self.settings.plan, today) if course.known_watered and not self.stage.ended_s else None,
             had_shots=bool(shots_between(self.series.shots, dawn_s - DAY_S, dawn_s)),
@@ -344,6 +346,7 @@ class SeasonReader:
         is_well = ground.state not in (State.WATCH, State.IRRIGATE) and ground != Ground.ON_PLAN
         is_called = ground.state == State.IRRIGATE
         self.before = ground
+        self.dawns_watched = self.dawns_watched + 1 if ground.state == State.WATCH else 0
         self.dawns_in_vain = self.dawns_in_vain + 1 if ground == Ground.WATERED_IN_VAIN else 0
         if self.dawns_in_vain >= WEEK_DAWNS:
             self.course = doubt_reference(self.course, self.settings)

@@ -7,7 +7,7 @@ from statistics import median
 
 from monitor.irrigation.course import LEARNING_DAWNS, Course
 from monitor.irrigation.estimate import Belief
-from monitor.irrigation.observations import Dawn, dips, growths
+from monitor.irrigation.observations import WEEK_DAWNS, Dawn, dips, growths
 from monitor.irrigation.plan import Band, Standing
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.soil import SoilFinding
@@ -21,6 +21,7 @@ _WILTING = 1.2  # times that limit, for a call in the afternoon, which has no da
 # Chances of thirst. They were chosen on simulated vines, to call nine droughts in ten in time and hardly any wet day.
 _CALLS_AT_ONCE = 0.97
 _CALLS_AFTER_WATCH = 0.9  # and in the afternoon
+_CALLS_AFTER_A_WEEK = 0.75  # of `watch`, which neither heat nor damp nor a knock outlasts
 _CALL_STANDS = 0.5
 _MORE_LIKELY_THAN_NOT = 0.5
 _WORTH_A_LOOK = 0.45
@@ -85,6 +86,7 @@ class Findings:
     soil: SoilFinding  # at dawn
     later_soil: SoilFinding
     before: Ground  # of the last day that had a dawn
+    dawns_watched: int  # in a row, until then
     demand: float | None  # yesterday's, as the air or a control showed it
     band: Band | None = None  # of the plan, while one applies
     had_shots: bool = False  # of a timer, in the last day
@@ -195,6 +197,8 @@ def _needed_chance(found: Findings) -> float:
         return math.inf
     if found.was_thirsty and found.before != Ground.WILTING:
         return _CALL_STANDS
+    if found.dawns_watched >= WEEK_DAWNS:
+        return _CALLS_AFTER_A_WEEK
     return _CALLS_AFTER_WATCH if found.before.state in (State.WATCH, State.IRRIGATE) else _CALLS_AT_ONCE
 
 

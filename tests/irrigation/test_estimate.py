@@ -125,6 +125,8 @@ def test_vines_from_other_equations_are_called_in_time():
         tally.add(read_days(series, WITHOUT_SITE), thirsty, stress)
     assert tally.in_time == 1 and tally.wet_share("I") == 0 and "." not in tally.after_thirst
     assert np.mean(tally.errors) < 0.1
+    series, *_ = modelled_vines()["b size_short_ration"]  # without the air its thirst is likely, but never sure
+    assert "I" in letters(read_days(series.sizes, WITHOUT_SITE))
     (pot,) = case_series("modelled-vines/pot.csv").values()
     assert letters(read_days(pot, WITHOUT_SITE)).endswith("...I")
 
