@@ -21,6 +21,7 @@ SLOW_PATHS = (
     "drivers/test_rtsp.py",
     "fruit/",
     "irrigation/test_artefacts.py",
+    "irrigation/test_dose.py",
     "irrigation/test_real_series.py",
     "measure/test_pipeline.py",
     "models/test_training.py",
