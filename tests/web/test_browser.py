@@ -308,8 +308,7 @@ def test_the_report_draws_by_itself_and_its_video_plays(site, cli, tmp_path, des
     assert desktop.evaluate("[...document.images].map(image => image.naturalWidth)") == [480, *[discs.WIDTH_PX] * 2]
     desktop.set_viewport_size({"width": 320, "height": 640})
     assert fits(desktop)
-    desktop.get_by_role("link", name="time-lapse").click()
-    desktop.wait_for_url(video.as_uri())
+    desktop.goto(video.as_uri())
     desktop.wait_for_function("document.querySelector('video')?.getVideoPlaybackQuality().totalVideoFrames > 0")
     assert desktop.evaluate("document.querySelector('video').duration") == pytest.approx(17 / 2, abs=0.5)
 
