@@ -35,5 +35,6 @@ SLOW_PATHS = (
     "web/test_server.py",
     "web/test_settings.py",
     "web/test_setup.py",
+    "web/test_trial.py",
     "web/test_winter_page.py",
 )
