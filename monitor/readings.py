@@ -74,6 +74,8 @@ class NoteKind(StrEnum):
     CALIBRATED = "calibrated"  # the grower accepts the soil threshold that the berries propose
     NO_FLOW = "no-flow"  # a controller ran the valve, but measured no water
     DIARY_CHECKED = "diary-checked"  # after a loss, the grower has entered what was missing
+    PRESSURE = "pressure"  # a pressure chamber's reading
+    CALLIPER = "calliper"
     OTHER = "other"
 
 
@@ -84,6 +86,7 @@ class Note:
     minutes: float | None = None  # of a watering
     litres: float | None = None
     is_logged: bool = False  # by a controller or in a logger's file, and not by hand
+    stem_mpa: float | None = None  # of a bagged leaf in a pressure chamber; negative
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from monitor.errors import InputError
+from monitor.hand_readings import MPA_PER_BAR, ByHand
 from monitor.readings import Floats
 from monitor.sensor_quality import Quantity, is_possible
 
@@ -32,8 +33,8 @@ class Amount(StrEnum):
     LITRES = "watered_litres"
 
 
-Measure = Quantity | Amount
-MEASURES: tuple[Measure, ...] = (*Quantity, *Amount)
+Measure = Quantity | Amount | ByHand
+MEASURES: tuple[Measure, ...] = (*Quantity, *Amount, *ByHand)
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,11 @@ def _times(factor: float) -> Callable[[Floats], Floats]:
 _PER_CENT = Unit("%", rf"(?<!\d)%|{_word('pct|per ?cent')}")
 _FRACTION = _word("frac(?:tion)?")
 _VOLUME_SHARE = _word(r"c?m\^?3\W{0,3}c?m\W{0,2}3|v/v")
+_CHAMBER_UNITS = (
+    Unit("MPa", "mpa(?![a-z])|megapascal"),
+    Unit("bar", _word("bars?"), _times(MPA_PER_BAR)),
+    Unit("kPa", "kpa(?![a-z])|kilopascal", _times(0.001)),
+)
 
 # The first of each is the one that is stored.
 UNITS: dict[Measure, tuple[Unit, ...]] = {
@@ -96,6 +102,9 @@ UNITS: dict[Measure, tuple[Unit, ...]] = {
         Unit("m3", _word(r"m\^?3"), _times(1000)),
         Unit("gal", _word("gal|gallons?"), _times(_LITRES_PER_US_GALLON)),
     ),
+    ByHand.STEM: _CHAMBER_UNITS,
+    ByHand.LEAF: _CHAMBER_UNITS,
+    ByHand.CALLIPER: (Unit("mm", _word("mm")), Unit("cm", _word("cm"), _times(10))),
 }
 _ELECTRICAL = Unit("volts or ohms", rf"{_word('mv|volts?|k?ohms?')}|[(\[]v[)\]]|\u03c9")
 

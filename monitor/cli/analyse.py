@@ -85,11 +85,13 @@ def _read_note(text: str, timezone: ZoneInfo) -> Note:
 
 def _summary(name: str, days: list[Day]) -> str:
     from monitor.irrigation.dose_words import with_dose
+    from monitor.record.hand.pressure import calibration_in_words
 
     counts = ", ".join(f"{count} {state}" for state, count in Counter(day.state for day in days).most_common())
     first = next((f" First irrigate: {day.date}." for day in days if day.state == "irrigate"), "")
     last = next((day for day in reversed(days) if day.cause != "before-dawn"), days[-1])
-    return f"{name}: {counts}.{first}\n  {last.date}: {last.state}. {with_dose(last.reason, last.dose)}"
+    stem = f"\n  {calibration_in_words(days)}" if any(day.scores for day in days) else ""
+    return f"{name}: {counts}.{first}\n  {last.date}: {last.state}. {with_dose(last.reason, last.dose)}{stem}"
 
 
 def _chart_path(chart: Path | None, csv: Path | None, series: Path) -> Path:

@@ -14,6 +14,7 @@ from monitor.cli.status import advice_lines
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
+    from monitor.hand_readings import ByHand
     from monitor.readings import NoteKind
     from monitor.store.database import Store
     from monitor.store.subject_tables import Kind
@@ -25,14 +26,14 @@ CameraOption = Annotated[str | None, typer.Option(help="As --for, where a zone o
 UndoOption = Annotated[int | None, typer.Option(min=1, max=2**62, help="Remove the entry with this number.")]
 _KINDS = (
     "watered, thinned, sprayed, moved, scale-checked, green, veraison, picked, dormant, new-season, repaired, "
-    "calibrated, diary-checked or other"
+    "calibrated, diary-checked, pressure, calliper or other"
 )
 
 
 def read_kind(text: str) -> NoteKind:
     from monitor.readings import NoteKind
 
-    spelling = "-".join(text.lower().replace("\u00e9", "e").replace("_", " ").split())
+    spelling = "-".join(text.lower().replace("\u00e9", "e").replace("_", " ").replace("caliper", "calliper").split())
     try:
         return NoteKind("moved" if spelling.startswith("moved-") else spelling)
     except ValueError:
@@ -60,6 +61,10 @@ def note(
     at: Annotated[str | None, typer.Option(help="When, such as '2026-07-14 18:00'. Default: now.")] = None,
     minutes: Annotated[float | None, typer.Option(help="How long a watering ran.")] = None,
     litres: Annotated[float | None, typer.Option("--litres", "--liters", help="How much it gave.")] = None,
+    mpa: Annotated[float | None, typer.Option(help="A pressure chamber's reading, of either sign.")] = None,
+    bar: Annotated[float | None, typer.Option(help="The same in bar.")] = None,
+    bare_leaf: Annotated[bool, typer.Option("--bare-leaf", help="The leaf was not bagged.")] = False,
+    mm: Annotated[float | None, typer.Option(help="The berries' median width by calliper.")] = None,
     undo: UndoOption = None,
     timezone: TimezoneOption = None,
 ) -> None:
@@ -70,6 +75,9 @@ def note(
     rig, now = rig_of(context), datetime.now(UTC)
     if not kind and (minutes, litres) != (None, None):
         raise InputError("To note a watering, write `vinepulse note watered` before its amount.")
+    by_hand = _by_hand(read_kind(kind) if kind else None, mpa, bar, mm, is_bare=bare_leaf)
+    if by_hand and (minutes, litres) != (None, None):
+        raise InputError("Only a watering has minutes or litres.")
     timezone = rig.timezone(timezone)
     subject, meaning = _chosen(subject, zone=zone, bunch=bunch, camera=camera)
     with rig.open_store(create=bool(kind and rig.config.cameras), for_reading=not (kind or undo)) as store:
@@ -78,12 +86,57 @@ def note(
             print(f"Removed note {undo}.")
         elif kind:
             moment, words = diary.time_of_note(at, timezone, now), " ".join(text or ())
-            number = diary.add_note(store, moment, subject, read_kind(kind), words, minutes, litres, meaning=meaning)
+            if by_hand:
+                rig.update(store)  # so that the rig's own figure is there to be held against it
+                number = diary.add_reading(store, moment, subject, *by_hand, words, meaning=meaning)
+            else:
+                noted = read_kind(kind)
+                number = diary.add_note(store, moment, subject, noted, words, minutes, litres, meaning=meaning)
             print(f"Noted, with the time in {timezone}. `vinepulse note --undo {number}` removes it.")
         else:
             print("\n".join(_describe_notes(store, timezone)) or "The diary is empty.")
             return
         _advise_again(rig, store)
+        if by_hand and not undo:
+            for line in _describe_reading(store, number):
+                print(line)
+
+
+def _by_hand(
+    kind: NoteKind | None, mpa: float | None, bar: float | None, mm: float | None, *, is_bare: bool
+) -> tuple[ByHand, float] | None:
+    """What was measured, and its value. None for any other note."""
+    from monitor.hand_readings import MPA_PER_BAR, ByHand
+
+    pressure = ByHand.LEAF if is_bare else ByHand.STEM
+    options = ((pressure, mpa), (pressure, bar and bar * MPA_PER_BAR), (ByHand.CALLIPER, mm))
+    given = [(measure, value) for measure, value in options if value is not None]
+    if not (given or is_bare or kind in {measure.kind for measure in ByHand}):
+        return None
+    if [measure.kind for measure, _ in given] != [kind] or (is_bare and mm is not None):
+        raise InputError("Write a reading as `vinepulse note pressure --mpa 0.9`, `--bar 9`, or `calliper --mm 15.2`.")
+    return given[0]
+
+
+def _describe_reading(store: Store, number: int) -> Iterator[str]:
+    from monitor.record.berries.series import load_days, season_starts
+    from monitor.record.hand.calliper import comparisons, correction_for
+    from monitor.record.hand.pressure import calibration_in_words, pressures
+    from monitor.record.snapshot import reading
+
+    with reading(store) as snapshot:
+        for bunch in snapshot.bunches:
+            if not (noted := next((one for one in snapshot.notes_for(bunch) if one.id == number), None)):
+                continue
+            if noted.calliper_mm:
+                yield f"{bunch.name}: {[one for one in comparisons(snapshot, bunch) if one.time == noted.time][-1]}"
+                if fix := correction_for(snapshot, bunch.camera):
+                    how = f"write `{fix.key}: {fix.value:g}` under the `reference` of the camera {bunch.camera}"
+                    yield f"{fix} To take that over, use the page's first-season check, or {how}."
+            else:
+                yield f"{bunch.name}: {[one for one in pressures(snapshot, bunch) if one.time == noted.time][-1]}"
+                start = max(season_starts(snapshot, bunch), default=noted.time)
+                yield calibration_in_words(load_days(snapshot, bunch, start.date()))
 
 
 def exclude(

@@ -31,7 +31,7 @@ def import_sensors(
     date_order: DateOrderOption = None,
     decimal_comma: Annotated[bool | None, typer.Option("--decimal-comma/--decimal-point", help="For 1,234.")] = None,
 ) -> None:
-    """Take in a logger's readings of air and soil, or a controller's waterings. Importing twice changes nothing."""
+    """Take in readings of air and soil, waterings, or readings by hand. Importing twice changes nothing."""
     from monitor.files.log_columns import QuestionError
     from monitor.files.sensor_log import LogChoices, read_sensor_log
     from monitor.files.sensors import FileOptions

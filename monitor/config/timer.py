@@ -11,7 +11,7 @@ from monitor.config.base import BadSettingError, Section
 from monitor.config.water import Minutes
 from monitor.config.winter import DayOfYear
 from monitor.errors import InputError
-from monitor.irrigation.plan import MILD, Band, Part
+from monitor.irrigation.plan import MILD, Band, Part, StemBand
 from monitor.irrigation.timers import Timer
 
 MOST_SHOTS = 24
@@ -75,18 +75,26 @@ class PlanPart(Section):
 
     start: DayOfYear | None = Field(default=None, alias="from")
     """Its first day, such as `20 June`. Without one, it begins as soon as the watered vine has been learned."""
-    stress: tuple[float, float]
+    stress: tuple[float, float] | None = None
     """The band of stress, such as `[1.4, 2.2]`. It lies between 1 and 3, and is at least 0.2 wide."""
+    stem_mpa: tuple[float, float] | None = None
+    """Or a band [in megapascals](hand-readings.md#a-plan-in-megapascals), such as `[-1.2, -0.9]`."""
 
     def build(self) -> Part:
+        if self.stem_mpa:
+            return Part(StemBand(*sorted(-abs(end) for end in self.stem_mpa)), self.start)
+        assert self.stress
         return Part(Band(*self.stress), self.start)
 
     @model_validator(mode="after")
     def _is_a_band(self) -> Self:
+        if (self.stress is None) == (self.stem_mpa is None):
+            raise BadSettingError("give either `stress` or `stem_mpa`", "stress")
         try:
             self.build()
         except InputError as error:
-            raise BadSettingError(str(error).rstrip(".").replace("A band", "a band"), "stress") from error
+            key = "stress" if self.stress else "stem_mpa"
+            raise BadSettingError(str(error).rstrip(".").replace("A band", "a band"), key) from error
         return self
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from monitor.errors import InputError
 from monitor.files.columns import listed, plain
 from monitor.files.table import Table
+from monitor.hand_readings import ByHand
 from monitor.sensor_quality import Quantity
 from monitor.sensor_units import MEASURES, Amount, Measure
 
@@ -23,9 +24,12 @@ _SUGGESTS: dict[Measure, str] = {
     Quantity.TEMPERATURE: r"^(?!.*(?:soil|dew)).*temp",
     Quantity.HUMIDITY: r"hum|\brh\b",
     Quantity.SOIL_WATER: r"moist|water content|vwc",
-    Quantity.SUCTION: r"potential|tension|suction|\bpsi\b|watermark",
+    Quantity.SUCTION: r"^(?!.*(?:stem|leaf)).*potential|tension|suction|\bpsi\b|watermark",
     Amount.MINUTES: r"duration|run ?time",
     Amount.LITRES: r"\b(?:litre|liter|gallon)s\b",
+    ByHand.STEM: r"stem.*potential|\bswp\b",
+    ByHand.LEAF: r"leaf.*potential|\blwp\b",
+    ByHand.CALLIPER: r"call?iper",
 }
 
 

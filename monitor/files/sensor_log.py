@@ -1,4 +1,4 @@
-"""Readings of the air and the soil from a logger's file, and waterings from a controller's."""
+"""Readings of the air and the soil from a logger's file, waterings from a controller's, and readings by hand."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,7 @@ import pandas as pd
 from monitor.errors import InputError
 from monitor.files.cells import unit_in_cells
 from monitor.files.columns import listed
+from monitor.files.hand_columns import as_taken_by_hand
 from monitor.files.log_columns import (
     QuestionError,
     chosen_columns,
@@ -21,6 +22,7 @@ from monitor.files.log_columns import (
 from monitor.files.sensors import FileOptions, numbers_in, read_clock
 from monitor.files.table import Table
 from monitor.files.times import epoch_seconds
+from monitor.hand_readings import ByHand
 from monitor.readings import Floats, Readings
 from monitor.sensor_quality import OK, Quantity, qualities
 from monitor.sensor_units import (
@@ -89,8 +91,14 @@ def read_sensor_log(table: Table, how: FileOptions, choices: LogChoices) -> Sens
             said += [value for _, value in choices.where if stated_unit(measure, [value])]
             unit = choices.units.get(measure) or _unit_of(measure, heading.title, said, values.to_numpy())
             readings = _converted(measure, unit, times_s[values.index].to_numpy(), values, remarks)
+            if isinstance(measure, ByHand):
+                readings = as_taken_by_hand(measure, readings, how.timezone, remarks)
+                if not len(readings):
+                    continue
             log.readings.setdefault(str(zone), {})[measure] = readings
             log.understood.append(_understood(measure, f"{zone} {heading.title}".strip(), unit, readings, remarks))
+    if not log.readings:
+        raise InputError("it holds no readings.")
     return log
 
 
@@ -110,6 +118,8 @@ def _unit_of(measure: Measure, title: str, said: list[str], numbers: Floats) -> 
     """By the file's own word. What the numbers look like can raise a question, but never decides."""
     stated, stored = stated_unit(measure, said), UNITS[measure][0]
     choose = f"Say which unit it has: {unit_names(measure)}."
+    if isinstance(measure, ByHand):
+        return stated or stored
     if isinstance(measure, Amount):
         steps = np.diff(numbers)
         if (steps >= 0).all() and (steps > 0).sum() >= _RISES_OF_A_TOTAL:
@@ -130,7 +140,7 @@ def _converted(
     measure: Measure, unit: Unit, times_s: Floats, values: "pd.Series[float]", remarks: list[str]
 ) -> Readings:
     clashes = values.groupby(times_s).nunique() > 1
-    if clashes.mean() > _REPEATED_AT_MOST:
+    if clashes.mean() > _REPEATED_AT_MOST and not isinstance(measure, ByHand):  # one time may have several leaves
         raise InputError(
             f"'{values.name}' has several readings for one time. Choose one sensor's rows with --where HEADING=VALUE, "
             "or add a `zone` column."
@@ -144,6 +154,8 @@ def _converted(
 def _understood(measure: Measure, title: str, unit: Unit, readings: Readings, remarks: list[str]) -> str:
     if isinstance(measure, Amount):
         values = readings.values[readings.values > 0]
+    elif isinstance(measure, ByHand):
+        values = readings.values
     else:
         judged = qualities(measure, readings)
         values = readings.values[judged == OK]

@@ -14,6 +14,7 @@ from monitor.errors import InputError
 from monitor.files.cells import number_texts, read_numbers, uses_decimal_comma
 from monitor.files.columns import Column, Role, chosen_sizes, find_sizes, listed, plain, role_of, words
 from monitor.files.csv_cells import MAX_COLUMNS
+from monitor.files.hand_columns import as_taken_by_hand
 from monitor.files.table import Heading, Table, read_table
 from monitor.files.times import (
     OFFSET,
@@ -24,6 +25,7 @@ from monitor.files.times import (
     skips_no_hour,
     standard_offset_s,
 )
+from monitor.hand_readings import ByHand
 from monitor.measure.photo_files import DateOrder
 from monitor.readings import DAY_S, HOUR_S, Note, NoteKind, Readings, Series, vapour_pressure_deficit_kpa
 from monitor.sensor_quality import Quantity
@@ -129,7 +131,11 @@ def _read(table: Table, clock: pd.DataFrame, how: FileOptions, remarks: list[str
         remarks += [f"Not judged as sizes: {listed(others)}. --column overrules this."] if others else []
     if sum(np.ptp(column.readings.times_s) for column in sizes) > MAX_SENSOR_DAYS * DAY_S:
         raise InputError(f"it spans more than {MAX_SENSOR_DAYS:,} sensor-days. Check its dates, or split it.")
-    return SeriesFile(dict(_series(sizes, columns)), _understood(sizes, len(table.cells), local), remarks)
+    return SeriesFile(
+        dict(_series(sizes, columns, _pressures(sizes, columns, remarks))),
+        _understood(sizes, len(table.cells), local),
+        remarks,
+    )
 
 
 def _in_stored_unit(column: Column, unit_texts: list[str]) -> Column:
@@ -242,13 +248,29 @@ def numbers_in(
     return pd.DataFrame(numbers, index=cells.index)
 
 
-def _series(sizes: list[Column], columns: list[Column]) -> Iterator[tuple[str, Series]]:
+def _pressures(sizes: list[Column], columns: list[Column], remarks: list[str]) -> dict[str, tuple[Note, ...]]:
+    """By sensor."""
+    notes = {}
+    for column in columns:
+        if column.heading.casefold() == ByHand.STEM:
+            readings = as_taken_by_hand(ByHand.STEM, column.readings, column.timezone, remarks)
+            pairs = zip(readings.times_s.tolist(), readings.values.tolist(), strict=True)
+            notes[column.sensor] = tuple(Note(time_s, NoteKind.PRESSURE, stem_mpa=mpa) for time_s, mpa in pairs)
+            if sum(size.sensor == column.sensor for size in sizes) > 1:
+                remarks.append(f"{column.name} is taken to hold for every size. If it is one vine's, give --column.")
+    return notes
+
+
+def _series(
+    sizes: list[Column], columns: list[Column], pressures: dict[str, tuple[Note, ...]]
+) -> Iterator[tuple[str, Series]]:
     judged = set(sizes)
     by_role = {(one.sensor, one.role): one.readings for one in reversed(columns) if one not in judged}
     one_heading = len({column.heading for column in sizes}) == 1
     for column in sizes:
         air = (by_role.get((column.sensor, role), Readings()) for role in (Role.TEMPERATURE, Role.HUMIDITY, Role.VPD))
-        series = replace(_with_air(column.readings, *air), notes=_waterings(column.sensor, columns))
+        notes = _waterings(column.sensor, columns) + pressures.get(column.sensor, ())
+        series = replace(_with_air(column.readings, *air), notes=notes)
         yield column.sensor if column.sensor and one_heading else column.name, series
 
 

@@ -167,7 +167,7 @@ def _morning(found: Findings, timer: Timer | None, soil_share: float | None) -> 
     return replace(
         morning,
         is_learning=course.belief is None,
-        known_watered=course.known_watered,
+        known_watered=course.known_watered and ground != Ground.NEVER_WATERED,
         is_thirsty=ground.state == State.IRRIGATE or found.before == Ground.WILTING,
         may_be_thirsty=ground == Ground.MAY_BE_THIRSTY,
         is_surely_well=ground.state == State.OK and stress is not None and stress.high < _WIDE_INTERVAL * stress.low,

@@ -14,6 +14,7 @@ from itertools import pairwise
 import numpy as np
 
 from monitor.irrigation import cycle, dawns, stages
+from monitor.irrigation.calibration import MIDDAY_S, Calibration, Midday, Pair, Score, calibrate
 from monitor.irrigation.cleaning import Cleaned, clean_day
 from monitor.irrigation.course import Course, Deficit, doubt_reference, pass_day, pass_night
 from monitor.irrigation.cycle import Phase, Window
@@ -24,7 +25,7 @@ from monitor.irrigation.dose_words import Dose
 from monitor.irrigation.estimate import HalfDay
 from monitor.irrigation.explain import explain, explain_watering
 from monitor.irrigation.observations import WEEK_DAWNS, Dawn, growths, pace
-from monitor.irrigation.plan import Band, Standing, band_on
+from monitor.irrigation.plan import Band, Standing, StemBand, band_on
 from monitor.irrigation.response import Response, Result, response_to
 from monitor.irrigation.seasons import season_starts_s
 from monitor.irrigation.settings import Settings
@@ -89,6 +90,11 @@ class Day:
     dose: Dose | None = None
     daily_minutes: float | None = None
     daily_litres: float | None = None
+    stem_mpa: float | None = None  # at midday, once a pressure chamber has calibrated it
+    stem_mpa_low: float | None = None  # the 90 % interval
+    stem_mpa_high: float | None = None
+    scores: tuple[Score, ...] = ()  # of the day's pressure readings
+    fit: Calibration | None = None  # on a day that has changed it
 
 
 CYCLE_COLUMNS = ("min", "max", "predawn", "shrinkage", "night_recovery", "growth", "deficit")
@@ -99,7 +105,8 @@ ADVICE_COLUMNS = (
     *("dawn", "predawn", "night_recovery", *CURVE_COLUMNS, "vpd_kpa"),
 )
 DOSE_COLUMNS = ("daily_minutes", "daily_litres")
-DAY_COLUMNS = (*ADVICE_COLUMNS, *STRESS_COLUMNS, *DOSE_COLUMNS)
+STEM_COLUMNS = ("stem_mpa", "stem_mpa_low", "stem_mpa_high")
+DAY_COLUMNS = (*ADVICE_COLUMNS, *STRESS_COLUMNS, *DOSE_COLUMNS, *STEM_COLUMNS)
 PHASE_COLUMNS = ("time", "series", "size", "zero_growth_deficit", "phase")
 
 
@@ -179,6 +186,8 @@ class SeasonReader:
     called_s: float = -np.inf  # the last dawn at which thirst was beyond doubt
     demand: float | None = None  # yesterday's, as the air or a control showed it
     doses: DoseMemory = field(default_factory=DoseMemory)
+    pairs: tuple[Pair, ...] = ()  # the pressure readings so far
+    calibration: Calibration = field(default_factory=Calibration)
     yesterday: State = State.LEARNING
     # Where a logger's clock puts the afternoon after midnight: how to go through that day again, once it is known.
     unfinished: tuple[Course, Air, Window, bool] | None = None
@@ -199,7 +208,12 @@ class SeasonReader:
         breaks_s = (*self.memory.breaks_s, *cleaned.breaks_s, *moves_s)
         self.memory = replace(self.memory, breaks_s=breaks_s)
 
+        # Readings were paired with multiples of a watered state, so they go when that is learned afresh.
+        forgets = not self.course.dawns and bool(self.pairs)
+        if forgets:
+            self.pairs, self.calibration = (), Calibration()
         day = self._advise(today, hourly, window, end_s)
+        day = replace(day, fit=self.calibration) if forgets else day
         self.course, self.yesterday = taught_by_dose(self.course, self.doses, day.dose, day.band), day.state
         dip = None if any(window.start_s <= at_s < end_s for at_s in breaks_s) else cycle.daytime_dip(hourly, window)
         day = replace(
@@ -249,6 +263,7 @@ class SeasonReader:
         saw_afternoon = self._pass_day(hourly, window, now_s, later_soil, has_dawn=dawn is not None)
 
         doubt = stages.doubt_of(self.stage, dawn_s, shrinking=course.deficit.size > 0)
+        aim = band_on(self.settings.plan, today) if course.known_watered and not self.stage.ended_s else None
         found = Findings(
             self.settings,
             self.stage,
@@ -261,7 +276,8 @@ class SeasonReader:
             self.before,
             self.dawns_watched,
             yesterdays_demand,
-            band=band_on(self.settings.plan, today) if course.known_watered and not self.stage.ended_s else None,
+            band=self.calibration.band_for(aim, dawn_s) if aim else None,
+            first_stress=self.calibration.first_stress(dawn_s),
             had_shots=bool(shots_between(self.series.shots, dawn_s - DAY_S, dawn_s)),
         )
         ground = decide(found)
@@ -284,7 +300,28 @@ class SeasonReader:
         # Without a watered week there is nothing to be a multiple of, and ripe berries no longer follow the stem.
         if self.course.belief and self.course.known_watered and not self.stage.ended_s:
             stress, demand = self.course.belief.stress(), self.course.belief.demand if saw_afternoon else None
-            day = replace(day, stress=stress.median, stress_low=stress.low, stress_high=stress.high, demand=demand)
+            usual, low, high = (round(found.first_stress * one, 2) for one in (stress.median, stress.low, stress.high))
+            day = replace(day, stress=usual, stress_low=low, stress_high=high, demand=demand)
+        if self.stage.ended_s:
+            return day
+        day = self._with_pressure(day, dawn_s, saw_afternoon=saw_afternoon)
+        if day.scores or isinstance(aim, StemBand):
+            day = replace(day, reason=f"{day.reason} {self.calibration.request}".strip())
+        return day
+
+    def _with_pressure(self, day: Day, dawn_s: float, *, saw_afternoon: bool) -> Day:
+        """The day's own readings count for its megapascals, and for the state from the next dawn on."""
+        noted = self.series.noted(dawn_s + MIDDAY_S[0], dawn_s + MIDDAY_S[1])
+        read = [(-note.stem_mpa, note.time_s) for note in noted if note.stem_mpa]
+        if not (read or self.pairs):
+            return day
+        midday = Midday.of(dawn_s, self.course.belief, saw_afternoon=saw_afternoon)
+        if pairs := [Pair(midday, *one) for one in read]:
+            scores, self.pairs = tuple(map(self.calibration.score, pairs)), (*self.pairs, *pairs)
+            self.calibration = calibrate(self.pairs)
+            day = replace(day, scores=scores, fit=self.calibration)
+        if self.course.belief and (stem := self.calibration.potential(midday)):
+            day = replace(day, stem_mpa=stem.median, stem_mpa_low=stem.low, stem_mpa_high=stem.high)
         return day
 
     def _with_water(self, day: Day, found: Findings, window: Window) -> Day:

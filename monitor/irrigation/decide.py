@@ -54,6 +54,7 @@ class Ground(Enum):
     DEEP_DIP = "deep dip", State.WATCH, Cause.DEEP_DIP
     BEHIND_CONTROL = "behind control", State.WATCH
     BEGAN_ON_DRY_SOIL = "began on dry soil", State.WATCH
+    NEVER_WATERED = "never watered", State.WATCH
     RECOVERING = "recovering", State.WATCH
     SOIL_WETTED = "soil wetted", State.WATCH
     THIRSTY_ON_WET_SOIL = "thirsty on wet soil", State.WATCH, Cause.WET_SOIL
@@ -90,6 +91,7 @@ class Findings:
     demand: float | None  # yesterday's, as the air or a control showed it
     band: Band | None = None  # of the plan, while one applies
     had_shots: bool = False  # of a timer, in the last day
+    first_stress: float = 1.0  # of the state that was learned as watered, as a pressure chamber shows it
 
     @property
     def thirsty_stress(self) -> float:
@@ -181,7 +183,7 @@ def _at_dawn(found: Findings) -> Ground:
     if found.band:
         is_in_band = course.belief.chance_above(found.band.low) > _MORE_LIKELY_THAN_NOT
         return Ground.ON_PLAN if is_in_band else Ground.WETTER_THAN_PLAN
-    return Ground.WATERED
+    return Ground.NEVER_WATERED if found.first_stress > 1 else Ground.WATERED
 
 
 def standing_of(ground: Ground, found: Findings) -> Standing | None:

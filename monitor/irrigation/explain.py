@@ -1,5 +1,6 @@
 """Puts the ground of a day's state into a grower's words. Nothing here changes the state."""
 
+from monitor.irrigation.calibration import WATERED_MPA
 from monitor.irrigation.course import LEARNING_DAWNS, STEADY_GROWTH
 from monitor.irrigation.decide import Findings, Ground, standing_of
 from monitor.irrigation.plan import Standing
@@ -96,6 +97,11 @@ def _finding(ground: Ground, found: Findings) -> str:
         case Ground.BEHIND_CONTROL:
             share = course.share_of_control or 0
             return f"Has grown only {share:.0%} as fast as the well-watered control this week. {_CHECK_SOIL}"
+        case Ground.NEVER_WATERED:
+            return (
+                "The berries grow as they always have, but the pressure readings show a thirsty vine, at about "
+                f"{-WATERED_MPA * found.first_stress:.1f} MPa on a usual day. Water it well, then read it again."
+            )
         case Ground.MAY_BE_THIRSTY:
             return f"May be thirsty. {_signs(found)}{_CHECK_SOIL}"
         case Ground.DEEP_DIP:

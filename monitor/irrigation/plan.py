@@ -12,6 +12,8 @@ HIGHEST_STRESS = (
     3.0  # about -1.35 MPa. Beyond it the stomata are shut, and berries no longer tell one stress from another
 )
 NARROWEST_BAND = 0.2  # the estimate is no finer
+_NARROWEST_MPA = 0.1
+_WETTEST_MPA, _DRIEST_MPA = -0.3, -1.6  # a watered vine, and one whose stomata are shut
 _PART_LASTS_DAYS = 180  # at most, so that last year's final part does not reach into this season
 
 
@@ -22,9 +24,30 @@ class Standing(StrEnum):
 
 
 @dataclass(frozen=True)
+class StemBand:
+    """Of the midday stem water potential on a usual day. Both figures are negative."""
+
+    driest_mpa: float
+    wettest_mpa: float
+
+    def __post_init__(self) -> None:
+        is_wide = self.wettest_mpa - self.driest_mpa >= _NARROWEST_MPA - 1e-9
+        if not (is_wide and self.driest_mpa >= _DRIEST_MPA and self.wettest_mpa <= _WETTEST_MPA):
+            raise InputError(
+                f"A band of stem water potential lies between {_DRIEST_MPA} and {_WETTEST_MPA} MPa and is at least "
+                f"{_NARROWEST_MPA} wide, such as -1.2 to -0.9."
+            )
+
+    def __str__(self) -> str:
+        return f"{self.driest_mpa:g} to {self.wettest_mpa:g} MPa"
+
+
+@dataclass(frozen=True)
 class Band:
     low: float
     high: float
+    first_stress: float = 1.0  # of the state that was learned as watered, of which `low` and `high` are multiples
+    stem: StemBand | None = None  # that it stands for
 
     def __post_init__(self) -> None:
         if not 1 <= self.low <= self.high - NARROWEST_BAND + 1e-9 or self.high > HIGHEST_STRESS:
@@ -38,7 +61,21 @@ class Band:
         return math.sqrt(self.low * self.high)
 
     def __str__(self) -> str:
-        return f"{self.low:g} to {self.high:g}"
+        stress = " to ".join(f"{round(end, 2):g}" for end in self.shown)
+        return f"{stress} (for {self.stem})" if self.stem else stress
+
+    @property
+    def shown(self) -> tuple[float, float]:
+        """As multiples of a vine that is truly watered."""
+        return self.low * self.first_stress, self.high * self.first_stress
+
+
+def nearest_band(low: float, high: float, first_stress: float, stem: StemBand | None = None) -> Band | None:
+    """The nearest that the estimate can hold a vine to. None if all of it is wetter than the vine has been seen."""
+    if high <= 1:
+        return None
+    low = round(min(max(low, 1), HIGHEST_STRESS - NARROWEST_BAND), 2)
+    return Band(low, round(min(max(high, low + NARROWEST_BAND), HIGHEST_STRESS), 2), first_stress, stem)
 
 
 MILD = Band(1.3, 1.8)  # about -0.6 to -0.8 MPa. No real vine has checked it
@@ -46,14 +83,14 @@ MILD = Band(1.3, 1.8)  # about -0.6 to -0.8 MPa. No real vine has checked it
 
 @dataclass(frozen=True)
 class Part:
-    band: Band
+    band: Band | StemBand
     start: tuple[int, int] | None = None  # month and day. Without it, as soon as the watered vine has been learned
 
 
 Plan = tuple[Part, ...]
 
 
-def band_on(plan: Plan, today: date) -> Band | None:
+def band_on(plan: Plan, today: date) -> Band | StemBand | None:
     """That of the part that began last."""
     ages = [(_days_since(part.start, today), part.band) for part in plan]
     begun = [(days, band) for days, band in ages if days <= _PART_LASTS_DAYS]

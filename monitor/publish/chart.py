@@ -1,11 +1,11 @@
 """How the days' readings and the advice look on a chart, for a bunch and for a logger's series alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta, tzinfo
 
 import numpy as np
 
-from monitor.charts.model import Band, Chart, Line, Mark, Panel, Span
+from monitor.charts.model import GREY, INK, Band, Chart, Line, Mark, Panel, Span
 from monitor.irrigation.dawns import midnight_s
 from monitor.irrigation.days import Day
 from monitor.irrigation.decide import THIRSTY_STRESS
@@ -65,7 +65,7 @@ def stress_panels(days: Sequence[Day]) -> list[Panel]:
     times_s, stress, low, high = np.array(rows, float).reshape(-1, 4).T
     if np.isnan(stress).all():
         return []
-    planned = np.array([(day.band.low, day.band.high) if day.band else (np.nan, np.nan) for day in days]).T
+    planned = np.array([day.band.shown if day.band else (np.nan, np.nan) for day in days]).T
     flat = np.where(np.isnan(planned[0]), 1.0, np.nan)
     aims = [
         Band("watered", times_s, flat, THIRSTY_STRESS * flat, STATE_COLOURS[State.OK]),
@@ -77,6 +77,24 @@ def stress_panels(days: Sequence[Day]) -> list[Panel]:
     ]
     line = Line("stress", times_s, stress, _STRESS_COLOUR)
     return [Panel("Stress, times a watered vine's", "", [line], bands, height_px=_STRESS_HEIGHT_PX, least_range=1)]
+
+
+def stem_panels(days: Sequence[Day], read: Mapping[str, Sequence[tuple[float, float]]], of: str = "") -> list[Panel]:
+    """The calibrated potential, and the times and values that were `read`, by their names. None without either."""
+    rows = [(day.dawn.timestamp() + _MIDDAY_S, day.stem_mpa, day.stem_mpa_low, day.stem_mpa_high) for day in days]
+    times_s, stem, low, high = np.array(rows, float).reshape(-1, 4).T
+    lines = [dots(name, own, colour) for (name, own), colour in zip(read.items(), (INK, GREY), strict=False) if own]
+    bands = []
+    if not np.isnan(stem).all():
+        lines.insert(0, Line("stem potential", times_s, stem, _STRESS_COLOUR))
+        bands.append(Band("90 % interval", times_s, low, high, _STRESS_COLOUR))
+    title = f"Water potential of {of}" if of else "Water potential"
+    return [Panel(title, "MPa", lines, bands, height_px=_STRESS_HEIGHT_PX, least_range=0.5)] if lines else []
+
+
+def dots(name: str, read: Sequence[tuple[float, float]], colour: str = INK) -> Line:
+    """Readings by hand, each as a time and a value."""
+    return Line(name, [time_s for time_s, _ in read], [value for _, value in read], colour, "dots")
 
 
 def series_chart(series: dict[str, tuple[Readings, list[Day]]], notes: Sequence[Note], timezone: tzinfo) -> Chart:
@@ -91,6 +109,9 @@ def series_chart(series: dict[str, tuple[Readings, list[Day]]], notes: Sequence[
         )
         for name, (sizes, days) in series.items()
     ]
+    for name, (_, days) in series.items():
+        read = [(score.time_s, score.stem_mpa) for day in days for score in day.scores]
+        panels += stem_panels(days, {"bagged leaf": read}, name)
     dates = [day.date for _, days in series.values() for day in days]
     span_s = midnight_s(min(dates), timezone), midnight_s(max(dates) + timedelta(1), timezone)
     return Chart("Size, in the file's unit", *span_s, timezone, panels)

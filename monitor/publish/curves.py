@@ -12,10 +12,11 @@ from astral import Observer, sun
 from numpy.typing import ArrayLike
 
 from monitor.charts.model import GREY, PALETTE, Band, Chart, Line, Mark, Panel, Span
+from monitor.hand_readings import ByHand
 from monitor.irrigation.days import Day
 from monitor.irrigation.verdict import Cause
 from monitor.measure.berries import OK
-from monitor.publish.chart import COLOURS, dawn_lines, day_spans, stress_panels
+from monitor.publish.chart import COLOURS, dawn_lines, day_spans, dots, stem_panels, stress_panels
 from monitor.publish.periods import DAY, Period
 from monitor.publish.water_panels import Water, load_water
 from monitor.readings import Floats
@@ -104,8 +105,12 @@ class Curve:
         period = self.period
         title = f"Berry size of {self.bunch.name}, {period.first:%-d %b} to {period.last:%-d %b %Y}"
         panels = [self._size_panel([*(dawn_lines(self.days) if dawns else ()), *beside], shaded)]
-        panels += [*stress_panels(self.days), *self.water.panels()]
+        pressures = {"bagged leaf": self._read(ByHand.STEM), "bare leaf": self._read(ByHand.LEAF)}
+        panels += [*stress_panels(self.days), *stem_panels(self.days, pressures), *self.water.panels()]
         return Chart(title, period.start.timestamp(), period.end.timestamp(), period.timezone, panels)
+
+    def _read(self, measure: ByHand) -> list[tuple[float, float]]:
+        return [(note.time.timestamp(), value) for note in self.notes if (value := getattr(note, measure))]
 
     def _size_panel(self, beside: Sequence[Line], shaded: Sequence[Span]) -> Panel:
         size = self.line()
@@ -114,9 +119,12 @@ class Curve:
         band = Band("noise", size.times_s, low, high, PALETTE[0], size.breaks_s)
         nights = [Span("night", dusk.timestamp(), dawn.timestamp(), _NIGHT_COLOUR) for dusk, dawn in self.nights]
         nights = nights if len(nights) <= _MOST_NIGHTS else []
+        lines = [replace(line, values=self.as_shown(line.times_s, line.values)) for line in (size, *beside)]
+        if self.in_mm and (widths := self._read(ByHand.CALLIPER)):
+            lines.append(dots("calliper", widths))
         return Panel(
             *(("Width", "mm") if self.in_mm else ("Change in area", "%")),
-            lines=[replace(line, values=self.as_shown(line.times_s, line.values)) for line in (size, *beside)],
+            lines=lines,
             bands=[band] if noise.any() else [],
             spans=[*nights, *shaded, *day_spans(self.days, self.period.timezone)],
             marks=list(self._marks()),

@@ -7,11 +7,13 @@ from sqlalchemy import select
 
 from monitor.config.water import LONGEST_WATERING_MINUTES
 from monitor.errors import InputError
+from monitor.hand_readings import ByHand, reading_in_words
 from monitor.irrigation.waterings import Watering
 from monitor.readings import NoteKind
 from monitor.record.berries.alerts import watched_zone
 from monitor.record.berries.numbering import keep_number
 from monitor.record.berries.series import Row
+from monitor.record.hand.noting import reading_row
 from monitor.record.naming import NOTES_FOR_A_CAMERA
 from monitor.record.outlines import outlines_in
 from monitor.record.snapshot import Bunch, Snapshot, writing
@@ -91,6 +93,25 @@ def add_note(
         return number
 
 
+def add_reading(
+    store: Store,
+    time: datetime,
+    subject: str | None,
+    measure: ByHand,
+    value: float,
+    text: str = "",
+    *,
+    once: bool = False,
+    meaning: Kind | None = None,
+) -> int:
+    """As `add_note`, for a pressure in MPa of either sign, or a width in millimetres."""
+    with writing(store) as snapshot:
+        subject_id = find_subject(snapshot, subject, meaning or (Kind.BUNCH if measure == ByHand.CALLIPER else None))
+        row = reading_row(snapshot, time, subject_id, measure, value)
+        row.text = _words(text)
+        return (once and _twin_of(snapshot, row)) or _add(snapshot, row)
+
+
 def correct_watering(store: Store, number: int, minutes: float | None, litres: float | None) -> None:
     """The note keeps its time, its zone and the controller's report that it came from."""
     check_amounts(minutes, litres)
@@ -108,7 +129,8 @@ def check_amounts(minutes: float | None, litres: float | None) -> None:
 
 def words_of(note: Note) -> str:
     """Its amount, if it has one, and its text."""
-    return " ".join(filter(None, [Watering(note.time, note.minutes, note.litres).amount, note.text]))
+    amount = Watering(note.time, note.minutes, note.litres).amount or reading_in_words(vars(note))
+    return " ".join(filter(None, [amount, note.text]))
 
 
 def words_of_shots(shots: Sequence[Note]) -> str:

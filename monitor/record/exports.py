@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from monitor.irrigation.days import (
     CYCLE_COLUMNS,
     DOSE_COLUMNS,
     PHASE_COLUMNS,
+    STEM_COLUMNS,
     STRESS_COLUMNS,
     read_day_by_day,
     read_days,
@@ -91,9 +93,15 @@ def _days(snapshot: Snapshot) -> Iterator[Row]:
     for bunch in _by_name(snapshot):
         seen = {day.date: day for day in bunch_days(snapshot, bunch)}
         own = {"series": bunch.name, "camera": bunch.camera} | place_of(snapshot, bunch)
+        widths_mm = defaultdict(list)
+        for note in snapshot.notes_for(bunch):
+            if note.calliper_mm:
+                widths_mm[note.time.astimezone(snapshot.timezone(bunch.camera)).date()].append(note.calliper_mm)
         for day in load_days(snapshot, bunch):
             sizes = seen[day.date].figures if day.date in seen else _NO_SIZES
-            yield sizes | vars(day) | own | precision_of(snapshot, bunch, day, seen.get(day.date))
+            by_hand = {"chamber_mpa": [one.stem_mpa for one in day.scores], "calliper_mm": widths_mm[day.date]}
+            medians = {name: median(values) if values else None for name, values in by_hand.items()}
+            yield sizes | vars(day) | own | precision_of(snapshot, bunch, day, seen.get(day.date)) | medians
 
 
 def _phases(snapshot: Snapshot) -> Iterator[Row]:
@@ -139,7 +147,8 @@ TABLES = {
         "Each day's advice, stress, shrinkage, growth and deficit",
         (
             *(*ADVICE_COLUMNS, "camera", *SIZE_COLUMNS, "soil_water_pct", "soil_kpa"),
-            *(*STRESS_COLUMNS, *DOSE_COLUMNS, *PLACE_COLUMNS, *PRECISION_COLUMNS),
+            *(*STRESS_COLUMNS, *DOSE_COLUMNS, *PLACE_COLUMNS, *PRECISION_COLUMNS, *STEM_COLUMNS),
+            *("chamber_mpa", "calliper_mm"),
         ),
         _days,
     ),
@@ -173,8 +182,8 @@ TABLES = {
         lambda snapshot: map(vars, alerts_between(snapshot)),
     ),
     "diary": Table(
-        "Your notes",
-        ("time", "subject", "kind", "text", "id", "minutes", "litres"),
+        "Your notes, and your readings by hand",
+        ("time", "subject", "kind", "text", "id", "minutes", "litres", "stem_mpa", "leaf_mpa", "calliper_mm"),
         lambda snapshot: map(vars, snapshot.notes),
     ),
     "exclusions": Table(

@@ -36,6 +36,12 @@ _IN_ANY_TABLE = {
     "stress": "The day's midday water tension as a multiple of a watered vine's in the same weather; 1 is watered",
     "daily_minutes": "The total that the timer should give in the day that follows this dawn",
     "daily_litres": "The same in litres, where the flow is known",
+    "stem_mpa": "The stem water potential at midday. It is empty until pressure-chamber readings have calibrated it",
+    "stem_mpa_low": "The drier end of the 90 % interval of `stem_mpa`",
+    "stem_mpa_high": "The wetter end of the 90 % interval of `stem_mpa`",
+    "chamber_mpa": "The median of that day's pressure-chamber readings of bagged leaves near midday, before veraison",
+    "leaf_mpa": "The pressure chamber's reading of a leaf that was not bagged",
+    "calliper_mm": "The berries' width as you measured it with a calliper",
     "stress_low": "The lower end of the 90 % interval of `stress`",
     "stress_high": "The upper end of the 90 % interval of `stress`",
     "night_recovery": "The share of yesterday's shrinkage that was regained by dawn; under 1 is a net loss",
@@ -123,6 +129,7 @@ _IN_ANY_TABLE = {
     "score": "How sure the model is that it is a bud",
 }
 _IN_ONE_TABLE = {
+    ("diary", "stem_mpa"): "The pressure chamber's reading of a bagged leaf",
     ("berry-days", "min"): "The smallest size of the day, as 100 ln of area against the berry's first size",
     ("berry-days", "max"): "The largest size of the day, on the same scale",
     ("berry-days", "area_sd_pct"): "The usual uncertainty of the berry's area in one photo of that day",

@@ -92,6 +92,10 @@ class NoteRow(Base):
     report: Mapped[str | None]  # on a controller's watering: its id or its time, or empty if it gave neither
     dry_kpa: Mapped[float | None]  # the threshold that the grower accepted
     dry_water_pct: Mapped[float | None]
+    stem_mpa: Mapped[float | None]  # these three are the columns of `ByHand`
+    leaf_mpa: Mapped[float | None]
+    calliper_mm: Mapped[float | None]
+    rig_mm: Mapped[float | None]  # the rig's width when the calliper's was entered, which a new scale must not change
 
 
 class DiaryGapRow(Base):

@@ -18,6 +18,7 @@ from monitor.store.archive import digest
 from monitor.web import (
     diary,
     downloads,
+    first_season,
     fruit,
     guide,
     home,
@@ -40,6 +41,7 @@ from monitor.web.templating import equip
 MAX_FORM_BYTES = 1_000_000
 _TABS = {
     "watering": "home",
+    "first_season": "diary",
     "bud_photos": "winter",
     "bud_training": "winter",
     "guide": "setup",
@@ -78,6 +80,7 @@ def create_app(page: Page) -> Flask:
     app.register_blueprint(guide.blueprint)
     app.register_blueprint(undo.blueprint)
     app.register_blueprint(watering.blueprint)
+    app.register_blueprint(first_season.blueprint)
     app.add_template_global(may)
     app.add_template_global(guide.steps)
     app.add_template_global(version_of)

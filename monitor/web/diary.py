@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
@@ -77,9 +77,8 @@ def add() -> Response:
         raise InputError("Choose what happened from the list.")
     if kind not in _kinds():
         abort(403, NOT_FOR_STAFF)
-    waited = timedelta(seconds=min(max(request.form.get("waited_s", 0, int), 0), _LONGEST_WAIT_S))
-    moment = diary.time_of_note(request.form.get("at"), page().timezone, page().clock.now() - waited)
-    subject, amounts = request.form.get("subject") or None, (_amount("minutes"), _amount("litres"))
+    moment = typed_time()
+    subject, amounts = request.form.get("subject") or None, (typed_amount("minutes"), typed_amount("litres"))
     meaning = Kind.BUNCH if "of_bunch" in request.form else Kind.ZONE
     what = ", ".join(filter(None, [_lower_first(_KINDS[NoteKind(kind)]), Watering(moment, *amounts).amount]))
     where = f" for {subject}" if subject else ""
@@ -92,7 +91,7 @@ def add() -> Response:
 @blueprint.post("/diary/<int:number>/amount")
 @open_to_staff
 def correct(number: int) -> Response:
-    minutes, litres = _amount("minutes"), _amount("litres")
+    minutes, litres = typed_amount("minutes"), typed_amount("litres")
     amount = Watering(page().clock.now(), minutes, litres).amount or "of no known amount"
     with undoable(f"The watering is now {amount}."):
         diary.correct_watering(page().store, number, minutes, litres)
@@ -127,11 +126,16 @@ def _kinds() -> dict[NoteKind, str]:
     return {kind: label for kind, label in _KINDS.items() if not (is_staff() and kind in _NOT_FOR_STAFF)}
 
 
-def _amount(unit: str) -> float | None:
+def typed_time() -> datetime:
+    waited = timedelta(seconds=min(max(request.form.get("waited_s", 0, int), 0), _LONGEST_WAIT_S))
+    return diary.time_of_note(request.form.get("at"), page().timezone, page().clock.now() - waited)
+
+
+def typed_amount(unit: str, *, signed: bool = False) -> float | None:
     """A phone's keypad may have only a comma. With three digits after it, it could mean thousands."""
     if not (text := request.form.get(unit, "").strip()):
         return None
-    if not re.fullmatch(r"\d{1,9}(?:\.\d{1,9}|,\d\d?)?", text):
+    if not re.fullmatch(r"\d{1,9}(?:\.\d{1,9}|,\d\d?)?", text.removeprefix("-") if signed else text):
         raise InputError(f"Write the {unit} as a plain number, such as 20 or 7.5.")
     return float(text.replace(",", "."))
 

@@ -120,8 +120,9 @@ def _as_fields(zone: ZoneSettings) -> dict[str, str]:
     parts = [part.build() for part in zone.plan]
     if [(part.band, part.start) for part in parts] == [(MILD, None)]:
         return fields | {"plan": "mild"}
-    for row, part in enumerate(parts):
-        fields |= {f"low_{row}": f"{part.band.low:g}", f"high_{row}": f"{part.band.high:g}"}
+    for row, part in enumerate(zone.plan):
+        ends = zip(("low", "high"), part.stress or part.stem_mpa or (), strict=True)
+        fields |= {f"{end}_{row}": f"{value:g}" for end, value in ends} | {f"in_mpa_{row}": "yes" * (not part.stress)}
         if part.start:
             fields |= {f"month_{row}": calendar.month_name[part.start[0]], f"day_{row}": str(part.start[1])}
     return fields | {"plan": "own" if parts else "none"}
@@ -147,20 +148,21 @@ def _plan() -> str | list[dict[str, object]] | None:
     for row in range(MOST_PARTS):
         day, month = (request.form.get(f"{field}_{row}", "").strip() for field in ("day", "month"))
         if day or month or any(request.form.get(f"{end}_{row}", "").strip() for end in ("low", "high")):
-            band = [_number(f"{end}_{row}", "both ends of each band", required=True) for end in ("low", "high")]
+            in_mpa, what = bool(request.form.get(f"in_mpa_{row}")), "both ends of each band"
+            band = [_number(f"{end}_{row}", what, required=True, signed=in_mpa) for end in ("low", "high")]
             start: dict[str, object] = {"from": f"{day} {month}"} if day or month else {}
-            parts.append(start | {"stress": band})
+            parts.append(start | {"stem_mpa" if in_mpa else "stress": band})
     if not parts:
         raise InputError("Give a band of stress for your plan, or choose no plan.")
     return parts
 
 
-def _number(field: str, what: str, *, required: bool = False) -> float | None:
+def _number(field: str, what: str, *, required: bool = False, signed: bool = False) -> float | None:
     """A phone's keypad may have only a comma."""
     text = request.form.get(field, "").strip()
     if not (text or required):
         return None
-    if not re.fullmatch(r"\d{1,6}(?:\.\d{1,6}|,\d\d?)?", text):
+    if not re.fullmatch(r"\d{1,6}(?:\.\d{1,6}|,\d\d?)?", text.removeprefix("-") if signed else text):
         raise InputError(f"Give {what} as a plain number, such as 20 or 1.5.")
     number = float(text.replace(",", "."))
     return int(number) if number.is_integer() else number

@@ -14,7 +14,7 @@ from monitor.files.sensors import FileOptions, read_series_file
 from monitor.irrigation.course import LEARNING_DAWNS
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.verdict import Cause
-from monitor.readings import HOUR_S, Readings, Series
+from monitor.readings import HOUR_S, Note, NoteKind, Readings, Series
 from tests.data_sets import SHARED_DATA
 from tests.fakes.curves import letters
 
@@ -99,6 +99,23 @@ def grow_dripped(family, seed, *, is_held):
         return 0.4 * (hour in SHOTS_H and is_due)
 
     return _live(plant, weather, 24 * DAYS, give, rng)
+
+
+def grow_never_watered(family, seed):
+    """Held at a steady stress from before the record begins, so its berries never show the watered state."""
+    rng = np.random.default_rng(seed)
+    traits, weather = replace(draw_traits(rng), store_days=rng.uniform(2, 8)), draw_weather(rng, DAYS, DAY_LENGTH_H)
+    plant, held_mpa = family(traits, weather), rng.uniform(0.15, 0.3)
+    while plant.soil_mpa < held_mpa:
+        plant.water -= 0.005
+    return _live(plant, weather, 24 * DAYS, lambda _, hour: 0.4 * (hour in SHOTS_H and plant.soil_mpa > held_mpa), rng)
+
+
+def with_pressures(series, mpa_by_day, hour=13):
+    """As read in a pressure chamber."""
+    times_s = (START_S + HOUR_S * (24 * day + hour) for day in mpa_by_day)
+    read = zip(times_s, mpa_by_day.values(), strict=True)
+    return replace(series, notes=tuple(Note(at_s, NoteKind.PRESSURE, stem_mpa=-float(mpa)) for at_s, mpa in read))
 
 
 def grow_in_heat(seed, *, muggy_before=False, knock_before=False):

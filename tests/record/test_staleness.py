@@ -24,6 +24,7 @@ def at(days):
 
 EDITS = {
     "a note": f"INSERT INTO diary (time, kind, text, subject_id, zoning) VALUES ({at(2)}, 'picked', '', {ROW}, 1)",
+    "a pressure": f"INSERT INTO diary (time, kind, text, zoning, stem_mpa) VALUES ({at(2.5)}, 'pressure', '', 1, -0.5)",
     "a winter": f"INSERT INTO diary (time, kind, text, zoning) VALUES ({at(3)}, 'dormant', '', 1)",
     "a period": f'INSERT INTO exclusions (start, "end", zoning) VALUES ({at(1)}, {at(2)}, 1)',
     "a berry": f"INSERT INTO exclusions (subject_id, berry, zoning) VALUES ({ROW}, 2, 1)",

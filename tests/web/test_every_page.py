@@ -25,7 +25,7 @@ PAGES = [
     *("/", "/diary", "/undo", "/data", "/data/logger", "/photos/1", "/photos/1/berries/0", "/nothing-here"),
     *(f"/fruit{part}" for part in ("", "/compare", "/suspects", "/excluded")),
     *(f"/setup{step}" for step in ("", "/site", "/cameras", "/lamps", "/zones", "/alerts", "/sensors", "/passwords")),
-    "/watering?zone=south",
+    *("/watering?zone=south", "/check"),
     *("/buds/", "/buds/training/"),
 ]
 # A link inside a sentence is exempt, as in WCAG 2.5.5. A berry is as large as the photo shows it, and is in a list too.

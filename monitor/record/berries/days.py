@@ -31,6 +31,8 @@ _OF_THE_MOMENT = (
     NoteKind.OTHER,
     NoteKind.NO_FLOW,
     NoteKind.DIARY_CHECKED,
+    NoteKind.PRESSURE,
+    NoteKind.CALLIPER,
 )
 
 

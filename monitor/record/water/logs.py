@@ -1,4 +1,4 @@
-"""Takes a logger's readings and a controller's waterings in, or out again. Update the record afterwards."""
+"""Takes a file's readings and waterings in, or out again. Update the record afterwards."""
 
 from bisect import bisect_left
 from collections.abc import Mapping
@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 from monitor.errors import InputError
 from monitor.files.sensor_log import SensorLog
+from monitor.hand_readings import ByHand
 from monitor.readings import NoteKind, Readings
 from monitor.record.diary import check_amounts
+from monitor.record.hand.noting import reading_row
 from monitor.record.snapshot import Snapshot, writing
 from monitor.record.typed_names import zone_named
 from monitor.record.water.sensors import EVERY_ZONE, store_readings
@@ -18,6 +20,7 @@ from monitor.store.database import Store
 
 _CLOCK_AHEAD = timedelta(days=1)
 _FROM_A_LOG = "from a controller's log"
+_FROM_A_FILE = "from a file"
 _NOTED_WITHIN = timedelta(minutes=5)  # of a watering's run, a note by hand or over MQTT is of the same one
 
 
@@ -48,12 +51,36 @@ def take_log(
             zones.append(snapshot.subjects.name_of(zone_id) if zone_id else "every zone")
             readings = {measure: one for measure, one in own.items() if isinstance(measure, Quantity)}
             reading_count += store_readings(snapshot, zone_id, readings, undo=undo)
+            for measure in (one for one in ByHand if one in own):
+                reading_count += _store_by_hand(snapshot.afresh(), zone_id or None, measure, own[measure], undo)
             watering_count += _store_waterings(snapshot.afresh(), zone_id, _waterings(own, zone_id), undo)
     measures = list(dict.fromkeys(measure for own in log.readings.values() for measure in own))
-    kinds = ((Quantity, f"{reading_count} readings"), (Amount, f"{watering_count} waterings"))
+    kinds = (((Quantity, ByHand), f"{reading_count} readings"), ((Amount,), f"{watering_count} waterings"))
     counts = " and ".join(count for kind, count in kinds if any(isinstance(one, kind) for one in measures))
     named = [names[measure] if names else measure for measure in measures]
     return f"{counts} {'removed' if undo else 'are new'}: {', '.join(named)} for {', '.join(zones)}"
+
+
+def _store_by_hand(snapshot: Snapshot, subject_id: str | None, measure: ByHand, readings: Readings, undo: bool) -> int:
+    """Returns how many changed. A corrected file replaces its own reading, and none that was typed in is touched."""
+    known = [note for note in snapshot.notes if note.subject_id == subject_id and getattr(note, measure)]
+    imported = {note.time: note for note in known if note.text == _FROM_A_FILE}
+    typed = [note for note in known if note.text != _FROM_A_FILE]
+    count = 0
+    for time_s, value in zip(readings.times_s.tolist(), readings.values.tolist(), strict=True):
+        time = datetime.fromtimestamp(time_s, UTC)
+        old = imported.get(time)
+        is_same = old is not None and getattr(old, measure) == value
+        is_typed = any(abs(one.time - time) <= _NOTED_WITHIN and getattr(one, measure) == value for one in typed)
+        changes = is_same if undo else not (is_same or is_typed)
+        if changes and old:
+            snapshot.session.delete(old)
+        if changes and not undo:
+            new = reading_row(snapshot, time, subject_id, measure, value)
+            new.text = _FROM_A_FILE
+            snapshot.session.add(new)
+        count += changes
+    return count
 
 
 def _waterings(readings: Mapping[Measure, Readings], zone_id: str) -> list[NoteRow]:

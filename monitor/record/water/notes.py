@@ -18,4 +18,5 @@ def notes_of(snapshot: Snapshot, zone: str, kind: NoteKind) -> list[NoteRow]:
 
 def as_note(row: NoteRow) -> Note:
     """As the advice reads it."""
-    return Note(row.time.timestamp(), NoteKind(row.kind), row.minutes, row.litres, is_logged=row.report is not None)
+    is_logged = row.report is not None
+    return Note(row.time.timestamp(), NoteKind(row.kind), row.minutes, row.litres, is_logged, row.stem_mpa)

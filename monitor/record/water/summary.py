@@ -67,7 +67,10 @@ def _on_plan(advice: ZoneAdvice) -> str:
         return f"The plan is a stress of {first.band}.{standing} No real vine has checked a plan."
     if first.ripe:
         return "The plan has ended with veraison."
-    return "The plan does not apply now. It needs current photos, a watered week to compare with, and its first day."
+    return (
+        "The plan does not apply now. It needs current photos, a watered week to compare with, and its first day. "
+        "One in megapascals also needs pressure readings."
+    )
 
 
 def _on_timer(timer: Timer) -> str:

@@ -1,0 +1,82 @@
+import re
+
+import pytest
+
+from monitor.config.loading import load_config
+from tests.fakes.pages import undo_address, words
+from tests.fakes.rigs import exported
+
+NOON = "2026-06-07T12:00"
+
+
+def add(rig, **fields):
+    return rig.client.post("/check/reading?bunch=row-3", data={"at": NOON} | fields, follow_redirects=True)
+
+
+def take_offer(rig, page):
+    value = re.search(r'name="value" value="([^"]+)"', page.text)[1]
+    return rig.client.post("/check/scale?bunch=row-3", data={"value": value}, follow_redirects=True)
+
+
+def test_a_pressure_is_noted_once_drawn_and_undone(site, cli):
+    rig = site("watered")
+    page = add(rig, pressure="-4,5", unit="bar")
+    assert "The chamber read -0.45 MPa, where" in words(page) and "when the vine is drier" in words(page)
+    assert "already" in words(add(rig, pressure="0.45", unit="MPa"))
+    assert "not fitted" in words(add(rig, pressure="0.8", bare_leaf="on"))
+    assert "10 bar are 1 MPa" in words(add(rig, pressure="9", unit="MPa"))
+    assert all(name in rig.client.get("/").text for name in ("bagged leaf", "bare leaf"))
+    assert [day["date"] for day in exported(cli, "days") if day["chamber_mpa"]] == ["2026-06-07"]
+    rig.client.post(undo_address(page))
+    assert [(note["stem_mpa"], float(note["leaf_mpa"])) for note in exported(cli, "diary")] == [("", -0.8)]
+
+
+def test_readings_come_from_a_file_and_the_command_alike(site, cli, tmp_path):
+    site("thirsty")
+    (file := tmp_path / "hand.csv").write_text("date,stem_mpa,calliper_mm\n2026-06-06,0.4,15\n2026-06-07,-0.45,\n")
+    cli("import-sensors", str(file))
+    cli("import-sensors", str(file))
+    assert len(exported(cli, "diary")) == 3
+    assert not any(day["stem_mpa"] for day in exported(cli, "days"))
+    cli("note", "pressure", "--bar", "-7", "--at", "2026-06-10 13:00")
+    days = {day["date"]: day for day in exported(cli, "days")}
+    assert float(days["2026-06-10"]["stem_mpa"]) == pytest.approx(-0.7, abs=0.12)
+    assert not days["2026-06-09"]["stem_mpa"] and float(days["2026-06-06"]["calliper_mm"]) == 15
+    cli("import-sensors", str(file), "--undo")
+    assert len(exported(cli, "diary")) == 1
+
+
+def test_a_calliper_gives_a_rig_its_millimetres_and_a_later_one_checks_them(site, cli):
+    rig = site("watered")
+    page = take_offer(rig, add(rig, width="15.2"))
+    assert "The calliper read 15.2 mm and the rig 15.2 mm" in words(page)
+    assert "Correct the scale" not in words(page) and "Calliper not yet known" in words(page)
+    rig.client.post("/diary/1/remove")
+    page = add(rig, width="19")
+    assert "or -20 %" in words(page) and "Calliper failed" in words(page)
+    page = take_offer(rig, page)
+    assert "and the rig 19.0 mm" in words(page) and "The rig said 15.2 mm before it knew" in words(page)
+    assert "Calliper failed" in words(page)
+    rig.client.post(undo_address(page))
+    assert "and the rig 15.2 mm" in words(rig.client.get("/check"))
+
+
+def test_the_download_holds_the_numbers_and_nothing_that_tells_whose_they_are(site):
+    rig = site("watered")
+    add(rig, pressure="0.5")
+    answer = rig.client.get("/check/numbers.json")
+    (checks,) = answer.json["bunches"]
+    assert checks["Daily cycle"]["shrinkage_pct"] > 5 * checks["Noise"]["noise_pct"]
+    assert [checks[name]["result"] for name in ("Daily cycle", "Watering")] == ["passed", "not yet known"]
+    assert checks["Pressure chamber"]["readings"][0]["stem_mpa"] == -0.5
+    assert not re.search("row-3|house-1|2026|UTC|latitude", answer.text)
+
+
+def test_a_plan_in_megapascals_is_saved_and_shown_again(site):
+    rig = site(zones=[{"name": "south", "bunches": ["row-3"], "plan": [{"stem_mpa": [-1.2, -0.9]}]}])
+    form = rig.client.get("/watering?zone=south").text
+    assert 'value="-1.2"' in form and 'name="in_mpa_0" value="yes" checked' in form
+    version = re.search(r'name="version" value="([^"]+)"', form)[1]
+    fields = {"version": version, "way": "hand", "plan": "own", "low_0": "-1.1", "high_0": "0,8", "in_mpa_0": "yes"}
+    rig.client.post("/watering?zone=south", data=fields)
+    assert str(load_config(rig.page.config_path).zones[0].plan[0].build().band) == "-1.1 to -0.8 MPa"
