@@ -133,7 +133,8 @@ class Calibration:
             return aim if first == 1 else nearest_band(aim.low / first, aim.high / first, first)
         if not self.is_ready:
             return None
-        return nearest_band(*(self._stress_at(-mpa, dawn_s) for mpa in (aim.wettest_mpa, aim.driest_mpa)), first, aim)
+        low, high = (self._stress_at(-mpa, dawn_s) for mpa in (aim.wettest_mpa, aim.driest_mpa))
+        return nearest_band(low, high, first, aim)
 
     def _expected_potential(self, midday: Midday) -> Potential:
         mean, sd = self._predict(midday)

@@ -3,8 +3,11 @@ import re
 import pytest
 
 from monitor.config.loading import load_config
+from monitor.errors import InputError
+from monitor.hand_readings import ByHand
+from monitor.record import diary
 from tests.fakes.pages import undo_address, words
-from tests.fakes.rigs import exported
+from tests.fakes.rigs import START, exported
 
 NOON = "2026-06-07T12:00"
 
@@ -80,3 +83,14 @@ def test_a_plan_in_megapascals_is_saved_and_shown_again(site):
     fields = {"version": version, "way": "hand", "plan": "own", "low_0": "-1.1", "high_0": "0,8", "in_mpa_0": "yes"}
     rig.client.post("/watering?zone=south", data=fields)
     assert str(load_config(rig.page.config_path).zones[0].plan[0].build().band) == "-1.1 to -0.8 MPa"
+
+
+def test_a_reading_that_could_be_of_either_vine_is_refused(site):
+    boxes = [{"name": "left", "region": [0, 0, 100, 120]}, {"name": "right", "region": [100, 0, 200, 120]}]
+    rig = site(cameras=[{"name": "row-3", "driver": "simulated", "bunches": boxes}])
+    for measure, value in ((ByHand.STEM, 0.9), (ByHand.CALLIPER, 15)):
+        with pytest.raises(InputError, match="Say which it is for"):
+            diary.add_reading(rig.page.store, START, None, measure, value)
+        diary.add_reading(rig.page.store, START, "left", measure, value)
+    assert "No usable photo" in words(rig.client.get("/check?bunch=left"))
+    assert "The calliper read" not in words(rig.client.get("/check?bunch=right"))
