@@ -9,7 +9,7 @@ so far.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -30,14 +30,17 @@ _MOST_READINGS = 60  # the newest are fitted, which bounds the time that a seaso
 # Standard deviations of ln(tension), and of the slopes. They were chosen on simulated vines, and on no real one.
 _LEVEL_SD = 0.35
 _WEATHER_SLOPE, _WEATHER_SLOPE_SD = 0.9, 0.25
-_STRESS_SLOPE, _STRESS_SLOPE_SD = 0.9, 0.15
-_DRIFT_SD = 0.2  # the canopy grows, and a steady thirst slowly passes for the watered state
+_STRESS_SLOPE, _STRESS_SLOPE_SD = 1.2, 0.15
+_STRESS_BEND = 0.2  # the estimate understates a mild stress, and overstates a severe one
+_RISE_A_DAY = 0.004  # as the canopy grows
+_USUAL_AGE_DAYS, _FULL_CANOPY_DAYS = 15, 45
+_DRIFT_SD = 0.2  # a steady thirst slowly passes for the watered state
 _DRIFT_S = 40 * DAY_S
 _DAY_SD = 0.05  # beyond what the estimate admits to
 _UNSEEN_WEATHER_SD = 0.2
 _CHAMBER_SD_MPA = 0.05  # between leaves, and between operators
 _MISTYPED_SD = 3.2  # a reading that lies further from what the others predict is left out
-_FLATTEST_SLOPE = 0.5
+_STRESS_STEPS = np.linspace(-0.5, 1.5, 9)  # of ln(stress), between which a band is interpolated
 _Z_90 = 1.645
 
 
@@ -49,15 +52,17 @@ class Midday:
     weather: float = 0.0  # a watered plant's tension, against that of a usual day
     stress: float = 0.0
     sd: float = _UNSEEN_WEATHER_SD  # of their sum
+    age_days: float = _USUAL_AGE_DAYS  # since the plant began to be learned; no logarithm
 
     @classmethod
-    def of(cls, dawn_s: float, belief: Belief | None, *, saw_afternoon: bool) -> "Midday":
+    def of(cls, dawn_s: float, belief: Belief | None, age_days: float, *, saw_afternoon: bool) -> "Midday":
         """Without a belief the plant is still being learned, and so is taken as watered."""
         if belief is None:
-            return cls(dawn_s)
+            return cls(dawn_s, age_days=age_days)
         tension, stress = (float(np.sum(belief.chances * np.log(table))) for table in (TENSION, STRESS))
         sd = math.sqrt(np.sum(belief.chances * (np.log(TENSION) - tension) ** 2))
-        return cls(dawn_s, tension - stress, stress, sd if saw_afternoon else math.hypot(sd, _UNSEEN_WEATHER_SD))
+        sd = sd if saw_afternoon else math.hypot(sd, _UNSEEN_WEATHER_SD)
+        return cls(dawn_s, tension - stress, stress, sd, age_days)
 
 
 class Pair(NamedTuple):
@@ -144,18 +149,21 @@ class Calibration:
         """The true stress of the state that was learned as watered. It is 1 unless the readings rule that out."""
         if self.days < _LEAST_DOUBTING_DAYS:
             return 1.0
-        mean, sd = self._predict(Midday(dawn_s, sd=0))
+        mean, sd = self._predict(self._usual_day(dawn_s))
         return math.exp(mean) / WATERED_MPA if math.exp(mean - sd) > _MOST_WATERED_MPA else 1.0
 
     def _stress_at(self, tension_mpa: float, dawn_s: float) -> float:
         """The estimate's own stress at which the stem has this tension on a usual day."""
-        unstressed, stressed = (self._predict(Midday(dawn_s, stress=stress, sd=0))[0] for stress in (0, 1))
-        return math.exp((math.log(tension_mpa) - unstressed) / max(stressed - unstressed, _FLATTEST_SLOPE))
+        tensions = [self._predict(self._usual_day(dawn_s, stress))[0] for stress in _STRESS_STEPS]
+        return math.exp(np.interp(math.log(tension_mpa), np.maximum.accumulate(tensions), _STRESS_STEPS))
+
+    def _usual_day(self, dawn_s: float, stress: float = 0.0) -> Midday:
+        """It stands for any such day, so it has no error of its own, and shares none with a reading of that date."""
+        last = self.pairs[-1].midday
+        return Midday(dawn_s + 1, 0, stress, 0, last.age_days + (dawn_s - last.dawn_s) / DAY_S)
 
     def _predict(self, midday: Midday) -> tuple[float, float]:
         """The mean of ln(tension), and its standard deviation."""
-        # Without an error of its own it stands for any such day, and shares none with a reading of that date.
-        midday = midday if midday.sd else replace(midday, dawn_s=midday.dawn_s + 1)
         links = _covariances([midday], [pair.midday for pair in self.pairs])[0]
         weights = np.linalg.solve(_with_chamber(self.pairs), links)
         variance = _covariances([midday], [midday])[0, 0] - weights @ links
@@ -175,7 +183,9 @@ def calibrate(pairs: Sequence[Pair]) -> Calibration:
 
 
 def _expected(midday: Midday) -> float:
-    return math.log(WATERED_MPA) + _WEATHER_SLOPE * midday.weather + _STRESS_SLOPE * midday.stress
+    by_stress = (_STRESS_SLOPE - _STRESS_BEND * midday.stress) * midday.stress
+    by_age = _RISE_A_DAY * (min(midday.age_days, _FULL_CANOPY_DAYS) - _USUAL_AGE_DAYS)
+    return math.log(WATERED_MPA) + _WEATHER_SLOPE * midday.weather + by_stress + by_age
 
 
 def _surprises(pairs: Sequence[Pair]) -> Floats:

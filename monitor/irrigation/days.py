@@ -315,7 +315,7 @@ class SeasonReader:
         read = [(-note.stem_mpa, note.time_s) for note in noted if note.stem_mpa]
         if not (read or self.pairs):
             return day
-        midday = Midday.of(dawn_s, self.course.belief, saw_afternoon=saw_afternoon)
+        midday = Midday.of(dawn_s, self.course.belief, self.course.dawns, saw_afternoon=saw_afternoon)
         if pairs := [Pair(midday, *one) for one in read]:
             scores, self.pairs = tuple(map(self.calibration.score, pairs)), (*self.pairs, *pairs)
             self.calibration = calibrate(self.pairs)

@@ -29,6 +29,7 @@ _LABELS = {
     "reference": "compared with",
     "reports": "reports each shot",
     "soil": "soil probe",
+    "stem_mpa": "stem water potential",
     "timezone": "time zone",
     "trust_clock": "the clock is trusted",
 }
@@ -37,6 +38,7 @@ _UNITS = {  # by a key's ending, the longest first
     "minutes": "minutes",
     "days": "days",
     "kpa": "kPa",
+    "mpa": "MPa",
     "pct": "%",
     "mm": "mm",
     "px": "pixels",

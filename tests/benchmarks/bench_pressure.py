@@ -8,7 +8,7 @@ from monitor.irrigation.verdict import State
 from tests.benchmarks.scorecard import Scorecard, Target, show
 from tests.fakes.vines import WITH_SITE, Regime, grow_dripped, grow_never_watered, grow_vine, with_pressures
 
-SEEDS = range(500, 516)
+SEEDS = range(700, 724)
 READ_ON_DAYS = (8, 16, 24, 31)  # each moved by up to two days
 CHAMBER_SD_MPA = 0.05
 DRIEST_MPA = 1.6  # beyond it the stomata are shut, and the berries no longer tell

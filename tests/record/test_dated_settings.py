@@ -255,3 +255,13 @@ def test_another_rigs_configuration_changes_nothing_and_the_same_one_is_stored_o
         assert session.scalar(select(func.count(SetupRow.id))) == 1
     shutil.move(tmp_path / "config.yaml", tmp_path / "moved.yaml")
     assert before == cli("--config", "moved.yaml", "status").out.partition("Problems")[0]
+
+
+def test_a_calliper_proposes_the_size_at_which_a_marker_agrees_with_it(lapse, cli, configure):
+    configure(reference={"marker_mm": 40})
+    lapse(range(3))
+    (first, *_), at = widths(cli), exported(cli, "bunches")[0]["time"]
+    assert "`marker_mm: 44`" in cli("note", "calliper", "--mm", str(1.1 * first), "--at", at).out
+    configure(reference={"marker_mm": 44})
+    said = cli("note", "calliper", "--mm", str(1.1 * first), "--at", at).out
+    assert "+0 %" in said and "marker_mm" not in said
