@@ -43,7 +43,7 @@ class Network:
 
 def _open_session(weights: bytes, threads: int = 0) -> onnxruntime.InferenceSession:
     """With 0 threads, it takes every core."""
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # in case the user's program imported it first
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # idle threads would starve OpenCV

@@ -1,4 +1,7 @@
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -9,6 +12,14 @@ from models.networks import NAMES, SHIPPED_WEIGHTS, Networks
 def test_the_shipped_weights_are_small_and_each_has_a_model_card():
     assert sum((SHIPPED_WEIGHTS / f"{name}.onnx").stat().st_size for name in NAMES) <= 20e6
     assert all((SHIPPED_WEIGHTS / f"{name}.md").exists() for name in NAMES)
+
+
+def test_loading_the_networks_leaves_no_usage_report(tmp_path):
+    own = {name: value for name, value in os.environ.items() if name not in ("ORT_DISABLE_TELEMETRY", "CI")}
+    program = "from models.networks import Networks; Networks.load()"
+    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path))
+    subprocess.run([sys.executable, "-c", program], env=own | homes, check=True)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_folder_without_networks_is_refused_rather_than_ignored(tmp_path):
