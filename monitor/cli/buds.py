@@ -37,7 +37,6 @@ def train(
     model: ModelOption = None,
     words: Annotated[int, typer.Option(min=2, max=200, help="Size S of the SIFT vocabulary.")] = 25,
     rate: Annotated[int, typer.Option(min=1, max=16, help="Balance rate R: non-bud windows for each bud window.")] = 3,
-    _no_second_opinion: Annotated[bool, typer.Option("--no-second-opinion", help="Has no effect.")] = False,
     label: LabelOption = None,
     seed: SeedOption = 0,
     replace: Annotated[bool, typer.Option("--replace", help="Use the new model even if it tests worse.")] = False,

@@ -200,7 +200,7 @@ def test_three_photos_do_not_replace_a_good_model_unless_asked_and_there_is_a_wa
     monkeypatch.setattr(training, "_MOST_SHOTS", 2)
     for seed in range(200, 203):
         save_labelled(tmp_path / "few" / f"{seed}.jpg", *compose(seed))
-    good, train = model_file.read_bytes(), ("buds", "train", "few", "--model", model_file, "--no-second-opinion")
+    good, train = model_file.read_bytes(), ("buds", "train", "few", "--model", model_file)
     outcome = cli(*train)
     assert (outcome.code, outcome.out.startswith("The earlier model stays in use")) == (0, True)
     assert model_file.read_bytes() == good

@@ -17,7 +17,7 @@ function logIn() {
 }
 
 // A file may take any time while it moves, so only a standstill ends it. Fetch cannot tell the two apart.
-function upload(address, body, headers) {
+function upload(address, body, headers, showProgress) {
   return new Promise((resolve) => {
     const request = new XMLHttpRequest();
     let timer;
@@ -25,7 +25,10 @@ function upload(address, body, headers) {
       clearTimeout(timer);
       timer = setTimeout(() => request.abort(), waitMs);
     };
-    request.upload.onprogress = () => allow(UPLOAD_STALLED_MS);
+    request.upload.onprogress = ({ loaded, total }) => {
+      allow(UPLOAD_STALLED_MS);
+      showProgress(loaded / total);
+    };
     request.upload.onload = () => allow(SEND_PATIENCE_MS);
     request.onloadend = () => {
       clearTimeout(timer);
@@ -41,11 +44,11 @@ function upload(address, body, headers) {
 }
 
 // As fetch, but asks for the password if the login has ended. Null if the rig is out of reach.
-async function postToRig(address, body, headers = {}) {
+async function postToRig(address, body, headers = {}, showProgress = () => {}) {
   const all = { Accept: "application/json", ...headers };
   const options = { method: "POST", body, headers: all, signal: AbortSignal.timeout(SEND_PATIENCE_MS) };
-  const answer = await (body instanceof FormData ? upload(address, body, all) : fetch(address, options).catch(() => null));
-  return answer?.headers.has("X-Log-In") && (await logIn()) ? postToRig(address, body, headers) : answer;
+  const answer = await (body instanceof FormData ? upload(address, body, all, showProgress) : fetch(address, options).catch(() => null));
+  return answer?.headers.has("X-Log-In") && (await logIn()) ? postToRig(address, body, headers, showProgress) : answer;
 }
 
 // The rig's answer, which has `error` unless all went well.

@@ -1,7 +1,6 @@
 "use strict";
 
 const SMALL_BUD_PX = 70;
-const STALLED_AFTER_MS = 60_000; // without a byte sent or an answer
 const FINGER_PX = 14; // on the screen: a tap this near a circle's middle means that circle
 const byId = (id) => document.getElementById(id);
 const inWords = (buds) => `${buds} bud${buds === 1 ? "" : "s"}`;
@@ -9,26 +8,6 @@ let underWay = false; // the grower has begun something that reloading the page 
 
 class Refusal extends Error {} // the rig has answered, so trying again would not help
 class UnusablePhoto extends Error {} // another must be chosen
-
-// As postToRig, but patient for as long as bytes move: a photo may take minutes over weak Wi-Fi.
-function upload(address, body, showProgress) {
-  return new Promise((resolve) => {
-    const request = new XMLHttpRequest();
-    let stalled;
-    const wait = () => (clearTimeout(stalled), (stalled = setTimeout(() => request.abort(), STALLED_AFTER_MS)));
-    request.upload.addEventListener("progress", ({ loaded, total }) => (wait(), showProgress(loaded / total)));
-    request.addEventListener("loadend", async () => {
-      clearTimeout(stalled);
-      const again = request.status === 401 && (await logIn());
-      resolve(again ? upload(address, body, showProgress) : request.response);
-    });
-    request.open("POST", address);
-    request.responseType = "json";
-    request.setRequestHeader("Accept", "application/json");
-    request.send(body);
-    wait();
-  });
-}
 
 async function checkPhoto(file, mostMb) {
   if (file.size > mostMb * 1e6) {
@@ -43,7 +22,8 @@ async function checkPhoto(file, mostMb) {
 async function send(form, body, showProgress = () => {}) {
   const file = body.get("photo");
   if (file) await checkPhoto(file, form.dataset.mostMb);
-  const { next, error } = (await upload(form.action, body, showProgress)) ?? {};
+  const answer = await postToRig(form.action, body, {}, showProgress);
+  const { next, error } = (await answer?.json().catch(() => null)) ?? {};
   if (error) throw new Refusal(error);
   if (!next) throw new Error("The rig is not answering. Keep this page open, and try again when it is in reach.");
   return next;
