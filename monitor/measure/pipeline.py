@@ -7,16 +7,17 @@ from numpy.typing import NDArray
 
 from models.ellipses import Floats, distance_px
 from models.networks import Network, Networks
-from monitor.measure import trust
+from monitor.measure import trust, uncertainty
 from monitor.measure.berries import NO_OUTLINE, OK, STRAY, Berries, Measurement
 from monitor.measure.candidates import find_candidates
 from monitor.measure.edges import edge_maps, thin
 from monitor.measure.photo_quality import photo_quality
 from monitor.measure.ransac import fit_ellipses
 from monitor.measure.rim import refine
+from monitor.measure.rim_fit import RayFit
 from monitor.values import join_rows
 
-METHOD = 3  # raise it with any change to this package that moves the numbers
+METHOD = 4  # raise it with any change to this package that moves the numbers
 BOXES_PER_BATCH = 32
 LEAST_FITNESS = 0.2
 FOUND_SCORE = 0.5  # a box this sure gets a row even without an outline
@@ -48,17 +49,25 @@ def rough_ellipses(rgb: NDArray[np.uint8], boxes: Floats, hed: Network, seed: in
     return ellipses, fitness
 
 
-def _outline(
+def fitted_outlines(
     rgb: NDArray[np.uint8], boxes: Floats, scores: Floats, networks: Networks, seed: int
-) -> tuple[Berries, Floats]:
+) -> tuple[RayFit, Floats, Floats]:
+    """The exact outlines, with the score of the box and the fitness of the rough ellipse that led to each."""
     rough, fitness = rough_ellipses(rgb, boxes, networks.edges, seed)
     outlined = np.flatnonzero(fitness > LEAST_FITNESS)
     fits, origins = refine(rgb, rough[outlined], networks.rim)
-    scores, fitness = scores[outlined[origins]], fitness[outlined[origins]]
+    return fits, scores[outlined[origins]], fitness[outlined[origins]]
+
+
+def _outline(
+    rgb: NDArray[np.uint8], boxes: Floats, scores: Floats, networks: Networks, seed: int
+) -> tuple[Berries, Floats]:
+    fits, scores, fitness = fitted_outlines(rgb, boxes, scores, networks, seed)
     skins = trust.skin_samples(rgb, fits.ellipses)
     quality = trust.reasons(rgb, fits, scores, fitness, skins)
     kept = trust.distinct(fits, fits.evidence + 20 * scores + 20 * (quality == OK) - 100 * (quality == STRAY))
-    return _berries(fits.ellipses, fits.area_sd_pct, fits.visible, skins, quality)[kept], fits.edge_blur[kept]
+    berries = _berries(fits.ellipses, uncertainty.area_sd_pct(fits, scores), fits.visible, skins, quality)
+    return berries[kept], fits.edge_blur[kept]
 
 
 def _not_outlined(rgb: NDArray[np.uint8], boxes: Floats, outlined: Berries) -> Berries:

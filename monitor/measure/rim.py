@@ -12,7 +12,7 @@ BERRIES_PER_BATCH = 16
 MOST_PASSES = 5
 SETTLED = 0.015  # an outline that moved less than this share of its radius needs no further pass
 LEAST_VISIBLE = 0.2
-HOPELESS_SD_PCT = 70  # further passes seldom make such an outline a trusted one
+HOPELESS_SD_PCT = 12  # further passes seldom make such an outline a trusted one
 ODD_SHAPE_SD = 1.5
 
 
@@ -42,7 +42,7 @@ def _settle(rgb: NDArray[np.uint8], rays: Rays, expected: Expectation, rim: Netw
     for _ in range(MOST_PASSES - 2):
         ellipses = fits.ellipses[moving]
         moved = np.abs(distance_px(guesses, outline_points(ellipses, turns(16)))).max(1) / radius_px(ellipses)
-        promising = (fits.visible > LEAST_VISIBLE) & (fits.area_sd_pct < HOPELESS_SD_PCT)
+        promising = (fits.visible > LEAST_VISIBLE) & (fits.formal_sd_pct < HOPELESS_SD_PCT)
         again = (moved > SETTLED) & _is_near(ellipses, guesses) & promising[moving]
         moving, guesses = moving[again], ellipses[again]
         fits[moving] = fit_rays(_read(rgb, guesses, rim), expected)

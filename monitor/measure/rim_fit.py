@@ -20,9 +20,6 @@ ROUGHNESS = 0.3  # of the outline beyond those harmonics, against its waviness
 LEAST_WAVINESS = 0.0005
 CLEAR_VISIBLE = 0.75
 RAYS_PER_INDEPENDENT_ERROR = 4
-# Real errors over the fit's own estimate, on renders. They have long tails, so it is set to hold 95 % within twice.
-SD_CALIBRATION = 3.3
-SD_GROWTH, MOST_ODDNESS = 1.25, 2  # an outline of odd size is more often half a berry, or two
 STRAY_VARIANCES = 6  # a ray this many variances off has half the weight
 
 _AROUND = turns(RAYS)
@@ -69,7 +66,9 @@ class Expectation:
 @dataclass(frozen=True)
 class RayFit(_Rows):
     ellipses: Floats  # (N, 5), NaN where the rays give none
-    area_sd_pct: Floats
+    formal_sd_pct: Floats  # of the area, if the rays were as good as they claim and the outline is the right one
+    odd_size: Floats  # how much larger it is than the photo's clear berries, in their spread
+    odd_shape: Floats  # how far its elongation is from theirs, in their spread
     visible: Floats  # share of the rays that are the berry's own and lie on its outline
     misfit: Floats  # RMS distance of the edge from the ellipse, as a share of the radius
     waviness: Floats
@@ -124,16 +123,16 @@ def fit_rays(rays: Rays, expected: Expectation) -> RayFit:
         residual = target - (terms @ solution[..., None])[..., 0]
 
     surprise = (sure * np.minimum(residual**2 / variance, 9)).sum(1) + (((solution - prior) / prior_sd) ** 2).sum(1)
-    understated = np.maximum(surprise / (sure.sum(1) + 1), 1)
     on_outline = np.abs(residual) < 4 * np.sqrt(variance) + 0.02
     used = sure * on_outline
     off_ellipse = (residual + solution[:, 5:] @ _WAVES.T) / 2
     points = outline_points(rays.guesses, _AROUND, rays.reach)
     ellipses = conics.to_ellipses(solution[:, :5], rays.guesses[:, :2], _semi_axes(rays.guesses))
-    oddness = np.minimum(np.abs(np.log(area_px2(ellipses)) - expected.log_area) / expected.log_area_sd, MOST_ODDNESS)
     return RayFit(
         ellipses=ellipses,
-        area_sd_pct=100 * SD_CALIBRATION * np.sqrt(covariance[:, 4, 4] * understated) * np.exp(SD_GROWTH * oddness),
+        formal_sd_pct=100 * np.sqrt(covariance[:, 4, 4]),
+        odd_size=(np.log(area_px2(ellipses)) - expected.log_area) / expected.log_area_sd,
+        odd_shape=np.abs(elongation_of(ellipses) - expected.elongation) / expected.elongation_sd,
         visible=(rays.owned * on_outline).mean(1),
         misfit=np.sqrt((used * off_ellipse**2).sum(1) / (used.sum(1) + 1e-6)),
         waviness=np.sqrt(((solution[:, 5:] / 2 / _SPECTRUM)[:, :6] ** 2).mean(1)),

@@ -54,8 +54,8 @@ CARD = Scorecard(
         "loose berries trusted": Target("at least", 0.95, ".0%"),
         "detection F1 at IoU 0.5": Target("at least", None, ".3f", noise=0.005),
         "trusted without a box of their own": Target("at most", 0.05, ".1%", noise=0.003),
-        "clear berries in the field, trusted and within 15 %": Target("at least", 0.85, ".1%", noise=0.01),
-        "marks with a trusted outline": Target("at least", 0.75, ".1%", noise=0.005),
+        "clear berries in the field, trusted and within 15 %": Target("at least", 0.95, ".1%", noise=0.01),
+        "marks with a trusted outline": Target("at least", 0.8, ".1%", noise=0.005),
         "clear berries before a card, trusted and within 15 %": Target("at least", 0.95, ".1%", noise=0.014),
         "outlines of two berries or part of one": Target("at most", 0.02, ".1%", noise=0.011),
     }

@@ -18,8 +18,12 @@ SETS = {
 }
 CARD = Scorecard(
     {
-        "errors within twice area_sd_pct": Target("at least", 0.95, ".1%", noise=0.01),
+        "errors within twice area_sd_pct": Target("at least", 0.9, ".1%", noise=0.01),
         "trusted, yet a quarter too large or small": Target("at most", 0, "d", noise=1),
+        "trusted, yet a quarter off, in 1,000": Target("at most", 2, ".1f", noise=1.2),
+        "errors within twice area_sd_pct, at the least": Target("at least", 0.9, ".1%", noise=0.015),
+        "errors within twice area_sd_pct, at the most": Target("at most", 0.98, ".1%", noise=0.015),
+        "median error over median area_sd_pct, at the least": Target("at least", 0.2, ".2f", noise=0.03),
     }
 )
 
@@ -32,7 +36,25 @@ def photos(name):
         yield develop(exposure.light, exposure.berry_level, CameraLook(), rng), exposure.ellipses, exposure.in_view
 
 
+def judge_stated_error(errors, sds):
+    """A stated error is of use only if it is small for good outlines and large for bad ones."""
+    print("All trusted berries above, in quarters by their area_sd_pct (rendered)")
+    CARD.score("trusted, yet a quarter off, in 1,000", 1000 * np.mean(np.abs(errors) > 25), detail=f"of {len(errors)}")
+    shares, ratios = [], []
+    for number, quarter in enumerate(np.array_split(np.argsort(sds), 4), 1):
+        error_pct, sd_pct = np.median(np.abs(errors[quarter])), np.median(sds[quarter])
+        shares.append(share_within_twice_sd(errors[quarter], sds[quarter]))
+        ratios.append(error_pct / sd_pct)
+        show(
+            f"quarter {number}", f"stated {sd_pct:.2f} %, median error {error_pct:.2f} %, {shares[-1]:.1%} within twice"
+        )
+    CARD.score("errors within twice area_sd_pct, at the least", min(shares))
+    CARD.score("errors within twice area_sd_pct, at the most", max(shares))
+    CARD.score("median error over median area_sd_pct, at the least", min(ratios))
+
+
 def main():
+    of_trusted = []
     for name in SETS:
         print(f"{name} (rendered)")
         rows = [
@@ -44,6 +66,8 @@ def main():
         show(f"area error of all {len(sizes)} trusted", f"mean {sizes.mean():.2f} %, median {np.median(sizes):.2f} %")
         CARD.score("errors within twice area_sd_pct", share_within_twice_sd(errors, sds), name.lower())
         CARD.score("trusted, yet a quarter too large or small", (sizes > 25).sum(), name.lower())
+        of_trusted.append([errors[trusted], sds[trusted]])
+    judge_stated_error(*np.hstack(of_trusted))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ CARD = Scorecard(
     {
         "error of a daily range of 1 %": Target("at most", 0.15, ".3f", noise=0.02),
         "error of its hour": Target("at most", 1, ".2f", noise=0.1),
-        "range in % of the mean day of a bunch that is still": Target("at most", 0.15, ".3f", noise=0.02),
+        "range in % of the mean day of a bunch that is still": Target("at most", 0.08, ".3f", noise=0.02),
     }
 )
 

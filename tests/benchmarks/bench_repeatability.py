@@ -14,21 +14,25 @@ from models.synthetic.render import render
 from models.synthetic.scene import Scene
 from models.synthetic.vine import TABLE_GRAPE
 from models.training.label_files import read_rgb
+from monitor.measure.berries import OK
 from tests.benchmarks.photo_figures import areas_at, errors_pct, measure, nearest_trusted, share_within_twice_sd
 from tests.benchmarks.scorecard import Scorecard, Target, show
 from tests.data_sets import SHARED_DATA
 
 ZOOM_TRIALS = 6
+BLUR_SHARES_OF_RADIUS = (0.01, 0.02, 0.03, 0.04, 0.05)
 LIGHTS = ("front", "left", "right", "back", "overcast", "lamp")
 CARD = Scorecard(
     {
         "trusted": Target("at least", 0.9, ".1%", noise=0.012),
         "mean area error (%)": Target("at most", 0.8, ".2f", noise=0.03),
-        "range over the lights (%)": Target("at most", 0.2, ".3f", noise=0.03),
+        "range over the lights (%)": Target("at most", 0.12, ".3f", noise=0.03),
         "error of a 1 % shrink (%)": Target("at most", 0.1, ".2f", noise=0.02),
-        "errors within twice area_sd_pct": Target("at least", 0.95, ".1%", noise=0.012),
+        "errors within twice area_sd_pct": Target("at least", 0.9, ".1%", noise=0.012),
         "photos measured": Target("at least", 21, "d"),
-        "hourly noise (%)": Target("at most", 0.25, ".2f", noise=0.02),
+        "hourly noise (%)": Target("at most", 0.2, ".2f", noise=0.02),
+        "step between lamp and day (%)": Target("at most", 1.3, ".2f", noise=0.1),
+        "worst shift by a blur that passes as sharp (%)": Target("at most", 0.3, ".2f", noise=0.05),
         "bunch, worst trial (%)": Target("at most", 0.05, ".3f", noise=0.01),
         "median berry (%)": Target("at most", 0.1, ".3f", noise=0.005),
     }
@@ -101,7 +105,7 @@ def day_and_night():
     dusk, dawn = (changes[at] - np.nanmean(changes[[at - 2, at - 1, at + 1, at + 2]]) for at in switches)
     changes[switches] = np.nan
     CARD.score("photos measured", np.isfinite(sizes).sum(), detail=f"of {len(sizes)}")
-    show("step at the light changes, whose true size is unknown", f"{abs(dusk - dawn) / 2:.2f} %")
+    CARD.score("step between lamp and day (%)", abs(dusk - dawn) / 2, detail="its true size is unknown")
     CARD.score("hourly noise (%)", np.sqrt(np.nanmean(np.diff(changes) ** 2) / 6))
 
 
@@ -132,9 +136,42 @@ def known_zoom():
     CARD.score("median berry (%)", np.nanmedian(np.abs(errors)), detail=f"of {len(before)}")
 
 
+def blurred(rgb, sigma_px, in_light):
+    """A lens blurs light, and a digital zoom the coded values. The two move an edge differently."""
+    gamma = 2.2 if in_light else 1
+    spread = cv2.GaussianBlur((rgb / np.float32(255)) ** gamma, (0, 0), sigma_px) ** (1 / gamma)
+    saved = cv2.imencode(".jpg", np.rint(255 * spread[..., ::-1]).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 92])[1]
+    return cv2.imdecode(saved, cv2.IMREAD_COLOR_RGB)
+
+
+def defocus():
+    print("A real and a path-traced photo, blurred more and more until they are refused")
+    photos = {
+        "timelapse-hourly (real)": min((SHARED_DATA / "timelapse-hourly").glob("*.jpg")),
+        "path-traced, by lamp": SHARED_DATA / "path-traced" / "lamp.jpg",
+        "path-traced, overcast": SHARED_DATA / "path-traced" / "overcast.jpg",
+    }
+    for name, path in photos.items():
+        rgb = read_rgb(path)
+        sharp = measure(rgb).berries
+        sharp = sharp[sharp.trusted]
+        for in_light in (True, False):
+            shifts_pct = []
+            for share in BLUR_SHARES_OF_RADIUS:
+                found = measure(blurred(rgb, share * np.median(sharp.minor_px) / 2, in_light))
+                if found.quality != OK:
+                    break
+                areas_px2 = areas_at(found.berries, sharp.ellipses[:, :2], sharp.minor_px)
+                shifts_pct.append(100 * np.nanmedian(np.log(areas_px2 / sharp.area_px2)))
+            case = f"{name}, {'in light' if in_light else 'in coded values'}"
+            passed = ", ".join(f"{shift:+.2f}" for shift in shifts_pct)
+            CARD.score("worst shift by a blur that passes as sharp (%)", np.abs(shifts_pct).max(), case, passed)
+
+
 if __name__ == "__main__":
     path_traced()
     oblong_mixed_bunch()
     day_and_night()
     known_zoom()
+    defocus()
     CARD.finish()

@@ -13,6 +13,7 @@ from monitor.measure.edges import MAP_PX, thin
 from monitor.measure.ransac import fit_ellipses, iterations
 from monitor.measure.rim_fit import Expectation, Rays, expectation_from, fit_rays
 from monitor.measure.trust import distinct
+from monitor.measure.uncertainty import area_sd_pct
 
 
 def random_ellipse(rng):
@@ -109,10 +110,13 @@ def test_a_bumpy_berry_keeps_its_area_when_other_rays_become_sure():
     assert areas_px2[0] == pytest.approx(areas_px2[1], rel=0.002)  # weighted least squares alone differs by 2 %
 
 
+def stated_sd_pct(rays, expected):
+    return area_sd_pct(fit_rays(rays, expected), np.array([0.9]))[0]
+
+
 def test_the_less_is_seen_the_larger_the_stated_uncertainty():
     whole, most, half = (
-        fit_rays(rays_around([0, 0, 160, 150, 0], np.arange(RAYS) < seen), Expectation()).area_sd_pct[0]
-        for seen in (128, 90, 64)
+        stated_sd_pct(rays_around([0, 0, 160, 150, 0], np.arange(RAYS) < seen), Expectation()) for seen in (128, 90, 64)
     )
     assert 3 * whole < most < half
 
@@ -120,7 +124,7 @@ def test_the_less_is_seen_the_larger_the_stated_uncertainty():
 @pytest.mark.parametrize("width_px", [110, 220])
 def test_an_outline_of_odd_size_is_less_certain(width_px):
     expected = expectation_from(reduce(Rays.joined, (rays_around([0, 0, 150 + n, 150, 0]) for n in range(12))))
-    usual, odd = (fit_rays(rays_around([0, 0, px, px, 0]), expected).area_sd_pct[0] for px in (153, width_px))
+    usual, odd = (stated_sd_pct(rays_around([0, 0, px, px, 0]), expected) for px in (153, width_px))
     assert odd > 3 * usual
 
 
