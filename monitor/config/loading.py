@@ -61,7 +61,7 @@ def checked(path: Path, values: Any) -> Config:
     try:
         return Config.model_validate(values, context={"folder": path.parent})
     except ValidationError as error:
-        raise InputError(f"Nothing was saved, because {_cause(error.errors()[0])}.") from None
+        raise InputError(f"Nothing was saved: {_cause(error.errors()[0])}.") from None
 
 
 def template() -> bytes:

@@ -44,7 +44,7 @@ class DoseMemory:
 def dose_at_dawn(
     memory: DoseMemory, found: Findings, series: Series, probe: Probe, window: Window, latest_s: float
 ) -> tuple[DoseMemory, Dose | None]:
-    """It rests on nothing after the dawn, so it stays the same all day. None until an amount of water is known."""
+    """It rests on no reading after the dawn, so it stays the same all day. None until an amount of water is known."""
     end_s = min(window.start_s, latest_s + 1)  # a dawn cannot show the result of a watering during its own hours
     if found.stage.resting or found.settings.cycle_only:
         return DoseMemory(), None
@@ -64,9 +64,13 @@ def dose_at_dawn(
     )
     timer_total = timer.daily_minutes if timer and by_timer is not None and memory.unit == MINUTES else by_timer
     dosing = dose.pass_day(memory.dosing, _with_sizes(day, found), timer_total)
-    morning = memory.morning if found.unread == Ground.BEFORE_DAWN else _morning(found, timer, soil_share)
+    morning = memory.morning if found.unread == Ground.BEFORE_DAWN else _morning(found, soil_share)
+    # The total is for the coming day, so it keeps to whatever the grower sets during that day.
+    coming = found.settings.timers.at(window.start_s + DAY_S)
+    if coming:
+        morning = replace(morning, least=coming.min_daily_minutes or 0.0, most=coming.max_daily_minutes)
     daily = None
-    if dosing.timing:
+    if dosing.timing and (coming or not timer):
         dosing, daily = _daily(dosing, morning)
     memory = replace(memory, dosing=dosing, morning=morning)
     if not memory.unit:
@@ -151,14 +155,10 @@ def _with_sizes(day: WaterDay, found: Findings) -> WaterDay:
     return replace(day, growth=dawn.growth, dip=dawn.dip, noise=noise)
 
 
-def _morning(found: Findings, timer: Timer | None, soil_share: float | None) -> Morning:
+def _morning(found: Findings, soil_share: float | None) -> Morning:
     ground = decide(replace(found, later=None, later_soil=found.soil))
     course, is_ripe = found.course, bool(found.stage.ripening)
-    morning = Morning(
-        soil_is_wet=found.soil.has_stayed_wet,
-        least=(timer and timer.min_daily_minutes) or 0.0,
-        most=timer.max_daily_minutes if timer else None,
-    )
+    morning = Morning(soil_is_wet=found.soil.has_stayed_wet)
     if is_ripe:
         is_well = soil_share is not None and ground != Ground.SHRIVEL
         thirsty, blind = found.soil.past_threshold, soil_share is None

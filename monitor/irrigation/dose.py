@@ -156,12 +156,14 @@ def daily_total(dosing: Dosing, morning: Morning) -> tuple[Dosing, Total]:
     if wanted.basis == Basis.RESPONDED:  # it has been learned from a vine that was too thirsty to tell much
         dosing = replace(dosing, balance=Balance.around(_USE_AFTER_RESPONSE * timing.usual, _SPREAD_AFTER_RESPONSE))
     given = dosing.week[-1].by_timer
+    # A valve that stuck open, or a slip in the log, must not hold the total up.
+    meant = min(given, max([LARGEST_STEP * timing.usual, *(one.amount for one in timing.advised[-1:])]))
     # After a pause under a plan, or a missed shot, it may go straight back to the usual total.
-    stepped = min(max(wanted.amount, given / LARGEST_STEP), max(given * LARGEST_STEP, timing.usual))
+    stepped = min(max(wanted.amount, meant / LARGEST_STEP), max(meant * LARGEST_STEP, timing.usual))
     stepped = stepped if stepped > _NOT_WORTH_A_RUN * timing.usual else 0.0
     most = morning.most or _WITHOUT_CEILING * timing.start
     allowed = min(max(stepped, morning.least), most)
-    total = Total(allowed, wanted.basis, is_limited=allowed != stepped)
+    total = Total(allowed, wanted.basis, is_limited=allowed != stepped and allowed in (morning.least, morning.most))
     usual = min(max(timing.usual, morning.least), most)
     return replace(dosing, timing=replace(timing, usual=usual, advised=(*timing.advised, total)[-2:])), total
 
@@ -189,7 +191,7 @@ def _timed(timing: Timing, week: tuple[WaterDay, ...]) -> Timing:
         timing,
         usual=timing.usual if is_generous else usual,
         days=timing.days + 1,
-        saved=timing.saved + timing.start - day.given,
+        saved=timing.saved + timing.start - max(day.given, day.by_timer),
         generous_days=timing.generous_days + is_generous,
     )
 

@@ -25,6 +25,7 @@ _WHY = {
     Basis.WET_SOIL: "The soil is wet, so more would not help.",
     Basis.WEATHER: "The berries are ripening and no soil probe works, so this is only an estimate from the weather.",
 }
+_USUAL = "There is no sign of thirst, and that is a little under the usual total for this weather."
 _WATERLOGGED = "The probe has been waterlogged for days. Check the drainage, and give less."
 
 
@@ -73,7 +74,10 @@ class Dose:
         """The order with its reasons."""
         sentences = []
         if daily := self.daily:
-            sentences = [self.order, _WHY.get(daily.basis) or f"That steers the stress into the band of {daily.band}."]
+            why = _WHY.get(daily.basis) or f"That steers the stress into the band of {daily.band}."
+            if daily.basis == Basis.LESS and daily.amount >= daily.yesterday:
+                why = _USUAL
+            sentences = [self.order, why]
             sentences += ["Your floor or ceiling holds it there."] * daily.is_limited
         return " ".join(sentences + [_WATERLOGGED] * self.is_waterlogged)
 

@@ -2,6 +2,7 @@
 
 import calendar
 import math
+import re
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
@@ -101,10 +102,11 @@ def plan_of(stress: str | tuple[float, float] | None) -> Plan:
     """One band for the whole season, from `mild`, `1.4-2.2` or a pair of numbers."""
     if stress is None:
         return ()
-    if isinstance(stress, str) and stress == "mild":
+    if isinstance(stress, str) and stress.strip().casefold() == "mild":
         return (Part(MILD),)
     try:
-        low, high = map(float, stress.split("-") if isinstance(stress, str) else stress)
+        ends = re.split("-|\N{EN DASH}| to ", stress.replace(",", ".")) if isinstance(stress, str) else stress
+        low, high = map(float, ends)
     except (TypeError, ValueError):
         raise InputError("Give the band of stress as two numbers, such as 1.4-2.2, or as `mild`.") from None
     return (Part(Band(low, high)),)

@@ -25,7 +25,13 @@ NOTES_SHOWN = 100
 LONGEST_SNOOZE_DAYS = 60
 _LONGEST_WAIT_S = 24 * 3600  # of a note that a phone could not send at first
 # These change how the rig works from then on.
-_NOT_FOR_STAFF = (NoteKind.DORMANT, NoteKind.NEW_SEASON, NoteKind.CALIBRATED, NoteKind.DIARY_CHECKED)
+_NOT_FOR_STAFF = (
+    NoteKind.PICKED,
+    NoteKind.DORMANT,
+    NoteKind.NEW_SEASON,
+    NoteKind.CALIBRATED,
+    NoteKind.DIARY_CHECKED,
+)
 _KINDS = {
     NoteKind.WATERED: "Watered",
     NoteKind.THINNED: "Thinned the bunch",

@@ -155,7 +155,7 @@ def excluded() -> str:
 def restore(number: int) -> ResponseReturnValue:
     with page().reading() as snapshot:
         is_there = any(one.id == number for one in snapshot.exclusions)
-    with undoable("It counts again, in every figure.", "That was restored already."):
+    with undoable("That exclusion is taken back.", "That was restored already."):
         if is_there:
             diary.remove_exclusion(page().store, number)
     page().update()

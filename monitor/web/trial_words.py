@@ -34,7 +34,7 @@ _WATERS = (Quantity.WATER_LITRES, Quantity.WATER_MINUTES, Quantity.WATERINGS)
 _WHY_MISSING = {
     (Quantity.WIDTH_MM,): "There is no width, since millimetres need a scale.",
     (Quantity.STRESS,): "There is no stress, which needs a week of photos that include dawn.",
-    _WATERS: "No watering is noted in these days.",
+    _WATERS: "Water is compared only where waterings are on record for every zone, and some fall in these days.",
 }
 
 

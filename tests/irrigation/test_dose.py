@@ -144,7 +144,19 @@ def test_no_day_takes_the_total_beyond_the_step_or_the_limits(given_minutes, gro
     dosing = pass_day(dosing, WaterDay(((0, given_minutes),), given_minutes, growth=growth, dip=dip), 30)
     after, total = daily_total(dosing, Morning(is_thirsty=is_thirsty, band=band, least=8, most=90))
     assert 8 <= total.amount <= 90
-    assert total.is_limited or given_minutes / 2 <= total.amount <= max(2 * given_minutes, after.timing.usual)
+    meant = min(given_minutes, 2 * after.timing.usual)
+    assert total.is_limited or meant / 2 <= total.amount <= max(2 * given_minutes, after.timing.usual)
+
+
+def test_one_flood_does_not_hold_the_total_up():
+    flooded = pass_day(steady(), WaterDay(((2 * HOUR_S, 1000),), 1000, 1, growth=3, dip=1, noise=0.1), 30)
+    _, total = daily_total(flooded, Morning())
+    assert total.amount <= 31 and not total.is_limited
+
+
+@pytest.mark.parametrize("typed", ["1.4-2.2", "1,4-2,2", "1.4 to 2.2", " 1.4 \N{EN DASH} 2.2"])
+def test_a_band_is_read_as_it_is_typed(typed):
+    assert plan_of(typed) == (Part(Band(1.4, 2.2)),)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from monitor.record import diary
 from monitor.record.berries.series import load_days
 from monitor.record.snapshot import Bunch
 from monitor.record.water.checks import water_problems
-from monitor.record.water.given import water_given
+from monitor.record.water.given import known_since, water_given
 from monitor.record.water.reports import Report, take_report
 from monitor.record.water.summary import numbers_of
 from monitor.record.water.timers import diary_entries
@@ -100,6 +100,36 @@ def test_a_timer_that_is_set_anew_keeps_its_past(store):
     before = [day.dose for day in ask(store, load_days, Bunch("row", "row"))]
     advise(store, config_with(timer=TIMER | {"daily_minutes": 60}), now)
     assert [day.dose for day in ask(store, load_days, Bunch("row", "row"))] == before and before[-1].daily
+
+
+def described_late(store, *timers):
+    """The last day's dose, after each timer has been saved in turn on the afternoon of that day."""
+    _, now = rig(store, curve([6] * 12)[: 11 * 24 + 14])
+    for number, timer in enumerate(timers, 1):
+        advise(store, config_with(timer=timer), now + timedelta(minutes=number))
+    return ask(store, load_days, Bunch("row", "row"))[-1].dose
+
+
+@pytest.mark.parametrize("slips", [[], [TIMER | {"daily_minutes": 300}], [TIMER | {"daily_minutes": 40}, None]])
+def test_a_slip_in_the_first_description_is_forgotten_and_nothing_is_saved_yet(store, slips):
+    daily = described_late(store, *slips, TIMER).daily
+    assert (daily.start, daily.yesterday, daily.saved) == (30, 30, 0)
+
+
+def test_a_first_description_that_is_undone_leaves_no_total(store):
+    assert described_late(store, TIMER, None) is None
+
+
+def test_following_the_first_advice_is_no_slip_and_a_new_ceiling_holds_today(store):
+    daily = described_late(store, TIMER, TIMER | {"daily_minutes": 18, "max_daily_minutes": 20}).daily
+    assert (daily.start, daily.amount, daily.is_limited) == (30, 20, True)
+
+
+def test_the_water_is_known_only_since_the_timer_was_described(store):
+    _, now = rig(store)
+    assert ask(store, known_since, "south", START) is None
+    advise(store, config_with(timer=TIMER), now)
+    assert ask(store, known_since, "south", START) == (now - 7 * DAY).replace(hour=0, minute=0)
 
 
 def test_the_generous_watering_is_asked_for_once(store):

@@ -18,7 +18,7 @@ from monitor.fruit.trials import (
 from monitor.record.fruit.days import BunchDay, daily_values, last_season_days
 from monitor.record.fruit.trials import groups_of, vine_of
 from monitor.record.snapshot import Bunch, Snapshot
-from monitor.record.water.given import water_given
+from monitor.record.water.given import known_since, water_given
 
 _CONTROL_NAME = "control"
 
@@ -130,8 +130,12 @@ class _Pair:
         first, last = min(own[0].date for own in seen), max(own[-1].date for own in seen)
         midnight = datetime.combine(first, datetime.min.time(), self.snapshot.timezone())
         last_photo = max(own[-1].readings[-1]["time"] for own in seen)
-        span = max(start, midnight), min(end, last_photo)
-        given = {zone: water_given(self.snapshot, zone, *span) for zones in self.zones for zone in zones}
+        begins = {zone: known_since(self.snapshot, zone, max(start, midnight)) for zone in set.union(*self.zones)}
+        if None in begins.values():  # water that nobody noted must not pass for none
+            return
+        since = max(filter(None, begins.values()))
+        first = max(first, since.astimezone(self.snapshot.timezone()).date())
+        given = {zone: water_given(self.snapshot, zone, since, min(end, last_photo)) for zone in begins}
         if not any(one.waterings for one in given.values()):
             return
         amounts: dict[Quantity, dict[str, float | None]] = {

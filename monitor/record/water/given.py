@@ -36,6 +36,16 @@ def water_given(snapshot: Snapshot, zone: str, start: datetime, end: datetime) -
     )
 
 
+def known_since(snapshot: Snapshot, zone: str, start: datetime) -> datetime | None:
+    """From when on after `start` the zone's water is on record. None if it has no timer, and no watering was noted."""
+    noted_s = [note.time_s for note in runs_of(snapshot, zone)]
+    timed_s = next((since_s for since_s, timer in timers_of(snapshot, zone).periods if timer), None)
+    if timed_s is None:
+        return start if noted_s else None
+    is_complete = any(time_s < timed_s for time_s in noted_s) or timed_s <= start.timestamp()
+    return start if is_complete else datetime.fromtimestamp(timed_s, start.tzinfo)
+
+
 def _total(amounts: Sequence[float | None]) -> float | None:
     known = [amount for amount in amounts if amount is not None]
     return sum(known) if len(known) == len(amounts) else None

@@ -65,6 +65,8 @@ def _on_plan(advice: ZoneAdvice) -> str:
     if first.band:
         standing = f" The vine is {first.standing}." if first.standing else ""
         return f"The plan is a stress of {first.band}.{standing} No real vine has checked a plan."
+    if advice.resting:
+        return "The plan has ended for this season."
     if first.ripe:
         return "The plan has ended with veraison."
     return (

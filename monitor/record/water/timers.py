@@ -3,21 +3,23 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import groupby
 
 from sqlalchemy import select
 
 from monitor.config.advice import ZoneSettings
+from monitor.irrigation.dose import LARGEST_STEP
 from monitor.irrigation.timers import Timer, Timers
-from monitor.readings import DAY_S, Note, NoteKind
+from monitor.readings import Note, NoteKind
 from monitor.record.setup import Setup
 from monitor.record.snapshot import Snapshot
 from monitor.record.water.notes import as_note, notes_of
 from monitor.store.advice_tables import NoteRow
 from monitor.store.tables import SetupRow
 
-_RAN_BEFORE_S = 7 * DAY_S  # a timer is described once it runs, and a total needs some days to go by
+_RAN_BEFORE = timedelta(days=7)  # a timer is described once it runs, and a total needs some days to go by
+_SLIP_NOTICED_WITHIN = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,38 @@ def timers_of(snapshot: Snapshot, zone: str) -> Timers:
     """The rig's first settings also hold for any photos that it imported from before them."""
     if (settings := settings_of(snapshot, zone)) is None:
         return Timers()
-    periods: list[tuple[float, Timer | None]] = []
-    for since_s, setup in _setups(snapshot):
+    setups, changes = _setups(snapshot), list[tuple[datetime, Timer | None]]()
+    for since, setup in setups:
         named = [one for one in setup.zones if one.name == zone]
         former = named or [one for one in setup.zones if set(one.bunches) & set(settings.bunches)]
         timer = former[0].timer.build() if former and former[0].timer else None
-        if timer != (periods[-1][1] if periods else None):
-            was_running = not periods and timer is not None and not timer.reports
-            periods.append((since_s - _RAN_BEFORE_S * was_running, timer))
+        if timer != (changes[-1][1] if changes else None):
+            changes.append((since, timer))
+    while changes and _began_with_a_slip(changes):
+        del changes[0]
+    periods = [(since.timestamp(), timer) for since, timer in changes]
+    if changes:
+        since, first = changes[0]
+        if since == setups[0][0]:
+            periods[0] = (-math.inf, first)
+        elif first and not first.reports:
+            periods[0] = (_midnight_before(since - _RAN_BEFORE, snapshot.timezone()).timestamp(), first)
     return Timers(tuple(periods), takes_requests=settings.watering is not None)
+
+
+def _began_with_a_slip(changes: list[tuple[datetime, Timer | None]]) -> bool:
+    """Whether the first description was soon taken back, or changed by more than any advice would ask."""
+    (since, first), *later = changes
+    if first is None:
+        return True
+    if not later or later[0][0] - since > _SLIP_NOTICED_WITHIN:
+        return False
+    second = later[0][1]
+    return second is None or not 1 / LARGEST_STEP <= second.daily_minutes / first.daily_minutes <= LARGEST_STEP
+
+
+def _midnight_before(moment: datetime, timezone: tzinfo) -> datetime:
+    return datetime.combine(moment.astimezone(timezone).date(), time(), timezone)
 
 
 def routine_ids(snapshot: Snapshot, zone: str) -> set[int]:
@@ -99,12 +124,11 @@ def diary_entries(snapshot: Snapshot) -> list[list[NoteRow]]:
     return list(entries.values())
 
 
-def _setups(snapshot: Snapshot) -> list[tuple[float, Setup]]:
+def _setups(snapshot: Snapshot) -> list[tuple[datetime, Setup]]:
     if "setups" not in snapshot.memo:
         rows = snapshot.session.scalars(select(SetupRow).order_by(SetupRow.id)).all()
         # Only settings with a timer are worth reading, and a rig may have had hundreds.
         setups = (Setup.model_validate_json(row.setup) if '"timer"' in row.setup else Setup() for row in rows)
-        starts_s = [-math.inf, *(row.since.timestamp() for row in rows[1:])]
-        snapshot.memo["setups"] = list(zip(starts_s, setups, strict=False))
-    found: list[tuple[float, Setup]] = snapshot.memo["setups"]
+        snapshot.memo["setups"] = list(zip((row.since for row in rows), setups, strict=True))
+    found: list[tuple[datetime, Setup]] = snapshot.memo["setups"]
     return found
