@@ -22,6 +22,7 @@ from monitor.files.log_columns import (
 from monitor.files.sensors import FileOptions, numbers_in, read_clock
 from monitor.files.table import Table
 from monitor.files.times import epoch_seconds
+from monitor.files.watering_columns import is_like_a_total
 from monitor.hand_readings import ByHand
 from monitor.readings import Floats, Readings
 from monitor.sensor_quality import OK, Quantity, qualities
@@ -40,7 +41,6 @@ from monitor.sensor_units import (
 _WRITTEN_BY_EXPORT = ("vpd_kpa", "quality")
 _UNIT_COLUMNS = ("unit", "units", "unit_of_measurement")
 _REPEATED_AT_MOST = 0.1  # of the times
-_RISES_OF_A_TOTAL = 4  # amounts that rise so often and never fall are more likely a meter's total
 
 
 @dataclass(frozen=True)
@@ -121,8 +121,7 @@ def _unit_of(measure: Measure, title: str, said: list[str], numbers: Floats) -> 
     if isinstance(measure, ByHand):
         return stated or stored
     if isinstance(measure, Amount):
-        steps = np.diff(numbers)
-        if (steps >= 0).all() and (steps > 0).sum() >= _RISES_OF_A_TOTAL:
+        if is_like_a_total(numbers):
             question = f"'{title}' never falls, like a meter's total. If each row is one watering, confirm its unit."
             raise QuestionError(question, "--unit", f"{measure}={(stated or stored).name}")
         return stated or stored

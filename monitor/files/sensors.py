@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone, tzinfo
+from itertools import groupby
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -25,11 +26,12 @@ from monitor.files.times import (
     skips_no_hour,
     standard_offset_s,
 )
+from monitor.files.watering_columns import amount_in, waterings_in
 from monitor.hand_readings import ByHand
 from monitor.measure.photo_files import DateOrder
 from monitor.readings import DAY_S, HOUR_S, Note, NoteKind, Readings, Series, vapour_pressure_deficit_kpa
 from monitor.sensor_quality import Quantity
-from monitor.sensor_units import Amount, stated_unit
+from monitor.sensor_units import stated_unit
 
 MAX_SENSOR_DAYS = 400_000
 
@@ -127,19 +129,21 @@ def _read(table: Table, clock: pd.DataFrame, how: FileOptions, remarks: list[str
     if how.columns:
         sizes = chosen_sizes(columns, how.columns)
     else:
-        sizes, others = find_sizes(columns, table.has_header)
+        sizes, others = find_sizes([one for one in columns if not amount_in(one.heading)], table.has_header)
         remarks += [f"Not judged as sizes: {listed(others)}. --column overrules this."] if others else []
     if sum(np.ptp(column.readings.times_s) for column in sizes) > MAX_SENSOR_DAYS * DAY_S:
         raise InputError(f"it spans more than {MAX_SENSOR_DAYS:,} sensor-days. Check its dates, or split it.")
-    return SeriesFile(
-        dict(_series(sizes, columns, _pressures(sizes, columns, remarks))),
-        _understood(sizes, len(table.cells), local),
-        remarks,
-    )
+    notes = _pressures(sizes, columns, remarks)
+    for sensor, own in groupby(columns, lambda column: column.sensor):
+        notes[sensor] = waterings_in(list(own), remarks) + notes.get(sensor, ())
+    return SeriesFile(dict(_series(sizes, columns, notes)), _understood(sizes, len(table.cells), local), remarks)
 
 
 def _in_stored_unit(column: Column, unit_texts: list[str]) -> Column:
-    if column.role in _AIR and (unit := stated_unit(_AIR[column.role], unit_texts)):
+    measure = _AIR.get(column.role) or amount_in(column.heading)
+    # Only a unit in brackets overrules the one in a watering's own heading.
+    texts = unit_texts if column.role in _AIR else re.findall(r"[(\[].*?[)\]]", " ".join(unit_texts))
+    if measure and (unit := stated_unit(measure, texts)):
         return replace(column, readings=Readings(column.readings.times_s, unit.convert(column.readings.values)))
     return column
 
@@ -262,27 +266,15 @@ def _pressures(sizes: list[Column], columns: list[Column], remarks: list[str]) -
 
 
 def _series(
-    sizes: list[Column], columns: list[Column], pressures: dict[str, tuple[Note, ...]]
+    sizes: list[Column], columns: list[Column], notes: dict[str, tuple[Note, ...]]
 ) -> Iterator[tuple[str, Series]]:
     judged = set(sizes)
     by_role = {(one.sensor, one.role): one.readings for one in reversed(columns) if one not in judged}
     one_heading = len({column.heading for column in sizes}) == 1
     for column in sizes:
         air = (by_role.get((column.sensor, role), Readings()) for role in (Role.TEMPERATURE, Role.HUMIDITY, Role.VPD))
-        notes = _waterings(column.sensor, columns) + pressures.get(column.sensor, ())
-        series = replace(_with_air(column.readings, *air), notes=notes)
+        series = replace(_with_air(column.readings, *air), notes=notes.get(column.sensor, ()))
         yield column.sensor if column.sensor and one_heading else column.name, series
-
-
-def _waterings(sensor: str, columns: list[Column]) -> tuple[Note, ...]:
-    def given(amount: Amount) -> dict[float, float]:
-        own = [one.readings for one in columns if one.sensor == sensor and one.heading.casefold() == amount]
-        pairs = (pair for one in own for pair in zip(one.times_s.tolist(), one.values.tolist(), strict=True))
-        return {time_s: value for time_s, value in pairs if value > 0}
-
-    minutes, litres = given(Amount.MINUTES), given(Amount.LITRES)
-    times_s = sorted(minutes | litres)
-    return tuple(Note(at_s, NoteKind.WATERED, minutes.get(at_s), litres.get(at_s), is_logged=True) for at_s in times_s)
 
 
 def _with_air(sizes: Readings, temperature: Readings, humidity: Readings, vpd: Readings) -> Series:

@@ -12,6 +12,7 @@ from monitor.config.editing import Edits, edited
 from monitor.config.loading import parse_config, read_config
 from monitor.config.settings import Config
 from monitor.config.timer import MOST_PARTS
+from monitor.config.water import LONGEST_WATERING_MINUTES
 from monitor.errors import InputError
 from monitor.irrigation.plan import MILD
 from monitor.web.saving import CHANGED_ELSEWHERE, on_file, saving, version_of
@@ -148,6 +149,8 @@ def _plan() -> str | list[dict[str, object]] | None:
     for row in range(MOST_PARTS):
         day, month = (request.form.get(f"{field}_{row}", "").strip() for field in ("day", "month"))
         if day or month or any(request.form.get(f"{end}_{row}", "").strip() for end in ("low", "high")):
+            if bool(day) != bool(month):
+                raise InputError("Give both the day and the month on which a part of the plan begins, or neither.")
             in_mpa, what = bool(request.form.get(f"in_mpa_{row}")), "both ends of each band"
             band = [_number(f"{end}_{row}", what, required=True, signed=in_mpa) for end in ("low", "high")]
             start: dict[str, object] = {"from": f"{day} {month}"} if day or month else {}
@@ -165,4 +168,8 @@ def _number(field: str, what: str, *, required: bool = False, signed: bool = Fal
     if not re.fullmatch(r"\d{1,6}(?:\.\d{1,6}|,\d\d?)?", text.removeprefix("-") if signed else text):
         raise InputError(f"Give {what} as a plain number, such as 20 or 1.5.")
     number = float(text.replace(",", "."))
+    if number == 0:
+        raise InputError(f"Give {what} as a number above 0.")
+    if field.endswith("minutes") and number > LONGEST_WATERING_MINUTES:
+        raise InputError(f"Give {what} as at most {LONGEST_WATERING_MINUTES} minutes, which is a whole day.")
     return int(number) if number.is_integer() else number

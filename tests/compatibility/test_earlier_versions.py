@@ -24,6 +24,7 @@ from monitor.measure.photos import read_photo
 from monitor.record.buds.labels import Mark
 from monitor.record.buds.marks import save_marks
 from monitor.record.buds.uploads import set_keep
+from monitor.record.fruit.trials import PLACE_COLUMNS
 from monitor.store.database import Store
 from tests.fakes import discs
 from tests.fakes.rigs import SetClock, exported
@@ -106,9 +107,10 @@ def test_its_bud_count_takes_marks_and_a_number_to_keep(written, cli, tmp_path):
 def test_its_tables_need_no_configuration(written, cli):
     for table in ("bunches", "photos", "days"):
         lines = cli("export", table, "--timezone", "Europe/Paris").out.splitlines()
-        assert list(csv.DictReader(lines)) == list(
-            csv.DictReader(cli("--config", "old.yaml", "export", table).out.splitlines())
-        )
+        configured = list(csv.DictReader(cli("--config", "old.yaml", "export", table).out.splitlines()))
+        # Version 0.1 kept its zones in the file alone, so only the file can name them.
+        places = [{name: row[name] for name in PLACE_COLUMNS if name in row} for row in configured]
+        assert [row | place for row, place in zip(csv.DictReader(lines), places, strict=True)] == configured
         assert len(lines) == len(written[table]) + 1
 
 

@@ -72,7 +72,14 @@ def test_a_refused_form_changes_nothing(site):
     rig = site(zones=[ZONES[0] | {"deficit_pct": 3}])
     before, form = rig.page.config_path.read_text(), form_of(rig.client, "south")
     limits = {"way": "both", "minutes": "20", "reports": "yes", "min_daily_minutes": "9", "max_daily_minutes": "50"}
-    for wrong, why in (({"at": "noon"}, "07:30"), ({"daily_minutes": ""}, "plain number"), (limits, "never both")):
+    for wrong, why in (
+        ({"at": "noon"}, "07:30"),
+        ({"daily_minutes": ""}, "plain number"),
+        ({"max_daily_minutes": "0"}, "the ceiling as a number above 0"),
+        ({"daily_minutes": "3000"}, "minutes in a day as at most 1440"),
+        ({"plan": "own", "month_0": "June", "low_0": "1.4", "high_0": "2"}, "both the day and the month"),
+        (limits, "never both"),
+    ):
         assert why in words(rig.client.post("/watering?zone=south", data=form | wrong))
     assert rig.page.config_path.read_text() == before and rig.client.get("/watering?zone=north").status_code == 404
     rig.client.post("/watering?zone=south", data=form | {"way": "hand", "plan": "mild"})
