@@ -25,6 +25,7 @@ _CALLS_AFTER_A_WEEK = 0.75  # of `watch`, which neither heat nor damp nor a knoc
 _CALL_STANDS = 0.5
 _MORE_LIKELY_THAN_NOT = 0.5
 _WORTH_A_LOOK = 0.45
+_NOT_RULED_OUT = 0.05  # the top of the stated interval
 _STEM_WORTH_A_LOOK = 0.7  # while it grows; from real firs
 # Changes of size, in usual dips. They are assumed, and were tried on simulated vines.
 _SLIGHT = 0.15  # more than the noise of a dawn
@@ -172,6 +173,8 @@ def _at_dawn(found: Findings) -> Ground:
     is_unplanned_loss = course.deficit.size > _NOTABLE * found.scale and not found.band
     if dawn.hidden_loss or (dawn.loss_may_be_movement and is_unplanned_loss):
         return Ground.MAY_HAVE_MOVED
+    if _lost_size_overnight(found) and chance > _NOT_RULED_OUT:
+        return Ground.MAY_BE_THIRSTY
     if course.share_of_control is not None and not found.band:
         return Ground.BEHIND_CONTROL
     if not course.known_watered:
@@ -215,6 +218,11 @@ def _is_worth_a_look(found: Findings, belief: Belief) -> bool:
     """Without the air or a control, berries' deep dips may be heat or thirst, so they are never `ok`."""
     chance = found.chance_of_thirst(belief, or_of_heat=found.settings.berries and not found.band)
     return chance > (_STEM_WORTH_A_LOOK if found.is_growing_stem else _WORTH_A_LOOK)
+
+
+def _lost_size_overnight(found: Findings) -> bool:
+    """One such night is more often a knock than thirst, but berries that shrank are not called well."""
+    return found.settings.berries and not found.band and (found.dawn.growth or 0) < -_CLEAR * found.scale
 
 
 def _when_thirsty(found: Findings, ground: Ground) -> Ground:

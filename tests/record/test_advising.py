@@ -175,9 +175,9 @@ def test_changed_settings_read_the_days_again(store):
     now = store_index(store, curve([1] * 13, [2] * 9 + [4.4] * 4), "a")
     store_index(store, curve([1] * 13), "b")
     advise(store, rig("a", "b"), now)
-    assert rows(store, "days")[11]["state"] == "ok"
+    assert rows(store, "days")[11]["state"] == "watch"  # without a control, deep dips may be heat
     advise(store, rig("a", "b", zones=[{"name": "south", "bunches": ["a"], "reference": "b"}]), now)
-    assert rows(store, "days")[11]["state"] in ("watch", "irrigate")
+    assert rows(store, "days")[11]["state"] == "irrigate"
 
 
 def test_a_new_segment_is_not_a_deficit(store):
