@@ -27,6 +27,7 @@ _LEAST_LIGHT_SHARE = 1 / 8  # of the photos
 _UNTHINNED_PHOTOS = 12  # the latest
 _SURE_STEP_SD = 3
 _CLIP_MEDIANS = 3
+_USUAL_CORNER_PCT = 0.4  # what a simulated vine's turn at sunrise feigns, until the real one's has been seen
 
 
 @dataclass(frozen=True)
@@ -96,9 +97,9 @@ def _steadiest_light(distance: NDArray[np.float64], least: int) -> NDArray[np.bo
 
 def estimate_bias_pct(history: History, so_far_pct: float, age_h: float) -> float:
     """The second light's reading minus the first's, from the switches in the history."""
-    runs = _switches(history, before=2, after=2)
-    if not len(runs) and (age_h < _FIRST_DAY_H or not so_far_pct):
-        runs, so_far_pct = _switches(history, before=2, after=1), 0.0  # a first guess, at the first switch
+    runs, corner_pct = _switches(history, before=2, after=2), _corner_pct(history)
+    if not len(runs) and (age_h < _FIRST_DAY_H or not so_far_pct):  # a first guess, at the first switch
+        runs, so_far_pct, corner_pct = _switches(history, before=2, after=1), 0.0, _USUAL_CORNER_PCT
     if not len(runs):
         return so_far_pct
     weights, light = smooth_cancelling_weights(history.time_h[runs]), history.second_light[runs]
@@ -108,7 +109,7 @@ def estimate_bias_pct(history: History, so_far_pct: float, age_h: float) -> floa
     sides = _dawns_and_dusks(history, runs)
     bias = np.mean([_clipped_mean(steps[side]) for side in sides])
     spread = np.sum([np.mean(unit_step[side] ** -2) / side.sum() for side in sides]) / len(sides) ** 2
-    variance = spread * _noise_between_switches_pct(history) ** 2 + _corner_pct(history) ** 2 / 3
+    variance = spread * _noise_between_switches_pct(history) ** 2 + corner_pct**2 / 3
     sure = _SURE_STEP_SD**2 * variance
     return float(bias if bias**2 >= sure else bias**3 / sure)  # a doubtful step corrects little
 

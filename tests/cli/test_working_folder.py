@@ -72,7 +72,7 @@ def test_the_bud_trainer_starts_after_the_folder_has_gone(started_in, store):
         marking = requests.post(page + "photos", files={"photo": ("a.png", discs.png())}).url
         requests.post(marking, {"marks": "[[60, 60, 40]]"}).raise_for_status()
         requests.post(page).raise_for_status()
-        wait_until(lambda: "notice error" in requests.get(page).text)
+        wait_until(lambda: re.search(r'notice error"[^>]*>\s*\w', requests.get(page).text))
         assert "Mark at least" in requests.get(page).text
 
 
