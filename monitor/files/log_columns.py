@@ -27,8 +27,8 @@ _SUGGESTS: dict[Measure, str] = {
     Quantity.SUCTION: r"^(?!.*(?:stem|leaf)).*potential|tension|suction|\bpsi\b|watermark",
     Amount.MINUTES: r"duration|run ?time",
     Amount.LITRES: r"\b(?:litre|liter|gallon)s\b",
-    ByHand.STEM: r"stem.*potential|\bswp\b",
-    ByHand.LEAF: r"leaf.*potential|\blwp\b",
+    ByHand.STEM: r"stem.*(?:potential|bar|[mk]pa)|\bswp\b",
+    ByHand.LEAF: r"leaf.*(?:potential|bar|[mk]pa)|\blwp\b",
     ByHand.CALLIPER: r"call?iper",
 }
 

@@ -67,6 +67,13 @@ def test_the_first_of_two_like_columns_is_named(read):
     assert "taken: Port 1 kPa Matric Potential" in read("three-ports.csv", "soil_kpa=kPa Matric Potential")[1]
 
 
+@pytest.mark.parametrize(("heading", "measure"), [("Stem (bar)", "stem_mpa"), ("leaf_mpa [kPa]", "leaf_mpa")])
+def test_a_chambers_column_is_not_proposed_as_the_soils(read, heading, measure):
+    with pytest.raises(QuestionError) as question:
+        read(hourly(f"time,{heading}", 9, 8))
+    assert question.value.answer == ("--column", f"{measure}={heading}")
+
+
 def test_a_heading_in_two_lines_of_tabs(read):
     text = "\t\tTemp\tIn\nDate\tTime\tOut\tTemp\n2024-07-14\t6:00\t15.2\t22\n2024-07-14\t7:00\t16.2\t23\n"
     assert read(text, "temperature_c=In Temp")[0].values.tolist() == [22, 23]

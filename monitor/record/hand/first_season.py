@@ -83,7 +83,7 @@ def _noise(snapshot: Snapshot, bunch: Bunch, days: list[Day]) -> Check:
     noises_pct = [row["noise_pct"] for row in rows if row["quality"] == OK and row["noise_pct"] is not None]
     if len(noises_pct) < _LEAST_PHOTOS:
         return Check("Noise", Mark.OPEN, f"It takes {_LEAST_PHOTOS} usable photos in a week.")
-    noise_pct = round(median(noises_pct), 3)
+    noise_pct = round(median(noises_pct), 2)  # judged as it is shown
     is_quiet = noise_pct <= _MOST_NOISE_PCT
     words = f"One photo's size is uncertain by {noise_pct:.2f} % of area. It should be at most {_MOST_NOISE_PCT} %."
     remedy = "" if is_quiet else " Bring more berries into view, and check the focus and the mount."
