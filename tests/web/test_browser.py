@@ -89,6 +89,7 @@ def test_logging_in_watering_snoozing_noting_and_downloading(site, tab):
     tab.get_by_role("link", name="Data").click()
     tab.wait_for_load_state()
     tab.get_by_label("To", exact=True).fill("2026-06-10")
+    tab.get_by_text("All other tables").click()
     with tab.expect_download() as download:
         tab.get_by_role("link", name="diary.csv").click()
     (_, note) = download.value.path().read_text().splitlines()
