@@ -45,7 +45,7 @@ from monitor.record.intake import Intake
 from monitor.record.naming import ensure_ids
 from monitor.record.progress import quietly
 from monitor.record.snapshot import Snapshot, reading
-from monitor.record.update import Looking, update
+from monitor.record.update import PhotoWork, update
 from monitor.store.archive import Archive
 from monitor.store.database import DATABASE_NAME, Store
 from monitor.store.guards import BULK_JOB
@@ -233,7 +233,7 @@ def track(
                 problems = dating.problems | copy_photos(Intake(store, local), name, dating, quietly).problems
                 for path, problem in problems.items():
                     log.warning("%s: %s.", path, problem)
-            outcome = update(store, datetime.now(UTC), Looking(config, meter, list(folders), importing=True))
+            outcome = update(store, datetime.now(UTC), PhotoWork(config, meter, list(folders), importing=True))
             for problem in outcome.bad_photos:
                 log.warning("%s.", problem)
         if outcome.failures:

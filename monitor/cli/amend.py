@@ -29,7 +29,7 @@ def rename(
     from monitor.config.base import LONGEST_NAME
     from monitor.config.editing import renamed_in, write_config
     from monitor.record import upkeep
-    from monitor.record.adopting import yields_to
+    from monitor.record.adopting import accepts_config
     from monitor.record.snapshot import writing
     from monitor.record.typed_names import one_of
     from monitor.store.camera_memory import CameraMemory
@@ -43,7 +43,7 @@ def rename(
             if old == new:
                 raise InputError(f"It is named '{new}' already.")
             source = snapshot.setup.source
-            if source and not yields_to(snapshot.setup, rig.config, str(rig.config_path.resolve())):
+            if source and not accepts_config(snapshot.setup, rig.config, str(rig.config_path.resolve())):
                 raise InputError(f"This rig's names are also in {source}. Give that file with --config.")
             upkeep.rename(snapshot, old, new)
             if config := renamed_in(rig.config_path, old, new):  # last, so that a refusal undoes all

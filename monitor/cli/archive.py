@@ -47,7 +47,7 @@ def import_(
     from monitor.record.intake import Intake
     from monitor.record.photos import describe_photos
     from monitor.record.snapshot import reading
-    from monitor.record.update import Looking
+    from monitor.record.update import PhotoWork
     from monitor.store.archive import Archive, printable
     from monitor.store.guards import BULK_JOB
 
@@ -85,7 +85,7 @@ def import_(
             set_timezone(store, camera, known or timezone)
         copied = copy_photos(Intake(store, timezone), camera, dating, show_progress)
         problems = [f"{path}: {problem}" for path, problem in sorted((dating.problems | copied.problems).items())]
-        problems += rig.update(store, Looking(rig.config, meter, [camera], importing=True))
+        problems += rig.update(store, PhotoWork(rig.config, meter, [camera], importing=True))
         publish_changes(rig, store)
         with reading(store) as snapshot:
             description = describe_photos(snapshot, camera)
@@ -111,7 +111,7 @@ def reprocess(
     from monitor.record.berries.measuring import Meter, load_measurer
     from monitor.record.berries.remeasuring import remeasure
     from monitor.record.snapshot import reading
-    from monitor.record.update import Looking
+    from monitor.record.update import PhotoWork
     from monitor.store.guards import BULK_JOB
 
     rig, problems, examiner = rig_of(context), [], _examiner(workers, cluster)
@@ -122,14 +122,14 @@ def reprocess(
             raise ConfigError(f"No photos are stored for '{camera}'. Stored cameras: {', '.join(cameras)}.")
         cameras, meter = [camera] if camera else cameras, Meter(load_measurer(rig.config.weights), examiner)
         with suppress(StoreError):  # this finds the view that each new setting is for; measuring again may heal it
-            rig.update(store, Looking(rig.config, importing=True))
+            rig.update(store, PhotoWork(rig.config, importing=True))
         for name in cameras:
             if timezone:
                 set_timezone(store, name, timezone)
             outcome = remeasure(store, name, meter, show_progress)
             print(f"{name}: measured {outcome.measured} photos again; {outcome.gone} are gone and keep their numbers.")
             problems += outcome.problems
-        problems += rig.update(store, Looking(rig.config, meter, cameras, importing=True, again=cameras))
+        problems += rig.update(store, PhotoWork(rig.config, meter, cameras, importing=True, again=cameras))
         publish_changes(rig, store)
     _fail_on(problems, "could not be read, and keep their old numbers")
 

@@ -23,7 +23,7 @@ from monitor.measure.photo_files import DateOrder
 
 if TYPE_CHECKING:
     from monitor.config.settings import Config
-    from monitor.record.update import Looking
+    from monitor.record.update import PhotoWork
     from monitor.store.database import Store
 
 DEMO_MARKER = ".demo"
@@ -113,11 +113,11 @@ class Rig:
                 adopt(store, self.config, datetime.now(UTC), self.config_source)
             yield store
 
-    def update(self, store: Store, looking: Looking | None = None) -> list[str]:
+    def update(self, store: Store, photo_work: PhotoWork | None = None) -> list[str]:
         """Returns a line for each photo that could not be measured."""
         from monitor.record.update import update
 
-        outcome = update(store, datetime.now(UTC), looking, progress=show_progress)
+        outcome = update(store, datetime.now(UTC), photo_work, progress=show_progress)
         for remark in outcome.remarks:
             tell(remark)
         if outcome.failures:

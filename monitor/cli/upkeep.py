@@ -145,7 +145,7 @@ def rebuild(context: typer.Context, timezone: TimezoneOption = None) -> None:
     """Put a lost or damaged database right from the photos in the archive, and derive every number again."""
     from monitor.record import recovery
     from monitor.record.adopting import set_timezone
-    from monitor.record.health.losses import open_whatever_the_damage, replace_if_damaged
+    from monitor.record.health.losses import open_or_salvage, replace_if_damaged
     from monitor.record.snapshot import reading
     from monitor.store.database import DATABASE_NAME, DamagedError, check_database
     from monitor.store.guards import BULK_JOB, DAEMON_JOB, UPDATE_JOB, exclusive
@@ -155,7 +155,7 @@ def rebuild(context: typer.Context, timezone: TimezoneOption = None) -> None:
         rig.require_store()
         check_database(rig.data_folder / DATABASE_NAME)
     except DamagedError:
-        with exclusive(rig.data_folder, DAEMON_JOB), open_whatever_the_damage(rig.data_folder, now) as store:
+        with exclusive(rig.data_folder, DAEMON_JOB), open_or_salvage(rig.data_folder, now) as store:
             replace_if_damaged(store, now)
     with rig.open_store() as store, store.lock(BULK_JOB):
         with store.lock(UPDATE_JOB, wait=True):
@@ -172,10 +172,10 @@ def _measure_all(context: typer.Context, store: "Store") -> None:
     from monitor.record.berries.measuring import Meter, load_measurer
     from monitor.record.berries.workers import examine_on_cores
     from monitor.record.snapshot import reading
-    from monitor.record.update import Looking
+    from monitor.record.update import PhotoWork
 
     rig = rig_of(context)
     with reading(store) as snapshot:
         meter, cameras = Meter(load_measurer(rig.config.weights), examine_on_cores), snapshot.cameras
-    for problem in rig.update(store, Looking(rig.config, meter, cameras, importing=True)):
+    for problem in rig.update(store, PhotoWork(rig.config, meter, cameras, importing=True)):
         tell(f"{problem}.")

@@ -14,7 +14,7 @@ from monitor.config.settings import Config
 from monitor.daemon.cycle import Cycle
 from monitor.errors import StoreError
 from monitor.record.berries.measuring import MeasurerLoader, Meter
-from monitor.record.health.losses import open_whatever_the_damage
+from monitor.record.health.losses import open_or_salvage
 from monitor.record.intake import Intake
 from monitor.store.database import why_nothing_can_be_stored
 from monitor.store.guards import DAEMON_JOB, BusyError, exclusive, require_data_disk
@@ -52,7 +52,7 @@ def assembled(
         if cause := why_nothing_can_be_stored(data_folder):
             raise UnwritableError(cause)
         with blaming_the_disk(data_folder):
-            intake = Intake(stack.enter_context(open_whatever_the_damage(data_folder, clock.now())), timezone)
+            intake = Intake(stack.enter_context(open_or_salvage(data_folder, clock.now())), timezone)
             intake.inbox.discard_unfinished()
         stations = build_stations(config, relays, intake, clock, stopping, stand_ins or {})
         cycle = Cycle(

@@ -20,7 +20,7 @@ from monitor.record.health.losses import audit_archive, replace_if_damaged
 from monitor.record.health.problems import report_recording_again
 from monitor.record.intake import Intake
 from monitor.record.progress import Progress, quietly
-from monitor.record.update import Looking, Outcome, Watching, update
+from monitor.record.update import DaemonWork, PhotoWork, UpdateOutcome, update
 from monitor.store.room import why_full
 
 log = logging.getLogger(__name__)
@@ -65,7 +65,7 @@ class Cycle:
         except (StoreError, OSError):
             if not store.why_nothing_can_be_stored():
                 raise
-            outcome = Outcome()
+            outcome = UpdateOutcome()
         failures, now = outcome.failures + outcome.bad_photos, self.clock.now()
         if cause := store.why_nothing_can_be_stored() or outcome.unrecorded:
             local = now.astimezone(self.intake.timezone)
@@ -75,13 +75,13 @@ class Cycle:
             self.unrecorded_news.forget()
         return failures + deliver(store, self.config, now, self.intake.timezone)
 
-    def _update(self, take_in: bool) -> Outcome:
+    def _update(self, take_in: bool) -> UpdateOutcome:
         store, relays = self.intake.store, [relay for station in self.stations for relay in station.relays]
         if store.is_replaced or time.monotonic() >= self._audit_due:
             self._audit()
-        looking = Looking(self.config, self.meter, [camera.name for camera in self.config.live_cameras])
-        watching = Watching(self.clock, lambda: {relay.label: relay.problem for relay in relays}, take_in)
-        outcome = update(store, self.clock.now(), looking, watching, self.progress)
+        photo_work = PhotoWork(self.config, self.meter, [camera.name for camera in self.config.live_cameras])
+        daemon_work = DaemonWork(self.clock, lambda: {relay.label: relay.problem for relay in relays}, take_in)
+        outcome = update(store, self.clock.now(), photo_work, daemon_work, self.progress)
         if outcome.damaged:
             self._audit()
             outcome.unrecorded = None  # the new database has an alert of its own

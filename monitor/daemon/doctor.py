@@ -31,7 +31,7 @@ from monitor.publish.delivering import sinks_of
 from monitor.publish.heartbeat import HELD_BACK, Heartbeat
 from monitor.record.berries.measuring import MeasurerLoader
 from monitor.record.buds.surveying import current_model
-from monitor.record.health.checks import of_clock, of_inbox
+from monitor.record.health.checks import clock_fault, inbox_fault
 from monitor.record.health.losses import DATABASE, archive_faults
 from monitor.record.health.problems import CAMERA, camera_problems, open_problems, undelivered_alerts
 from monitor.record.intake import Intake
@@ -88,7 +88,7 @@ def examine_rig(
         if store:
             yield from _stored_data(store)
             with reading(store) as snapshot:
-                problem = of_clock(snapshot, clock)
+                problem = clock_fault(snapshot, clock)
         yield _verdict("clock", problem, f"{clock.now().astimezone(timezone):%Y-%m-%d %H:%M} in {timezone}")
         secrets = _try("secrets", lambda: f"{len([secret.reveal() for secret in secrets_in(config)])} in use")
         yield secrets
@@ -165,7 +165,7 @@ def _database(folder: Path) -> str:
 def _stored_data(store: Store) -> Iterator[Check]:
     with reading(store) as snapshot:
         faults = [(row.kind, row.reason) for row in open_problems(snapshot) if row.kind in (DATABASE, FAILED_STEP)]
-    for subject, reason in (*faults, *archive_faults(store), ("inbox", of_inbox(store))):
+    for subject, reason in (*faults, *archive_faults(store), ("inbox", inbox_fault(store))):
         if reason:
             yield Check("FAILED", subject, reason)
 

@@ -22,7 +22,7 @@ from monitor.publish.water_panels import Water, load_water
 from monitor.readings import Floats
 from monitor.record.berries.alerts import StoredAlert, alerts_between
 from monitor.record.berries.series import load_days
-from monitor.record.diary import Note, words_of
+from monitor.record.diary import DiaryNote, words_of
 from monitor.record.fruit.sizes import sized_readings
 from monitor.record.photos import history_of, zero_of
 from monitor.record.setup import Setup
@@ -53,7 +53,7 @@ class Curve:
     period: Period
     points: Sequence[Point]
     days: Sequence[Day]
-    notes: Sequence[Note]
+    notes: Sequence[DiaryNote]
     alerts: Sequence[StoredAlert]
     nights: Sequence[tuple[datetime, datetime]]
     water: Water
@@ -85,8 +85,8 @@ class Curve:
         return [point for point in self.points if point.quality == OK]
 
     @property
-    def events(self) -> list[StoredAlert | Note]:
-        events: list[StoredAlert | Note] = [*self.alerts, *self.notes]
+    def events(self) -> list[StoredAlert | DiaryNote]:
+        events: list[StoredAlert | DiaryNote] = [*self.alerts, *self.notes]
         return sorted(events, key=lambda event: event.time)
 
     def line(self, name: str = "size") -> Line:

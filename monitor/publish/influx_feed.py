@@ -27,7 +27,7 @@ from monitor.record.health.problems import REJECTION, problems_now, report_probl
 from monitor.record.snapshot import reading
 from monitor.store import influx_cursor as cursor
 from monitor.store.identity import recall, signing_in
-from monitor.store.influx_cursor import Holding, Key
+from monitor.store.influx_cursor import HeldPoints, PointKey
 from monitor.store.room import free_bytes
 
 DAEMON_TURN_S = 300  # then new photos and alerts get theirs
@@ -63,7 +63,7 @@ class InfluxSink:
             raise OutageError("Nothing is sent until this machine's clock is set.")
         with store.lock("influxdb", wait=round_.by_hand), connect(settings) as server:
             with reading(store) as snapshot:
-                shaping = (self.site, snapshot.overlay(), HISTORY)
+                shaping = (self.site, snapshot.presentation_state(), HISTORY)
             context = hashlib.sha256(repr(shaping).encode()).hexdigest()
             destination = f"{settings.url} {settings.org} {settings.bucket}"
             with signing_in(store, now) as rig:
@@ -147,7 +147,7 @@ def _send_day(round_: Round, server: Server, origin: Origin, day: date, revision
     return list(refused.values())
 
 
-def _rechecked(held: Holding, found: Holding | None, wanted: dict[Key, Fields]) -> Holding:
+def _rechecked(held: HeldPoints, found: HeldPoints | None, wanted: dict[PointKey, Fields]) -> HeldPoints:
     """Leaves alone the points of moments that the record knows nothing of: after a restore they are the only copy."""
     if found is None:
         return {key: (None, names) for key, (_, names) in held.items()}

@@ -17,7 +17,7 @@ from monitor.record.fruit.trials import place_in_trial
 from monitor.record.photos import BUD_PHOTO, Photo, believed_photos, berries_in, gaps_between, readings_in
 from monitor.record.snapshot import EXCLUDED, Bunch, Snapshot
 from monitor.record.water.sensors import climate, possible_rows
-from monitor.store.influx_cursor import Key
+from monitor.store.influx_cursor import PointKey
 
 MISSED = "missed"
 _DAY = timedelta(days=1)
@@ -38,7 +38,7 @@ class StoredDay:
     origin: Origin
     day: date
 
-    def points(self) -> dict[Key, Fields]:
+    def points(self) -> dict[PointKey, Fields]:
         span = (start := bounds_of(self.day)[0]), start + _DAY
         notes = (vars(note) for note in self.snapshot.notes if span[0] <= note.time < span[1])
         alerts = (

@@ -13,7 +13,7 @@ from influxdb_client import Point
 from monitor.irrigation.days import CURVE_COLUMNS, CYCLE_COLUMNS, STRESS_COLUMNS
 from monitor.irrigation.verdict import State
 from monitor.record.fruit.sizes import SIZE_COLUMNS
-from monitor.store.influx_cursor import Key, Tags
+from monitor.store.influx_cursor import PointKey, Tags
 
 WITHDRAWN = "withdrawn"  # a field of every point: those of its fields that no longer hold, and could not be deleted
 RESTING = "resting"
@@ -77,7 +77,7 @@ PRESENT = {
 SCHEMAS = HISTORY | PRESENT
 
 Fields = dict[str, float | int | str]
-Sample = tuple[Key, Fields]
+Sample = tuple[PointKey, Fields]
 
 
 def nanoseconds(time: datetime) -> int:
@@ -99,7 +99,7 @@ class Origin(NamedTuple):
                 fields[name] = " ".join(str(value).split())
             elif math.isfinite(value):
                 fields[name] = kind(value)
-        return Key(measurement, nanoseconds(time), _tags(self, schema.tags, *map(values.get, schema.tags))), fields
+        return PointKey(measurement, nanoseconds(time), _tags(self, schema.tags, *map(values.get, schema.tags))), fields
 
 
 @lru_cache(_SERIES_REMEMBERED)
@@ -108,7 +108,7 @@ def _tags(origin: Origin, names: tuple[str, ...], *values: object) -> Tags:
     return tuple(sorted((name, _ALTERED_IN_TAGS.sub(lambda odd: quote(odd[0]), text)) for name, text in tags.items()))
 
 
-def line_of(key: Key, fields: Fields, held: frozenset[str] = frozenset()) -> str:
+def line_of(key: PointKey, fields: Fields, held: frozenset[str] = frozenset()) -> str:
     """Withdraws the other fields that the server has `held`."""
     # Text is escaped by the client. Numbers need no escaping, and the client takes three times as long over them.
     texts, numbers = [(WITHDRAWN, " ".join(sorted(held.difference(fields))))], []

@@ -17,8 +17,8 @@ from monitor.config.influx import InfluxSettings
 from monitor.publish.deadline import within_deadline
 from monitor.publish.influx_schema import WITHDRAWN, nanoseconds
 from monitor.publish.messages import DeliveryError, OutageError, failure_for
-from monitor.store.identity import Sign
-from monitor.store.influx_cursor import Holding, Key
+from monitor.store.identity import RigSign
+from monitor.store.influx_cursor import HeldPoints, PointKey
 
 BATCH_POINTS = 2000
 MOST_SPLITS = 24  # enough to single out two bad points; with more, their whole kind is likely at fault
@@ -41,9 +41,9 @@ class Server:
         if status != 204:  # also a 400 or 422, with which InfluxDB 3 refuses a database
             raise self._explained(status, words)
 
-    def write(self, lines: Mapping[Key, str]) -> dict[Key, str]:
+    def write(self, lines: Mapping[PointKey, str]) -> dict[PointKey, str]:
         """Returns the server's reason for each point that it refused. The others are stored."""
-        refused: dict[Key, str] = {}
+        refused: dict[PointKey, str] = {}
         for _, kind in groupby(sorted(lines), lambda key: key.measurement):
             keys, splits = list(kind), 0
             batches = [keys[start : start + BATCH_POINTS] for start in range(0, len(keys), BATCH_POINTS)]
@@ -75,22 +75,22 @@ class Server:
             raise self._explained(status, str(answer))
         return status < 300
 
-    def read(self, rig: str, measurements: Iterable[str], first: datetime, last: datetime) -> Holding | None:
+    def read(self, rig: str, measurements: Iterable[str], first: datetime, last: datetime) -> HeldPoints | None:
         """The rig's points. None if the server does not tell, since a token may be for writing only."""
         own = _own(rig, nanoseconds(first), nanoseconds(last))
         sources = ", ".join(f'"{name}"' for name in measurements)
         status, found = self._query("GET", f"SELECT * FROM {sources} WHERE {own} GROUP BY *")
         if status != 200 or not all("time" in series.get("columns", ()) for series in found):
             return None  # VictoriaMetrics only pretends
-        points: Holding = {}
+        points: HeldPoints = {}
         for series in found:
             tags = tuple(sorted((name, value) for name, value in series["tags"].items() if value))
             for time_ns, *values in series["values"]:
                 names = {name for name, value in zip(series["columns"][1:], values, strict=True) if value is not None}
-                points[Key(series["name"], time_ns, tags)] = None, frozenset(names - {WITHDRAWN})
+                points[PointKey(series["name"], time_ns, tags)] = None, frozenset(names - {WITHDRAWN})
         return points
 
-    def signs(self, own: Sign, first: datetime) -> list[Sign]:
+    def signs(self, own: RigSign, first: datetime) -> list[RigSign]:
         """The latest that other places have left under this rig's tag. Empty if the server does not tell."""
         others = f"\"rig\" = '{own.id}' AND \"place\" != '{own.place}' AND time >= {nanoseconds(first)}"
         query = f'SELECT "place", "since", "last_run" FROM "delivery" WHERE {others} ORDER BY time DESC LIMIT 100'
@@ -99,7 +99,7 @@ class Server:
         for series in found if status == 200 else ():
             for values in series.get("values", ()):
                 with suppress(ValueError):  # a point without a sign
-                    signs.append(Sign(id=own.id, **dict(zip(series["columns"], values, strict=True))))
+                    signs.append(RigSign(id=own.id, **dict(zip(series["columns"], values, strict=True))))
         return signs
 
     def _post(self, lines: Iterable[str]) -> tuple[int, str]:

@@ -34,7 +34,7 @@ from monitor.record.berries.advice import advice_now
 from monitor.record.health.problems import NOTHING_STORED, TOPICS, problems_now, report_problem
 from monitor.record.snapshot import reading
 from monitor.record.water.requests import Request, claim_request, request_to_repeat, waiting_requests
-from monitor.record.water.summary import numbers_of
+from monitor.record.water.summary import published_numbers
 from monitor.store.database import Store
 from monitor.store.identity import recall, signing_in
 
@@ -139,7 +139,7 @@ class MqttSink:
     def deliver(self, round_: Round) -> list[str]:
         with reading(round_.store) as snapshot:
             advices = advice_now(snapshot, round_.now)
-            numbers = {advice.zone: numbers_of(snapshot, advice, round_.now) for advice in advices}
+            numbers = {advice.zone: published_numbers(snapshot, advice, round_.now) for advice in advices}
             problems, requests = problems_now(snapshot, round_.now), waiting_requests(snapshot, round_.now)
         now, renewed_within = round_.now.astimezone(round_.timezone), _MISSED_CYCLES * round_.config.schedule.interval
 

@@ -15,10 +15,10 @@ from urllib.parse import quote
 
 from monitor.config.advice import MqttSettings
 from monitor.publish.mqtt_connection import Connection
-from monitor.store.identity import Identity, Sign, TopicMemory, recall
+from monitor.store.identity import Identity, RigSign, TopicMemory, recall
 
 
-class BrokerSign(Sign):
+class BrokerSign(RigSign):
     zones: list[str]
     problems: list[str]
 

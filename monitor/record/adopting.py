@@ -43,7 +43,7 @@ def adopt(
     source = printable(str(path.resolve())) if path else ""
     with reading(store) as snapshot:  # usually nothing is new, and then no writer is waited for
         setup, views = snapshot.setup, config.cameras
-        if config != Config() and (running or yields_to(setup, config, source)):
+        if config != Config() and (running or accepts_config(setup, config, source)):
             setup = _setup_of(config, source)
         else:
             views = tuple(one for one in views if one not in config.live_cameras and one.name not in setup.live_cameras)
@@ -61,7 +61,7 @@ def adopt(
         give_ids(snapshot.afresh())
 
 
-def yields_to(setup: Setup, config: Config, source: str) -> bool:
+def accepts_config(setup: Setup, config: Config, source: str) -> bool:
     """A rig with cameras of its own keeps to its own file, as long as that exists."""
     if source == setup.source or not setup.live_cameras:
         return True

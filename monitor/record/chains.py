@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from monitor.errors import StoreError
 from monitor.store.database import Store
 from monitor.store.record_tables import ChainRow, Derived, StaleRow, is_current
-from monitor.store.staleness import Part
+from monitor.store.staleness import RecordPart
 from monitor.store.tables import BEGINNING, END
 
 # Every update asks these of every chain, and building a query takes longer than running it.
@@ -32,12 +32,12 @@ _UPDATE_CHAIN = update(ChainRow).filter_by(id=bindparam("chain"))
 
 
 class Chain(NamedTuple):
-    part: Part
+    part: RecordPart
     name: str
     bunch: str = ""
 
 
-class Mark(NamedTuple):
+class StaleMark(NamedTuple):
     """As `StaleRow`."""
 
     since: datetime
@@ -49,7 +49,7 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
-    marks: Sequence[Mark]
+    marks: Sequence[StaleMark]
     through: datetime | None  # the newest photo that the chain had read before
     chain_id: int
     after: datetime  # marks up to this time must wait
@@ -81,7 +81,7 @@ def _change(session: Session, chain: ChainRow, look_back: bool) -> Change | None
     rows = session.execute(_MERGED_MARKS, {"chain": chain.id, "after": after}).all()
     if not rows:
         return None
-    return Change([Mark(*row[1:]) for row in rows], chain.through, chain.id, after, max(row[0] for row in rows))
+    return Change([StaleMark(*row[1:]) for row in rows], chain.through, chain.id, after, max(row[0] for row in rows))
 
 
 def finish(session: Session, change: Change, through: datetime | None, control: str | None = None) -> None:

@@ -27,7 +27,7 @@ from monitor.store.record_tables import NumberRow
 from monitor.store.subject_tables import Kind
 from monitor.store.tables import BEGINNING, END, PhotoRow
 
-Note = NoteRow  # as outlets know it
+DiaryNote = NoteRow  # as outlets know it
 
 LONGEST_TEXT = 2000
 _MOST_LITRES = 10_000_000
@@ -127,13 +127,13 @@ def check_amounts(minutes: float | None, litres: float | None) -> None:
             raise InputError(f"A watering has more than 0 and at most {most:,} {unit}.")
 
 
-def words_of(note: Note) -> str:
+def words_of(note: DiaryNote) -> str:
     """Its amount, if it has one, and its text."""
     amount = Watering(note.time, note.minutes, note.litres).amount or reading_in_words(vars(note))
     return " ".join(filter(None, [amount, note.text]))
 
 
-def words_of_shots(shots: Sequence[Note]) -> str:
+def words_of_shots(shots: Sequence[DiaryNote]) -> str:
     minutes, litres = sum(shot.minutes or 0 for shot in shots), sum(shot.litres or 0 for shot in shots)
     return f"{Watering(shots[0].time, minutes or None, litres or None).amount} in {len(shots)} shots of the timer"
 
@@ -264,12 +264,12 @@ def _words(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _contents(note: Note) -> Row:
+def _contents(note: DiaryNote) -> Row:
     keys = (column.key for column in NoteRow.__table__.columns if column.key not in ("id", "time", "zoning"))
     return {key: getattr(note, key) for key in keys}
 
 
-def _twin_of(snapshot: Snapshot, note: Note) -> int | None:
+def _twin_of(snapshot: Snapshot, note: DiaryNote) -> int | None:
     """Not across another kind of note, so that a tap which is taken back can be made again."""
     near = [one for one in snapshot.notes if abs(one.time - note.time) <= _SAME_TAP]
     near = [one for one in near if one.subject_id == note.subject_id]

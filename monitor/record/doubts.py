@@ -14,7 +14,7 @@ from monitor.record.chains import Chain
 from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.store.database import Store
 from monitor.store.record_tables import DoubtRow
-from monitor.store.staleness import Part
+from monitor.store.staleness import RecordPart
 from monitor.store.tables import BEGINNING, ClockState, PhotoRow
 
 CLOCK_WRONG = "clock wrong"
@@ -25,7 +25,7 @@ Shot = tuple[int, int, str | None]  # id, seconds since 1970, `ClockState`
 
 
 def doubt_times(store: Store, camera: str) -> None:
-    if not (change := chains.find_change(store, Chain(Part.CLOCK, camera))):
+    if not (change := chains.find_change(store, Chain(RecordPart.CLOCK, camera))):
         return
     with reading(store) as snapshot:
         trusted = snapshot.setup.schedule.trust_clock

@@ -44,13 +44,15 @@ _NO_SIZES: Row = dict.fromkeys(SIZE_COLUMNS)
 _NO_PLACE: Row = dict.fromkeys(PLACE_COLUMNS)
 
 
-class Table(NamedTuple):
+class ExportTable(NamedTuple):
     contents: str
     columns: Sequence[str]
     rows: Callable[[Snapshot], Iterable[Mapping[str, object]]]
 
 
-def rows_between(table: Table, snapshot: Snapshot, start: datetime, end: datetime) -> Iterable[Mapping[str, object]]:
+def rows_between(
+    table: ExportTable, snapshot: Snapshot, start: datetime, end: datetime
+) -> Iterable[Mapping[str, object]]:
     """`start` and `end` are local midnights. A row without a time, such as an excluded berry, holds for all days."""
 
     def is_within(row: Mapping[str, Any]) -> bool:
@@ -143,7 +145,7 @@ def _buds(snapshot: Snapshot) -> Iterator[Row]:
 
 
 TABLES = {
-    "days": Table(
+    "days": ExportTable(
         "Each day's advice, stress, shrinkage, growth and deficit",
         (
             *(*ADVICE_COLUMNS, "camera", *SIZE_COLUMNS, "soil_water_pct", "soil_kpa"),
@@ -152,7 +154,7 @@ TABLES = {
         ),
         _days,
     ),
-    "bunches": Table(
+    "bunches": ExportTable(
         "The curve: each bunch's size in each photo",
         (
             *("time", "camera", "bunch", "berries", "index_pct", "noise_pct", "quality"),
@@ -161,60 +163,64 @@ TABLES = {
         ),
         _bunches,
     ),
-    "berries": Table(
+    "berries": ExportTable(
         "Every berry in every photo",
         (*MEASURE_COLUMNS, "camera", "bunch", "size_pct", *ADDED_COLUMNS, *PLACE_COLUMNS),
         _berries,
     ),
-    "berry-sizes": Table(
+    "berry-sizes": ExportTable(
         "Each berry's size, corrected, without doubted outlines",
         (*CLEAN_COLUMNS, *PLACE_COLUMNS, "area_sd_pct"),
         lambda snapshot: _placed(snapshot, fruit.clean_rows(snapshot)),
     ),
-    "suspects": Table("Outlines that do not fit their berry's history", SUSPECT_COLUMNS, fruit.suspect_rows),
-    "groups": Table("Each group's daily means, with intervals between vines", GROUP_COLUMNS, group_days),
-    "ripening": Table("When 10, 50 and 90 % of each bunch had coloured", fruit.RIPENING_COLUMNS, fruit.ripening_rows),
-    "berry-ripening": Table("When each berry began to colour", fruit.BERRY_RIPENING_COLUMNS, fruit.berry_ripening_rows),
-    "damage": Table("Berries that shrivelled or vanished", fruit.DAMAGE_COLUMNS, fruit.damage_rows),
-    "alerts": Table(
+    "suspects": ExportTable("Outlines that do not fit their berry's history", SUSPECT_COLUMNS, fruit.suspect_rows),
+    "groups": ExportTable("Each group's daily means, with intervals between vines", GROUP_COLUMNS, group_days),
+    "ripening": ExportTable(
+        "When 10, 50 and 90 % of each bunch had coloured", fruit.RIPENING_COLUMNS, fruit.ripening_rows
+    ),
+    "berry-ripening": ExportTable(
+        "When each berry began to colour", fruit.BERRY_RIPENING_COLUMNS, fruit.berry_ripening_rows
+    ),
+    "damage": ExportTable("Berries that shrivelled or vanished", fruit.DAMAGE_COLUMNS, fruit.damage_rows),
+    "alerts": ExportTable(
         "Every alert, with its reason",
         ("time", "zone", "kind", "reason", "withdrawn"),
         lambda snapshot: map(vars, alerts_between(snapshot)),
     ),
-    "diary": Table(
+    "diary": ExportTable(
         "Your notes, and your readings by hand",
         ("time", "subject", "kind", "text", "id", "minutes", "litres", "stem_mpa", "leaf_mpa", "calliper_mm"),
         lambda snapshot: map(vars, snapshot.notes),
     ),
-    "exclusions": Table(
+    "exclusions": ExportTable(
         "What you have left out, and why",
         ("id", "subject", "berry", "photo", "time", "from", "to", "reason"),
         diary.exclusions,
     ),
-    "photos": Table(
+    "photos": ExportTable(
         "Each photo, and whether it could be used",
         ("time", "camera", "photo", "quality", "reference", "mm_per_px", "lamp_on", "model", "file"),
         lambda snapshot: map(_photo, photos_between(snapshot)),
     ),
-    "gaps": Table("The photos that were missed, and why", ("time", "camera", "reason"), gaps_between),
-    "climate": Table("Temperature and humidity", ("time", "temperature_c", "humidity_pct", "vpd_kpa"), climate),
-    "sensors": Table(
+    "gaps": ExportTable("The photos that were missed, and why", ("time", "camera", "reason"), gaps_between),
+    "climate": ExportTable("Temperature and humidity", ("time", "temperature_c", "humidity_pct", "vpd_kpa"), climate),
+    "sensors": ExportTable(
         "Each zone's air and soil, and whether a reading is believed",
         ("time", "zone", "temperature_c", "humidity_pct", "soil_water_pct", "soil_kpa", "vpd_kpa", "quality"),
         sensor_rows,
     ),
-    "waterings": Table(
+    "waterings": ExportTable(
         "Each watering besides a timer's shots, its rebound and how long it lasted",
         ("time", "zone", "minutes", "litres", "result", "rebound_pct", "lasted_days", "thirst_returned", "arrived"),
         watering_rows,
     ),
-    "requests": Table(
+    "requests": ExportTable(
         "What the controller was asked to do",
         ("time", "zone", "id", "minutes", "expires", "sent", "answered"),
         request_rows,
     ),
-    "phases": Table("Shrinking, recovering or growing, hour by hour", PHASE_COLUMNS, _phases),
-    "berry-days": Table(
+    "phases": ExportTable("Shrinking, recovering or growing, hour by hour", PHASE_COLUMNS, _phases),
+    "berry-days": ExportTable(
         "Each berry's own daily cycle",
         (
             *("date", "camera", "bunch", "berry", *CYCLE_COLUMNS, *CURVE_COLUMNS, "quality", *fruit.BERRY_DAY_COLUMNS),
@@ -222,17 +228,17 @@ TABLES = {
         ),
         _berry_days,
     ),
-    "vines": Table(
+    "vines": ExportTable(
         "Buds on each vine",
         ("time", "vine", "buds", "views", "counted_views", "complete", "note", "marked_views", "keep", "to_prune"),
         counts_between,
     ),
-    "views": Table(
+    "views": ExportTable(
         "Buds in each winter photo",
         ("time", "vine", "view", "photo", "buds", "quality", "message", "model", "marked", "hidden"),
         _views,
     ),
-    "buds": Table(
+    "buds": ExportTable(
         "Where each bud is", ("photo", "vine", *BUD_NUMBERS, "bud", "time", "view", "model", "marked", "hidden"), _buds
     ),
 }

@@ -9,7 +9,7 @@ from monitor.record.chains import Chain
 from monitor.record.snapshot import Snapshot
 from monitor.store.bud_tables import OF_BERRIES, SurveyRow
 from monitor.store.record_tables import ChainRow, StaleRow
-from monitor.store.staleness import Part
+from monitor.store.staleness import RecordPart
 from monitor.store.tables import PhotoRow
 
 _ROUTINE = timedelta(days=1)  # each new photo makes so much of the past stale for a moment
@@ -19,9 +19,9 @@ def pending_notice(snapshot: Snapshot) -> str | None:
     """For the grower. None while the record lacks at most its newest photos."""
     cameras = [camera for camera in snapshot.fixed_cameras if has_measurements(snapshot, camera)]
     chains = [
-        *(Chain(Part.TRACKING, camera) for camera in cameras),
-        *(Chain(Part.DAYS, bunch.camera, bunch.name) for bunch in snapshot.bunches),
-        *(Chain(Part.BUDS, vine) for vine in snapshot.distinct(SurveyRow.vine)),
+        *(Chain(RecordPart.TRACKING, camera) for camera in cameras),
+        *(Chain(RecordPart.DAYS, bunch.camera, bunch.name) for bunch in snapshot.bunches),
+        *(Chain(RecordPart.BUDS, vine) for vine in snapshot.distinct(SurveyRow.vine)),
     ]
     settled = _settled_chains(snapshot)
     names = sorted({chain.name for chain in chains if chain not in settled})
@@ -32,9 +32,9 @@ def _settled_chains(snapshot: Snapshot) -> set[Chain]:
     stale_since = select(func.min(StaleRow.since)).where(StaleRow.chain_id == ChainRow.id).scalar_subquery()
     settled = set()
     for row, since in snapshot.session.execute(select(ChainRow, stale_since)):
-        slack = timedelta() if row.part == Part.TRACKING else _ROUTINE
+        slack = timedelta() if row.part == RecordPart.TRACKING else _ROUTINE
         if since is None or (row.through and since > row.through - slack):
-            settled.add(Chain(Part(row.part), row.name, row.bunch))
+            settled.add(Chain(RecordPart(row.part), row.name, row.bunch))
     return settled
 
 

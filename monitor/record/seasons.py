@@ -23,7 +23,7 @@ from monitor.store.advice_tables import NoteRow
 from monitor.store.bud_tables import OF_BERRIES, SurveyRow
 from monitor.store.database import Store
 from monitor.store.record_tables import BunchRow
-from monitor.store.staleness import Part
+from monitor.store.staleness import RecordPart
 from monitor.store.subject_tables import Kind
 from monitor.store.tables import PhotoRow
 
@@ -155,7 +155,7 @@ def note_winters(store: Store, dates: WinterSettings, now: datetime) -> None:
 
 def sort_photos(store: Store, camera: str) -> None:
     """Call before measuring. A photo that changes sides keeps its berries, so a mistaken note can be undone."""
-    if not (change := chains.find_change(store, Chain(Part.WINTERS, camera))):
+    if not (change := chains.find_change(store, Chain(RecordPart.WINTERS, camera))):
         return
     with writing(store) as snapshot:
         session, in_winter = snapshot.session, _during(_winters(snapshot, camera))

@@ -172,7 +172,7 @@ class Snapshot:
             self._views[camera] = Views(self.session, camera, noted)
         return self._views[camera]
 
-    def overlay(self) -> str:
+    def presentation_state(self) -> str:
         """All that shapes the rows as they are read. Unlike a change to a row, a change here is counted in no day."""
         views = [self.views(camera) for camera in self.cameras]
         scales = [

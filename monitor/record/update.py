@@ -39,7 +39,7 @@ BUD_PHOTOS_A_TURN = 48  # so that a winter's backlog does not hold up the rig's 
 
 
 @dataclass(frozen=True)
-class Looking:
+class PhotoWork:
     """For an update that looks at new photos. Without a `meter` it only counts buds."""
 
     config: Config
@@ -50,7 +50,7 @@ class Looking:
 
 
 @dataclass(frozen=True)
-class Watching:
+class DaemonWork:
     """For the rig's own update, which alone takes in shots and raises alerts."""
 
     clock: Clock
@@ -59,7 +59,7 @@ class Watching:
 
 
 @dataclass
-class Outcome:
+class UpdateOutcome:
     failures: list[str] = field(default_factory=list)  # of steps
     bad_photos: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
@@ -70,51 +70,51 @@ class Outcome:
 def update(
     store: Store,
     now: datetime,
-    looking: Looking | None = None,
-    watching: Watching | None = None,
+    photo_work: PhotoWork | None = None,
+    daemon_work: DaemonWork | None = None,
     progress: Progress = quietly,
-) -> Outcome:
-    """Without `looking`, it only derives the record from the measurements and counts that are stored."""
-    return _Update(store, now, looking, watching, progress).run()
+) -> UpdateOutcome:
+    """Without `photo_work`, it only derives the record from the measurements and counts that are stored."""
+    return _Update(store, now, photo_work, daemon_work, progress).run()
 
 
 @dataclass
 class _Update:
     store: Store
     now: datetime
-    looking: Looking | None
-    watching: Watching | None
+    photo_work: PhotoWork | None
+    daemon_work: DaemonWork | None
     progress: Progress
-    outcome: Outcome = field(default_factory=Outcome)
+    outcome: UpdateOutcome = field(default_factory=UpdateOutcome)
     results: dict[str, str | None] = field(default_factory=dict)  # each step's problem
 
-    def run(self) -> Outcome:
-        store, looking, watching = self.store, self.looking, self.watching
+    def run(self) -> UpdateOutcome:
+        store, photo_work, daemon_work = self.store, self.photo_work, self.daemon_work
         # While another program imports, this one keeps to the newest photos, so that today's advice does not wait.
-        look_back = bool(looking and looking.importing) or not store.is_held(BULK_JOB)
-        if watching and watching.take_in:
+        look_back = bool(photo_work and photo_work.importing) or not store.is_held(BULK_JOB)
+        if daemon_work and daemon_work.take_in:
             self._take_in()
         with self._locked():
             self._sort()
-        if looking and looking.meter:
-            for camera in looking.cameras:
+        if photo_work and photo_work.meter:
+            for camera in photo_work.cameras:
                 with self._step(f"Measuring the photos of {camera}"):
-                    bad_photos = looking.meter.measure_waiting(store, camera, self.progress, look_back=look_back)
+                    bad_photos = photo_work.meter.measure_waiting(store, camera, self.progress, look_back=look_back)
                     self.outcome.bad_photos += bad_photos
         with self._locked():
             self._advise(look_back)
-        if looking:
-            self._count_buds(looking)
+        if photo_work:
+            self._count_buds(photo_work)
         with self._locked():
             with self._step("Reading your bud marks"):
                 read_marks(store)
             for vine in self._ask(vines):
                 with self._step(f"Adding up the buds of {vine}"):
                     count_vine(store, vine)
-        if looking and watching:
-            self._check(looking.config, watching)
+        if photo_work and daemon_work:
+            self._check(photo_work.config, daemon_work)
             if look_back:  # or an import may be changing the week
-                self._tell_the_week(looking.config, watching)
+                self._tell_the_week(photo_work.config, daemon_work)
         if not look_back:
             self.outcome.remarks += self._ask(lambda snapshot: filter(None, [pending_notice(snapshot)]))
         self._report()
@@ -123,7 +123,7 @@ class _Update:
     @property
     def _time(self) -> datetime | None:
         """Measuring may have taken long. None while the clock is plainly wrong."""
-        now = self.watching.clock.now() if self.watching else self.now
+        now = self.daemon_work.clock.now() if self.daemon_work else self.now
         return now if now >= EARLIEST_BELIEVABLE else None
 
     def _take_in(self) -> None:
@@ -136,9 +136,9 @@ class _Update:
         for camera in (cameras := self._ask(lambda snapshot: snapshot.fixed_cameras)):
             with self._step(f"Checking the times of {camera}"):
                 doubt_times(self.store, camera)
-        if self.looking and (now := self._time):
+        if self.photo_work and (now := self._time):
             with self._step("Noting the winter's dates"):
-                note_winters(self.store, self.looking.config.winter, now)
+                note_winters(self.store, self.photo_work.config.winter, now)
         for camera in cameras:
             with self._step(f"Sorting the photos of {camera} by season"):
                 sort_photos(self.store, camera)
@@ -149,39 +149,41 @@ class _Update:
                 track_camera(self.store, camera, self.progress, look_back=look_back)
         with self._step("Listing the zones"):
             days.drop_vanished(self.store)
-            if self.watching and (now := self._time):
+            if self.daemon_work and (now := self._time):
                 alerts.begin_watching(self.store, now)
         for bunch in self._ask(days.bunches_to_read):
             with self._step(f"Reading the days of {bunch.name}"):
                 days.read_bunch(self.store, bunch)
-        if self.watching and (now := self._time):
+        if self.daemon_work and (now := self._time):
             with self._step("Raising alerts"):
                 alerts.raise_live_alerts(self.store, now)
             with self._step("Requesting water"):
-                if self.watching.clock.is_set() is not False:
+                if self.daemon_work.clock.is_set() is not False:
                     issue_requests(self.store, now)
 
-    def _count_buds(self, looking: Looking) -> None:
+    def _count_buds(self, photo_work: PhotoWork) -> None:
         from monitor.record.buds.surveying import survey_waiting
 
         with self._step("Counting buds"):
-            at_most = BUD_PHOTOS_A_TURN if self.watching else None
-            self.outcome.remarks += survey_waiting(self.store, looking.config, self.progress, looking.again, at_most)
+            at_most = BUD_PHOTOS_A_TURN if self.daemon_work else None
+            self.outcome.remarks += survey_waiting(
+                self.store, photo_work.config, self.progress, photo_work.again, at_most
+            )
 
-    def _check(self, config: Config, watching: Watching) -> None:
+    def _check(self, config: Config, daemon_work: DaemonWork) -> None:
         from monitor.record.health.checks import check_rig
         from monitor.record.health.disk import make_room
 
         with self._step("Making room on the disk"):
-            make_room(self.store, config, watching.clock)
+            make_room(self.store, config, daemon_work.clock)
         with self._step("Checking the rig"):
-            check_rig(self.store, config, watching.clock, watching.relays())
+            check_rig(self.store, config, daemon_work.clock, daemon_work.relays())
 
-    def _tell_the_week(self, config: Config, watching: Watching) -> None:
+    def _tell_the_week(self, config: Config, daemon_work: DaemonWork) -> None:
         from monitor.record.weekly import raise_weekly_message
 
         is_wanted = config.alerts.notify and config.alerts.weekly
-        if is_wanted and (now := self._time) and watching.clock.is_set() is not False:
+        if is_wanted and (now := self._time) and daemon_work.clock.is_set() is not False:
             with self._step("Writing the weekly message"):
                 raise_weekly_message(self.store, now)
 
@@ -190,7 +192,7 @@ class _Update:
         try:
             with reading(self.store) as snapshot:
                 known = [row.subject for row in open_problems(snapshot) if row.kind == FAILED_STEP]
-            for step, reason in ((dict.fromkeys(known) if self.watching else {}) | self.results).items():
+            for step, reason in ((dict.fromkeys(known) if self.daemon_work else {}) | self.results).items():
                 if reason or step in known:
                     report_problem(self.store, self._time or self.now, FAILED_STEP, step, reason)
         except StoreError as error:

@@ -144,7 +144,7 @@ def _growth(snapshot: Snapshot, bunches: Sequence[Bunch], week: Week) -> str:
 
 
 @dataclass(frozen=True)
-class Ends:
+class SizeChange:
     """A zone's mean size on two days, over the bunches that were seen on both."""
 
     first: date
@@ -160,21 +160,21 @@ class Ends:
         return days + (f", without {', '.join(self.left_out)}" if self.left_out else "")
 
 
-def _ends(sizes: dict[Bunch, Daily]) -> Ends | None:
+def _ends(sizes: dict[Bunch, Daily]) -> SizeChange | None:
     if len(days := shared_days([sizes])) < 2:
         return None
     first, last = end_days(days, sizes.values())
     if not (seen := [bunch for bunch, own in sizes.items() if first in own and last in own]):
         return None
     before, after = (fmean(sizes[bunch][day] for bunch in seen) for day in (first, last))
-    return Ends(first, last, before, after, [bunch.name for bunch in sizes if bunch not in seen])
+    return SizeChange(first, last, before, after, [bunch.name for bunch in sizes if bunch not in seen])
 
 
 def _changed(change: float, unit: str) -> str:
     return f"The berries {'shrank' if change < 0 else 'grew'} by {abs(change):.{2 if unit == 'mm' else 1}f} {unit}"
 
 
-def against_target(target: Target, widths: Ends) -> str:
+def against_target(target: Target, widths: SizeChange) -> str:
     """What those days would have had to bring, at an even pace up to the target's date."""
     goal, due = f"target of {target.width_mm:g} mm", target.due(widths.last)
     if widths.after >= target.width_mm:

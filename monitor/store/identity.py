@@ -32,13 +32,13 @@ _TICK = timedelta(microseconds=1)
 _signed_in: WeakSet[Store] = WeakSet()  # since they were opened
 
 
-class Sign(BaseModel):
+class RigSign(BaseModel):
     id: str = Field(pattern=r"^\w+$")
     place: str  # a digest of the machine and the data folder
     since: AwareDatetime  # when it came to this place
     last_run: AwareDatetime  # it only ever rises, whatever the clock does
 
-    def is_older_than(self, other: "Sign") -> bool:
+    def is_older_than(self, other: "RigSign") -> bool:
         return (self.since, self.place, self.id) < (other.since, other.place, other.id)
 
 
@@ -54,12 +54,12 @@ class TopicMemory(BaseModel):
     sign_topic: str = ""  # empty until the broker has been asked from this place
 
 
-class Identity(Sign):
+class Identity(RigSign):
     inherited_until: AwareDatetime  # what ran at another place up to then was this rig
     topics: TopicMemory = TopicMemory()
     has_met_twin: bool = False  # since `last_run`; the twin needs a newer sign to see that this rig still runs
 
-    def is_own(self, sign: Sign) -> bool:
+    def is_own(self, sign: RigSign) -> bool:
         """Whether this rig left it: as it is now, or before it was moved, restored or wiped."""
         same_id, same_place = sign.id == self.id, sign.place == self.place
         return (same_id and same_place) or ((same_id or same_place) and sign.last_run <= self.inherited_until)
@@ -71,10 +71,10 @@ class Identity(Sign):
     def site_in_topics(self, site: str) -> str:
         return self.topics.site if self.topics.site == self.site_of_its_own(site) else site
 
-    def twins_among(self, signs: Iterable[Sign]) -> list[Sign]:
+    def twins_among(self, signs: Iterable[RigSign]) -> list[RigSign]:
         return [sign for sign in signs if sign.id == self.id and not self.is_own(sign)]
 
-    def part_from_twins(self, signs: Iterable[Sign]) -> None:
+    def part_from_twins(self, signs: Iterable[RigSign]) -> None:
         twins = self.twins_among(signs)
         self.has_met_twin |= bool(twins)
         if any(twin.is_older_than(self) for twin in twins):

@@ -15,7 +15,7 @@ from monitor.store.influx_tables import ChangeRow, InfluxDayRow, InfluxLinkRow
 Tags = tuple[tuple[str, str], ...]  # sorted
 
 
-class Key(NamedTuple):
+class PointKey(NamedTuple):
     """Writing to the same key again replaces the fields that are written, and leaves the others."""
 
     measurement: str
@@ -23,7 +23,8 @@ class Key(NamedTuple):
     tags: Tags
 
 
-Holding = dict[Key, tuple[int | None, frozenset[str]]]  # the CRC of each point's line if known, and its fields' names
+# What the server holds of one day: the CRC of each point's line if that is known, and the names of its fields.
+HeldPoints = dict[PointKey, tuple[int | None, frozenset[str]]]
 
 
 def name_rig(store: Store, rig: str) -> None:
@@ -83,17 +84,17 @@ def rejections(store: Store) -> tuple[int | None, date | None, str | None]:
     return count, day, reason
 
 
-def load_holding(store: Store, day: date) -> tuple[Holding, bool]:
+def load_holding(store: Store, day: date) -> tuple[HeldPoints, bool]:
     """And whether the server may hold something else."""
     with store.reading() as session:
         if (row := session.get(InfluxDayRow, day)) is None:
             return {}, True
     series, shapes, points = json.loads(zlib.decompress(row.points))
     series, shapes = [(name, tuple(map(tuple, tags))) for name, tags in series], list(map(frozenset, shapes))
-    return {Key(series[n][0], ns, series[n][1]): (crc, shapes[shape]) for n, ns, shape, crc in points}, row.doubted
+    return {PointKey(series[n][0], ns, series[n][1]): (crc, shapes[shape]) for n, ns, shape, crc in points}, row.doubted
 
 
-def save_holding(store: Store, day: date, holding: Holding, revision: int | None, rejected: list[str]) -> None:
+def save_holding(store: Store, day: date, holding: HeldPoints, revision: int | None, rejected: list[str]) -> None:
     """Without a revision, the day is doubted and still waits."""
     series: dict[tuple[str, Tags], int] = {}
     shapes: dict[frozenset[str], int] = {}

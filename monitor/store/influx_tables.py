@@ -26,7 +26,7 @@ class InfluxDayRow(Base):
     doubted: Mapped[bool]  # the server may not hold what `points` says
     rejected: Mapped[int] = mapped_column(default=0)
     rejection: Mapped[str | None]  # in the server's words
-    points: Mapped[bytes]  # a packed `Holding`
+    points: Mapped[bytes]  # a packed `HeldPoints`
 
 
 class InfluxLinkRow(Base):

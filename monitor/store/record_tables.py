@@ -115,7 +115,7 @@ class MarksRow(Derived):
     photo_id: Mapped[int] = mapped_column(primary_key=True)
     time: Mapped[dt.datetime]
     version: Mapped[str]  # of the file
-    marks: Mapped[str | None]  # JSON: the fields of each `Mark`; None if the file cannot be read
+    marks: Mapped[str | None]  # JSON: the fields of each `BudMark`; None if the file cannot be read
 
 
 class VineCountRow(Derived):

@@ -13,7 +13,7 @@ from monitor.readings import NoteKind
 from monitor.store.tables import BEGINNING, END
 
 
-class Part(StrEnum):
+class RecordPart(StrEnum):
     """The parts of the record, and what each chain is named after."""
 
     CLOCK = "clock"  # a camera
@@ -33,7 +33,7 @@ class _Rule:
     """A change to `table` marks those chains of `part` for which `chains` holds. All the other fields are SQL too."""
 
     table: str
-    part: Part
+    part: RecordPart
     chains: str = "TRUE"
     since: str = _BEGINNING
     until: str = _END
@@ -50,14 +50,16 @@ _OWN_CAMERA = "chain.name = ROW.camera"
 _PHOTO_TIME = _of_photo("time")
 _IS_OF_WINTER = f"ROW.kind IN ('{NoteKind.DORMANT}', '{NoteKind.NEW_SEASON}')"
 _CLOCK_RULES = [
-    _Rule("photos", Part.CLOCK, _OWN_CAMERA, "ROW.time", when="ROW.clock NOT NULL", columns="camera, time, clock"),
-    _Rule("setups", Part.CLOCK),
+    _Rule(
+        "photos", RecordPart.CLOCK, _OWN_CAMERA, "ROW.time", when="ROW.clock NOT NULL", columns="camera, time, clock"
+    ),
+    _Rule("setups", RecordPart.CLOCK),
 ]
 _WINTERS_RULES = [
-    _Rule("photos", Part.WINTERS, _OWN_CAMERA, "ROW.time", columns="camera, time"),
-    _Rule("diary", Part.WINTERS, since="ROW.time", when=_IS_OF_WINTER),
-    _Rule("view_settings", Part.WINTERS, _OWN_CAMERA, columns="camera, value"),
-    *(_Rule(table, Part.WINTERS) for table in ("zonings", "names")),
+    _Rule("photos", RecordPart.WINTERS, _OWN_CAMERA, "ROW.time", columns="camera, time"),
+    _Rule("diary", RecordPart.WINTERS, since="ROW.time", when=_IS_OF_WINTER),
+    _Rule("view_settings", RecordPart.WINTERS, _OWN_CAMERA, columns="camera, value"),
+    *(_Rule(table, RecordPart.WINTERS) for table in ("zonings", "names")),
 ]
 
 _ITS_CAMERA = f"chain.name = {_of_photo('camera')}"
@@ -66,7 +68,7 @@ _IS_NEW_REFERENCE = "json_extract(ROW.value, '$.since') NOT NULL"
 _TRACKING_RULES = [
     _Rule(
         "photos",
-        Part.TRACKING,
+        RecordPart.TRACKING,
         _OWN_CAMERA,
         "ROW.time",
         when="ROW.model NOT NULL",
@@ -75,26 +77,31 @@ _TRACKING_RULES = [
     # A photo's outlines are stored together, so the first stands for all.
     _Rule(
         "berries",
-        Part.TRACKING,
+        RecordPart.TRACKING,
         _ITS_CAMERA,
         _PHOTO_TIME,
         when="ROW.position = 0",
         columns="x_px, y_px, major_px, minor_px, quality",
     ),
     _Rule(
-        "surveys", Part.TRACKING, _ITS_CAMERA, _PHOTO_TIME, when=f"{_of_photo('model')} NOT NULL", columns="photo_id"
+        "surveys",
+        RecordPart.TRACKING,
+        _ITS_CAMERA,
+        _PHOTO_TIME,
+        when=f"{_of_photo('model')} NOT NULL",
+        columns="photo_id",
     ),
-    _Rule("record_doubts", Part.TRACKING, _OWN_CAMERA, "ROW.time", when=f"{_of_photo('model')} NOT NULL"),
+    _Rule("record_doubts", RecordPart.TRACKING, _OWN_CAMERA, "ROW.time", when=f"{_of_photo('model')} NOT NULL"),
     _Rule(
         "exclusions",
-        Part.TRACKING,
+        RecordPart.TRACKING,
         "chain.name = (SELECT name FROM subjects WHERE id = ROW.subject_id)",
         f"coalesce({_PHOTO_TIME}, {_FIRST_SEEN}, {_BEGINNING})",
         when="ROW.start IS NULL",
     ),
     _Rule(
         "view_settings",
-        Part.TRACKING,
+        RecordPart.TRACKING,
         _OWN_CAMERA,
         "ROW.starts",
         when=f"ROW.starts NOT NULL AND (ROW.kind = 'regions' OR {_IS_NEW_REFERENCE})",
@@ -109,34 +116,34 @@ _OTHER_SOIL = (
 )
 _MIDNIGHT = "ROW.date || ' 00:00:00.000000'"
 _DAYS_RULES = [
-    _Rule("record_bunches", Part.DAYS, f"{_OWN_CAMERA} AND chain.bunch = ROW.bunch", "ROW.time", "ROW.time"),
-    _Rule("record_days", Part.DAYS, "chain.control = ROW.bunch", _MIDNIGHT, _MIDNIGHT),
-    _Rule("diary", Part.DAYS, since="ROW.time", until="ROW.time", about="ROW.subject_id, ROW.zoning, ROW.kind"),
+    _Rule("record_bunches", RecordPart.DAYS, f"{_OWN_CAMERA} AND chain.bunch = ROW.bunch", "ROW.time", "ROW.time"),
+    _Rule("record_days", RecordPart.DAYS, "chain.control = ROW.bunch", _MIDNIGHT, _MIDNIGHT),
+    _Rule("diary", RecordPart.DAYS, since="ROW.time", until="ROW.time", about="ROW.subject_id, ROW.zoning, ROW.kind"),
     _Rule(
         "exclusions",
-        Part.DAYS,
+        RecordPart.DAYS,
         since="ROW.start",
         until='ROW."end"',
         when="ROW.start NOT NULL",
         about="ROW.subject_id, ROW.zoning, NULL",
     ),
     # A reading that is newer than a bunch's last photo is read with the next one.
-    _Rule("sensors", Part.DAYS, "ROW.time <= chain.through", "ROW.time", "ROW.time"),
+    _Rule("sensors", RecordPart.DAYS, "ROW.time <= chain.through", "ROW.time", "ROW.time"),
     # A zone's own soil probe replaces that of the whole house for all time.
-    _Rule("sensors", Part.DAYS, when=f"{_HAS_SOIL} AND NOT EXISTS ({_OTHER_SOIL})"),
-    _Rule("view_settings", Part.DAYS, _OWN_CAMERA, when="ROW.kind = 'regions'", columns="camera, value"),
-    *(_Rule(table, Part.DAYS) for table in ("setups", "zonings", "names", "subjects", "cameras")),
+    _Rule("sensors", RecordPart.DAYS, when=f"{_HAS_SOIL} AND NOT EXISTS ({_OTHER_SOIL})"),
+    _Rule("view_settings", RecordPart.DAYS, _OWN_CAMERA, when="ROW.kind = 'regions'", columns="camera, value"),
+    *(_Rule(table, RecordPart.DAYS) for table in ("setups", "zonings", "names", "subjects", "cameras")),
 ]
 
 _ITS_VINE = "chain.name = (SELECT vine FROM surveys WHERE photo_id = ROW.photo_id)"
 _BUDS_RULES = [
-    _Rule("surveys", Part.BUDS, "chain.name = ROW.vine", _PHOTO_TIME),
-    _Rule("photos", Part.BUDS, _ITS_VINE.replace("ROW.photo_id", "ROW.id"), "ROW.time", columns="camera, time"),
-    _Rule("record_marks", Part.BUDS, _ITS_VINE, "ROW.time"),
-    _Rule("record_doubts", Part.BUDS, _ITS_VINE, "ROW.time"),
-    _Rule("keeps", Part.BUDS, "chain.name = ROW.vine"),
-    _Rule("diary", Part.BUDS, since="ROW.time", when=_IS_OF_WINTER),
-    _Rule("setups", Part.BUDS, since="ROW.since"),
+    _Rule("surveys", RecordPart.BUDS, "chain.name = ROW.vine", _PHOTO_TIME),
+    _Rule("photos", RecordPart.BUDS, _ITS_VINE.replace("ROW.photo_id", "ROW.id"), "ROW.time", columns="camera, time"),
+    _Rule("record_marks", RecordPart.BUDS, _ITS_VINE, "ROW.time"),
+    _Rule("record_doubts", RecordPart.BUDS, _ITS_VINE, "ROW.time"),
+    _Rule("keeps", RecordPart.BUDS, "chain.name = ROW.vine"),
+    _Rule("diary", RecordPart.BUDS, since="ROW.time", when=_IS_OF_WINTER),
+    _Rule("setups", RecordPart.BUDS, since="ROW.since"),
 ]
 _RULES = [*_CLOCK_RULES, *_WINTERS_RULES, *_TRACKING_RULES, *_DAYS_RULES, *_BUDS_RULES]
 

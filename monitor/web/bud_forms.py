@@ -14,7 +14,7 @@ from monitor.buds.names import next_vine
 from monitor.errors import InputError, PhotoError
 from monitor.measure.photos import decode_photo, read_photo_bytes
 from monitor.record.buds.counts import Surveyed, surveys_of
-from monitor.record.buds.labels import BudLabels, Mark
+from monitor.record.buds.labels import BudLabels, BudMark
 from monitor.record.buds.marks import save_marks
 from monitor.record.buds.uploads import phone_views
 from monitor.record.buds.walks import Walk, walks
@@ -77,7 +77,9 @@ def photo_in(file: FileStorage) -> bytes:
 def mark_sizes_px(picture: Picture) -> tuple[int, int, int]:
     """The slider's least, first and largest value. It starts at the size of this photo's buds, or the last one's."""
     labels = BudLabels(page().store.folder)
-    earlier = (picture_of(photo, labels.legible(photo) or [], theirs=True) for photo in reversed(labels.photos()))
+    earlier = (
+        picture_of(photo, labels.read_if_intact(photo) or [], theirs=True) for photo in reversed(labels.photos())
+    )
     usual_px = USUAL_BUD_PX
     if like := next((one for one in chain([picture], earlier) if one and one.marks), None):
         enlargement = max(picture.size_px) / max(like.size_px)  # a phone's photo may follow a rig's
@@ -89,7 +91,7 @@ def save_posted_marks(picture: Picture, place: str) -> None:
     """`place` names the photo to the grower."""
     refusal = InputError(f"The marks were not saved. Reload the photo, and mark at most {MOST_MARKS} buds inside it.")
     try:
-        marks = [Mark(*fields) for fields in _MARKS.validate_json(request.form.get("marks", ""))]
+        marks = [BudMark(*fields) for fields in _MARKS.validate_json(request.form.get("marks", ""))]
     except ValidationError:
         raise refusal from None
     rig, (width, height) = page(), picture.size_px

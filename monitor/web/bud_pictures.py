@@ -7,7 +7,7 @@ from pathlib import Path
 from monitor.buds.counting import ViewCount, VineCount
 from monitor.errors import PhotoError
 from monitor.record.buds.counts import Surveyed, surveyed
-from monitor.record.buds.labels import BudLabels, Mark
+from monitor.record.buds.labels import BudLabels, BudMark
 from monitor.record.snapshot import Snapshot
 from monitor.web.pictures import jpeg_of, upright_size
 
@@ -16,7 +16,7 @@ from monitor.web.pictures import jpeg_of, upright_size
 class Picture:
     file: Path
     size_px: tuple[int, int]
-    marks: Sequence[Mark]
+    marks: Sequence[BudMark]
     theirs: bool  # the marks are the grower's
 
     def jpeg(self) -> bytes:
@@ -28,7 +28,7 @@ class Shown(Surveyed):
     picture: Picture | None = None  # None once the file is gone
 
 
-def picture_of(file: Path | None, marks: Sequence[Mark], *, theirs: bool) -> Picture | None:
+def picture_of(file: Path | None, marks: Sequence[BudMark], *, theirs: bool) -> Picture | None:
     try:
         return Picture(file, upright_size(file), marks, theirs) if file else None
     except PhotoError:
@@ -38,7 +38,7 @@ def picture_of(file: Path | None, marks: Sequence[Mark], *, theirs: bool) -> Pic
 def shown(snapshot: Snapshot, one: Surveyed) -> Shown:
     """A marked photo has a copy that is never thinned."""
     file = BudLabels(snapshot.store.folder).find(one.photo.sha256) or one.photo.file
-    marks = [Mark(x, y, size, hidden) for (x, y, size, _), hidden in zip(one.buds.tolist(), one.hidden, strict=True)]
+    marks = [BudMark(x, y, size, hidden) for (x, y, size, _), hidden in zip(one.buds.tolist(), one.hidden, strict=True)]
     return Shown(**vars(one), picture=picture_of(file, marks, theirs=one.marked))
 
 

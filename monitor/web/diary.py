@@ -115,7 +115,7 @@ def remove(number: int) -> Response:
     return _advise_again()
 
 
-def _when(note: diary.Note) -> str:
+def _when(note: diary.DiaryNote) -> str:
     return f"{note.time.astimezone(page().timezone):%-d %b, %H:%M}"
 
 

@@ -10,7 +10,7 @@ from monitor.errors import InputError, StoreError
 from monitor.files.csv_text import csv_lines
 from monitor.files.workbook import workbook
 from monitor.publish.periods import Period, read_date
-from monitor.record.exports import TABLES, Table, rows_between
+from monitor.record.exports import TABLES, ExportTable, rows_between
 from monitor.record.glossary import meaning
 from monitor.record.snapshot import Snapshot
 from monitor.store.guards import BULK_JOB
@@ -78,7 +78,7 @@ def report() -> Response:
     return Response(markup, headers=saved_as(f"{period.first}_{period.last}.html"))
 
 
-def _rows(table: Table, snapshot: Snapshot, period: Period | None) -> Iterable[Mapping[str, object]]:
+def _rows(table: ExportTable, snapshot: Snapshot, period: Period | None) -> Iterable[Mapping[str, object]]:
     return rows_between(table, snapshot, period.start, period.end) if period else table.rows(snapshot)
 
 

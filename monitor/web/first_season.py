@@ -9,7 +9,7 @@ from monitor.errors import InputError
 from monitor.hand_readings import MPA_PER_BAR, ByHand, reading_in_words
 from monitor.record import diary
 from monitor.record.hand.calliper import correction_for
-from monitor.record.hand.first_season import Mark, first_season, numbers_to_share
+from monitor.record.hand.first_season import CheckResult, first_season, numbers_to_share
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.store.subject_tables import Kind
 from monitor.web.attachments import saved_as
@@ -21,7 +21,7 @@ from monitor.web.undo import undoable
 
 blueprint = Blueprint("first_season", __name__, url_prefix="/check")
 
-_TONES = {Mark.PASSED: "ok", Mark.FAILED: "watch", Mark.OPEN: "unknown"}
+_TONES = {CheckResult.PASSED: "ok", CheckResult.FAILED: "watch", CheckResult.OPEN: "unknown"}
 
 
 @blueprint.get("")

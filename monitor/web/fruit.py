@@ -10,9 +10,9 @@ from monitor.publish.fruit_charts import QUANTITIES
 from monitor.publish.periods import DAY, Period, read_date
 from monitor.record import diary
 from monitor.record.fruit.berries import suspects as suspects_of
-from monitor.record.fruit.days import Season, seasons_of
+from monitor.record.fruit.days import BunchSeason, seasons_of
 from monitor.record.fruit.result import trial_result
-from monitor.record.fruit.ripening import DamagedBerry, Place, berry_colour_dates
+from monitor.record.fruit.ripening import BerryPosition, DamagedBerry, berry_colour_dates
 from monitor.record.fruit.trials import groups_of
 from monitor.record.photos import berries_in, find_photo
 from monitor.record.snapshot import Bunch, Snapshot
@@ -46,7 +46,7 @@ def index() -> ResponseReturnValue:
         if wants_svg():
             return svg_file(view.chart if view else None, "season")
 
-        def picture(damage: DamagedBerry, place: Place) -> dict[str, Any] | None:
+        def picture(damage: DamagedBerry, place: BerryPosition) -> dict[str, Any] | None:
             photo = seasons.photo_showing(snapshot, damage.bunch, place, before=place is damage.before)
             where: dict[str, Any] = {"x": round(place.x_px), "y": round(place.y_px), "length": round(damage.length_px)}
             return {"time": photo.time, "source": url_for(".close_up", photo_id=photo.id, **where)} if photo else None
@@ -180,5 +180,5 @@ def _chosen_bunch(snapshot: Snapshot) -> Bunch | None:
     return next(iter(live_first), None)
 
 
-def _first_day(season: Season) -> date:
+def _first_day(season: BunchSeason) -> date:
     return season.start.astimezone(page().timezone).date()

@@ -13,7 +13,7 @@ from monitor.publish.curves import load_curve
 from monitor.publish.periods import Period
 from monitor.record.berries.advice import advice_now
 from monitor.record.buds.counts import recent_counts
-from monitor.record.fruit.standing import standing_of
+from monitor.record.fruit.summary import fruit_summary
 from monitor.record.health.daylight import daylight_on
 from monitor.record.pending import unmeasured_photos
 from monitor.record.photos import find_photo
@@ -85,7 +85,7 @@ def _evidence(snapshot: Snapshot, answer: Answer, bunch: Bunch) -> dict[str, Any
     paging = page_through(snapshot, bunch)
     curve = load_curve(snapshot, bunch, paging.period, request.args.get("unit"))
     watched = dict.fromkeys([bunch, *sorted(snapshot.live_bunches)])
-    standing, *others = (standing_of(snapshot, one, page().clock.now()) for one in watched)
+    standing, *others = (fruit_summary(snapshot, one, page().clock.now()) for one in watched)
     fruit = {
         "standing": standing,
         "damaged": [one for one in (standing, *others) if one and one.current and one.damage],

@@ -15,9 +15,9 @@ from monitor.measure.berries import OK
 from monitor.publish.curves import Curve, load_curve
 from monitor.publish.periods import DAY, Period
 from monitor.record.berries.series import readings_of, season_starts
-from monitor.record.fruit.days import Season, seasons_of
+from monitor.record.fruit.days import BunchSeason, seasons_of
 from monitor.record.fruit.result import trial_result
-from monitor.record.fruit.ripening import DamagedBerry, Place
+from monitor.record.fruit.ripening import BerryPosition, DamagedBerry
 from monitor.record.photos import Photo, find_photo
 from monitor.record.provenance import Provenance, provenance_of
 from monitor.record.snapshot import Snapshot, reading
@@ -40,9 +40,9 @@ class Chapter:
     group: str | None
     pictures: Sequence[tuple[Outlined, bytes]]
     fruit: seasons.SeasonView | None
-    photos: Mapping[Place, Photo | None]  # that show the damaged berries
+    photos: Mapping[BerryPosition, Photo | None]  # that show the damaged berries
 
-    def close_up(self, damage: DamagedBerry, place: Place) -> dict[str, object] | None:
+    def close_up(self, damage: DamagedBerry, place: BerryPosition) -> dict[str, object] | None:
         photo = self.photos[place]
         jpeg = photo and seasons.close_up_jpeg(photo, place.x_px, place.y_px, damage.length_px)
         return {"time": photo.time, "source": data_uri(jpeg)} if photo and jpeg else None
@@ -116,7 +116,7 @@ def _chapter(snapshot: Snapshot, curve: Curve, bunch_count: int) -> Chapter:
     """Its fruit is that of the last season that the period reaches into, and only of the period's days."""
     bunch, period, fruit = curve.bunch, curve.period, None
     if own := [one for one in seasons_of(snapshot, bunch) if one.start < period.end and period.start < one.end]:
-        season = Season(bunch, max(own[-1].start, period.start), min(own[-1].end, period.end))
+        season = BunchSeason(bunch, max(own[-1].start, period.start), min(own[-1].end, period.end))
         earlier = next(iter(seasons.earlier_seasons(snapshot, own[-1])), None)
         fruit = seasons.view_season(snapshot, season, None, earlier)
     places = [

@@ -13,9 +13,9 @@ from monitor.fruit.ripening import Crossing
 from monitor.measure.berries import OK
 from monitor.measure.photos import read_photo
 from monitor.publish.fruit_charts import Behind, bunches_chart, groups_chart, season_chart
-from monitor.record.fruit.days import BunchDay, Season, bunch_days, seasons_of
-from monitor.record.fruit.ripening import DamagedBerry, Place, colour_dates, damaged_berries, veraison_of
-from monitor.record.fruit.standing import Standing, standing_of
+from monitor.record.fruit.days import BunchDay, BunchSeason, bunch_days, seasons_of
+from monitor.record.fruit.ripening import BerryPosition, DamagedBerry, colour_dates, damaged_berries, veraison_of
+from monitor.record.fruit.summary import FruitSummary, fruit_summary
 from monitor.record.fruit.trials import group_days
 from monitor.record.photos import Photo, photos_between
 from monitor.record.snapshot import Bunch, Snapshot
@@ -28,9 +28,9 @@ _NEAR = timedelta(days=1)
 
 @dataclass(frozen=True)
 class SeasonView:
-    season: Season
+    season: BunchSeason
     days: Sequence[BunchDay]
-    standing: Standing
+    standing: FruitSummary
     chart: Chart
     remark: str  # about the season behind it
     colour_dates: Mapping[int, Crossing]
@@ -48,7 +48,7 @@ class SeasonView:
         return [(step * number, step * (number + 1), count) for number, count in counts]
 
 
-def earlier_seasons(snapshot: Snapshot, season: Season) -> list[Season]:
+def earlier_seasons(snapshot: Snapshot, season: BunchSeason) -> list[BunchSeason]:
     """Of any bunch, since an old time-lapse may bear another name. Its own come first, and the newest."""
     earlier = [one for bunch in snapshot.bunches for one in seasons_of(snapshot, bunch) if _years(one, season)]
     earlier = [one for one in earlier if one.end <= season.start]
@@ -56,13 +56,18 @@ def earlier_seasons(snapshot: Snapshot, season: Season) -> list[Season]:
 
 
 def view_season(
-    snapshot: Snapshot, season: Season, now: datetime | None, earlier: Season | None, *, by_veraison: bool = False
+    snapshot: Snapshot,
+    season: BunchSeason,
+    now: datetime | None,
+    earlier: BunchSeason | None,
+    *,
+    by_veraison: bool = False,
 ) -> SeasonView | None:
     """None if all of it is excluded. Without `now`, nothing is said of the present."""
     bunch, timezone = season.bunch, snapshot.timezone(season.bunch.camera)
     days, standing = (
         bunch_days(snapshot, bunch, season.start, season.end),
-        standing_of(snapshot, bunch, now, season.end),
+        fruit_summary(snapshot, bunch, now, season.end),
     )
     if not (days and standing):
         return None
@@ -85,7 +90,7 @@ def view_season(
     return SeasonView(season, days, standing, chart, remark, colour_dates(days), damage)
 
 
-def season_name(season: Season, timezone: tzinfo) -> str:
+def season_name(season: BunchSeason, timezone: tzinfo) -> str:
     years = dict.fromkeys(str(time.astimezone(timezone).year) for time in (season.start, season.end))
     return f"{season.bunch.name} in {'/'.join(years)}"
 
@@ -103,7 +108,7 @@ def compare_groups(snapshot: Snapshot, start: datetime, end: datetime, quantitie
     return groups_chart(list(group_days(snapshot, start, end)), quantities, snapshot.timezone())
 
 
-def photo_showing(snapshot: Snapshot, bunch: Bunch, place: Place, *, before: bool) -> Photo | None:
+def photo_showing(snapshot: Snapshot, bunch: Bunch, place: BerryPosition, *, before: bool) -> Photo | None:
     """The place's own photo or, where that was thinned, the nearest that lies further from the damage."""
     span = (place.time - _NEAR, place.time) if before else (place.time, place.time + _NEAR)
     photos = photos_between(snapshot, span[0], span[1] + timedelta(seconds=1), bunch.camera)
@@ -118,6 +123,6 @@ def close_up_jpeg(photo: Photo, x_px: float, y_px: float, length_px: float) -> b
     return None
 
 
-def _years(earlier: Season, later: Season) -> int:
+def _years(earlier: BunchSeason, later: BunchSeason) -> int:
     middles = [one.start + (one.end - one.start) / 2 for one in (earlier, later)]
     return round((middles[1] - middles[0]).days / _YEAR_DAYS)

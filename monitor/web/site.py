@@ -20,7 +20,7 @@ from monitor.errors import StoreError, VinepulseError
 from monitor.measure.examining import Measurer
 from monitor.record.pending import pending_notice
 from monitor.record.snapshot import Snapshot, reading
-from monitor.record.update import Looking, update
+from monitor.record.update import PhotoWork, update
 from monitor.store.database import Store, refuse_loss
 
 log = logging.getLogger(__name__)
@@ -88,8 +88,8 @@ class Page:
         """Call after a change. One that takes long goes on in the background."""
 
         def run() -> None:
-            looking = Looking(self.config) if count_buds and not self.daemon else None
-            for failure in update(self.store, self.clock.now(), looking).failures:
+            photo_work = PhotoWork(self.config) if count_buds and not self.daemon else None
+            for failure in update(self.store, self.clock.now(), photo_work).failures:
                 log.error("%s", failure)
             if self.daemon:
                 self.daemon.wake()

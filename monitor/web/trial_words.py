@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from monitor.record.fruit.result import Comparison, Finding, Quantity
+from monitor.record.fruit.result import TreatmentComparison, TrialFinding, TrialQuantity
 
 _MOST_DECIMALS = 4
 
@@ -21,19 +21,19 @@ class _Wording(NamedTuple):
 
 _WATER = "got {} more water", "got {} less water", "zone"
 _WORDINGS = {
-    Quantity.WIDTH_MM: _Wording("Width", " mm", 2, "ended {} wider", "ended {} narrower"),
-    Quantity.GROWTH_MM_PER_DAY: _Wording("Growth in width", " mm a day", 3, "grew {} faster", "grew {} slower"),
-    Quantity.AREA_GROWTH_PCT: _Wording("Growth in area", " %", 1, "grew {} more in area", "grew {} less in area"),
-    Quantity.STRESS: _Wording("Mean stress", "", 2, "had a stress {} higher", "had a stress {} lower"),
-    Quantity.WATER_LITRES: _Wording("Water for a zone", " litres", 1, *_WATER),
-    Quantity.WATER_MINUTES: _Wording("Water for a zone", " min", 0, *_WATER),
-    Quantity.WATERINGS: _Wording("Waterings of a zone", "", 1, *_WATER),
+    TrialQuantity.WIDTH_MM: _Wording("Width", " mm", 2, "ended {} wider", "ended {} narrower"),
+    TrialQuantity.GROWTH_MM_PER_DAY: _Wording("Growth in width", " mm a day", 3, "grew {} faster", "grew {} slower"),
+    TrialQuantity.AREA_GROWTH_PCT: _Wording("Growth in area", " %", 1, "grew {} more in area", "grew {} less in area"),
+    TrialQuantity.STRESS: _Wording("Mean stress", "", 2, "had a stress {} higher", "had a stress {} lower"),
+    TrialQuantity.WATER_LITRES: _Wording("Water for a zone", " litres", 1, *_WATER),
+    TrialQuantity.WATER_MINUTES: _Wording("Water for a zone", " min", 0, *_WATER),
+    TrialQuantity.WATERINGS: _Wording("Waterings of a zone", "", 1, *_WATER),
 }
-_GROWTHS = (Quantity.GROWTH_MM_PER_DAY, Quantity.AREA_GROWTH_PCT)
-_WATERS = (Quantity.WATER_LITRES, Quantity.WATER_MINUTES, Quantity.WATERINGS)
+_GROWTHS = (TrialQuantity.GROWTH_MM_PER_DAY, TrialQuantity.AREA_GROWTH_PCT)
+_WATERS = (TrialQuantity.WATER_LITRES, TrialQuantity.WATER_MINUTES, TrialQuantity.WATERINGS)
 _WHY_MISSING = {
-    (Quantity.WIDTH_MM,): "There is no width, since millimetres need a scale.",
-    (Quantity.STRESS,): "There is no stress, which needs a week of photos that include dawn.",
+    (TrialQuantity.WIDTH_MM,): "There is no width, since millimetres need a scale.",
+    (TrialQuantity.STRESS,): "There is no stress, which needs a week of photos that include dawn.",
     _WATERS: "Water is compared only where waterings are on record for every zone, and some fall in these days.",
 }
 
@@ -58,11 +58,11 @@ class ResultText:
     remarks: list[str]
 
 
-def in_words(comparison: Comparison) -> ResultText:
+def in_words(comparison: TreatmentComparison) -> ResultText:
     findings = comparison.findings
     found = {one.quantity for one in findings}
     remarks = [why for quantities, why in _WHY_MISSING.items() if findings and found.isdisjoint(quantities)]
-    if Quantity.STRESS in found:
+    if TrialQuantity.STRESS in found:
         remarks.append("Stress is against a vine's own first week, so it misses one that was dry from the start.")
     if findings and comparison.has_one_valve:
         remarks.append("A group that is one zone has one valve, so the treatment cannot be told from the place.")
@@ -71,13 +71,13 @@ def in_words(comparison: Comparison) -> ResultText:
     )
 
 
-def _headline(comparison: Comparison) -> str:
+def _headline(comparison: TreatmentComparison) -> str:
     """On growth, which unlike the width does not depend on how large the berries were at the start."""
     growth = next((one for one in comparison.findings if one.quantity in _GROWTHS), None)
     if growth is None:
         return f"“{comparison.treatment}” and “{comparison.control}” need photos of the same two days to be compared."
     wording, found = _WORDINGS[growth.quantity], growth.difference
-    unit = " percentage points" if growth.quantity == Quantity.AREA_GROWTH_PCT else wording.unit
+    unit = " percentage points" if growth.quantity == TrialQuantity.AREA_GROWTH_PCT else wording.unit
     did = (wording.more if found.value > 0 else wording.less).format(f"{abs(found.value):.{_decimals(growth)}f}{unit}")
     said = f"The berries of “{comparison.treatment}” {did} than those of “{comparison.control}”"
     if found.low is None:
@@ -87,7 +87,7 @@ def _headline(comparison: Comparison) -> str:
     return f"The trial shows no clear difference in growth. {said}, which may be chance."
 
 
-def _row(finding: Finding) -> ResultRow:
+def _row(finding: TrialFinding) -> ResultRow:
     wording, found, decimals = _WORDINGS[finding.quantity], finding.difference, _decimals(finding)
     treatment, control = finding.treatment, finding.control
     interval = "no interval"
@@ -112,7 +112,7 @@ def _days(first: date, last: date) -> str:
     return f"{first:{'%-d' if first.month == last.month else '%-d %b'}} to {last:%-d %b}"
 
 
-def _decimals(finding: Finding) -> int:
+def _decimals(finding: TrialFinding) -> int:
     """More than usual where a clear difference would otherwise seem to reach zero."""
     usual, found = _WORDINGS[finding.quantity].decimals, finding.difference
     if not (found.is_clear and found.low and found.high):

@@ -136,7 +136,7 @@ def _require_own_model() -> None:
 
 
 def _picture(path: Path) -> Picture | None:
-    marks = _labels().legible(path)
+    marks = _labels().read_if_intact(path)
     return picture_of(path, marks or [], theirs=marks is not None)
 
 

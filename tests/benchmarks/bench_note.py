@@ -23,7 +23,7 @@ from drivers.devices import Conditions, Shot
 from monitor.record.berries.alerts import begin_watching
 from monitor.record.berries.measuring import Meter
 from monitor.record.intake import Intake
-from monitor.record.update import Looking, Watching, update
+from monitor.record.update import DaemonWork, PhotoWork, update
 from monitor.store.archive import time_in
 from monitor.store.database import Store
 from monitor.store.record_tables import empty_record
@@ -76,7 +76,7 @@ def daemon_turns(folder, season):
             Intake(store, ZoneInfo("UTC")).keep(CAMERA, Shot(discs.png()), Conditions(clock.time, False, None), True)
             for name in (PHOTO, IDLE):
                 started = time.process_time()
-                outcome = update(store, clock.time, Looking(CONFIG, meter, [CAMERA]), Watching(clock))
+                outcome = update(store, clock.time, PhotoWork(CONFIG, meter, [CAMERA]), DaemonWork(clock))
                 costs[name] = time.process_time() - started
                 assert outcome.failures == outcome.bad_photos == []
             assert all(advice.measured == clock.time for advice in current_advice(store, clock.time))

@@ -21,7 +21,7 @@ from monitor.config.advice import AlertSettings
 from monitor.config.loading import load_config
 from monitor.daemon.assembly import assembled
 from monitor.measure.photos import read_photo
-from monitor.record.buds.labels import Mark
+from monitor.record.buds.labels import BudMark
 from monitor.record.buds.marks import save_marks
 from monitor.record.buds.uploads import set_keep
 from monitor.record.fruit.trials import PLACE_COLUMNS
@@ -96,7 +96,7 @@ def test_its_bud_model_finds_the_same_buds(written, cli, tmp_path):
 def test_its_bud_count_takes_marks_and_a_number_to_keep(written, cli, tmp_path):
     (before,) = written["vines"]
     (photo,) = (tmp_path / "data" / "photos").glob("*/*/*.jpg")
-    size_px, marks = read_photo(photo).shape[1::-1], [Mark(30 * n, 100, 25, n == 9) for n in range(1, 10)]
+    size_px, marks = read_photo(photo).shape[1::-1], [BudMark(30 * n, 100, 25, n == 9) for n in range(1, 10)]
     with Store(tmp_path / "data") as store:
         save_marks(store, photo.read_bytes(), size_px, marks, "")
         set_keep(store, before["vine"], 2, datetime.fromisoformat(before["time"]) + timedelta(hours=1))

@@ -13,7 +13,7 @@ from monitor.record.berries.alerts import raised_alerts
 from monitor.record.health.problems import open_problems
 from monitor.record.photos import photos_between
 from monitor.record.snapshot import reading
-from monitor.record.update import Watching, update
+from monitor.record.update import DaemonWork, update
 from monitor.store.record_tables import empty_record
 from tests.fakes import discs
 
@@ -81,7 +81,7 @@ def advise(store, config, now, *, history=False):
     """Updates the record as the daemon does, or with `history` as a command does. Returns the alerts raised."""
     before = len(live_alerts(store))
     adopt(store, config, now)
-    assert update(store, now, watching=None if history else Watching(SetClock(now))).failures == []
+    assert update(store, now, daemon_work=None if history else DaemonWork(SetClock(now))).failures == []
     return live_alerts(store)[before:]
 
 

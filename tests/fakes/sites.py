@@ -19,7 +19,7 @@ from monitor.record.berries.measuring import Meter
 from monitor.record.importing import copy_photos
 from monitor.record.intake import Intake
 from monitor.record.progress import quietly
-from monitor.record.update import Looking, update
+from monitor.record.update import PhotoWork, update
 from monitor.store.database import Store
 from monitor.web.app import create_app
 from monitor.web.server import listening
@@ -52,7 +52,7 @@ def _store_stories(folder):
         with Store(folder / "growing") as store:
             copy_photos(Intake(store, ZONE), "row-3", Dating(times), quietly)
             adopt(store, config, START)
-            update(store, START + last_hour * HOUR, Looking(config, Meter(discs.measure), ["row-3"]))
+            update(store, START + last_hour * HOUR, PhotoWork(config, Meter(discs.measure), ["row-3"]))
         shutil.copytree(folder / "growing", folder / story)
         first_hour = last_hour + 2
 

@@ -14,7 +14,7 @@ from monitor.record.intake import Intake
 from monitor.record.progress import quietly
 from monitor.record.recovery import take_in_replaced
 from monitor.record.snapshot import writing
-from monitor.record.update import Looking, Watching, update
+from monitor.record.update import DaemonWork, PhotoWork, update
 from monitor.record.water.requests import claim_request, waiting_requests
 from monitor.store.backup import restore_backup
 from monitor.store.database import Store
@@ -92,8 +92,10 @@ class TwoVines:
         self.hour += hours
 
     def update(self, *, watching=True):
-        looking = Looking(self.config, Meter(discs.measure), [self.camera])
-        assert update(self.store, self.now, looking, Watching(SetClock(self.now)) if watching else None).failures == []
+        looking = PhotoWork(self.config, Meter(discs.measure), [self.camera])
+        assert (
+            update(self.store, self.now, looking, DaemonWork(SetClock(self.now)) if watching else None).failures == []
+        )
 
     def turn(self):
         """One cycle of the daemon. Returns the id of each request that it sends, by the zone's name."""

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from monitor.fruit.trials import difference, end_days, group_mean, period_means, shared_days
-from monitor.record.fruit.result import Comparison, Finding, Quantity
+from monitor.record.fruit.result import TreatmentComparison, TrialFinding, TrialQuantity
 from monitor.web.trial_words import in_words
 
 DAYS = [date(2026, 6, 1) + timedelta(number) for number in range(10)]
@@ -66,7 +66,9 @@ def test_a_camera_that_missed_the_hot_days_does_not_lower_its_vines_mean():
     ],
 )
 def test_the_words_claim_no_more_than_the_interval(dry, said, interval):
-    finding = Finding(Quantity.GROWTH_MM_PER_DAY, DAYS[0], DAYS[-1], mean_of(dry), mean_of([0.1, 0.11, 0.12]), ["c"])
-    text = in_words(Comparison("dry", "wet", [finding], has_one_valve=True))
+    finding = TrialFinding(
+        TrialQuantity.GROWTH_MM_PER_DAY, DAYS[0], DAYS[-1], mean_of(dry), mean_of([0.1, 0.11, 0.12]), ["c"]
+    )
+    text = in_words(TreatmentComparison("dry", "wet", [finding], has_one_valve=True))
     assert said in text.headline and interval in text.rows[0].interval and "without c" in text.rows[0].basis
     assert "one valve" in text.remarks[-1]

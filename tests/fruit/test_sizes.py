@@ -14,7 +14,7 @@ from monitor.measure.table import berry_numbers
 from monitor.readings import DAY_S, NoteKind, Readings
 from monitor.record import diary
 from monitor.record.fruit.days import seasons_of
-from monitor.record.fruit.standing import standing_of, zone_width_mm
+from monitor.record.fruit.summary import fruit_summary, zone_width_mm
 from monitor.record.snapshot import Bunch
 from monitor.record.update import update
 from monitor.web.report import find_season
@@ -165,7 +165,7 @@ def test_a_target_is_compared_with_the_pace(store, target, said):
     bunch, now = bunch_of(count=8), START + 8 * 24 * HOUR
     store_views(store, {hour: bunch.view(hour / 24 + daily_cycle_pct(hour, 2)) for hour in range(0, 193, 6)})
     configure(store, zones=[{"name": "south", "bunches": ["row"], "target": target}])
-    standing = ask(store, standing_of, ROW, now)
+    standing = ask(store, fruit_summary, ROW, now)
     assert said in standing.pace_text and "The median berry is" in standing.size_text
     assert standing.pace.per_day == pytest.approx(true_width_mm(bunch, 5) / 200, rel=0.1)
     assert standing.widths_mm == pytest.approx(
@@ -175,14 +175,14 @@ def test_a_target_is_compared_with_the_pace(store, target, said):
         assert standing.needed_mm_per_day == pytest.approx((20 - standing.width_mm) / 20)
     later = now + 72 * HOUR
     assert [ask(store, zone_width_mm, "south", time) for time in (now, later)] == [standing.width_mm, None]
-    assert ask(store, standing_of, ROW, later).size_text.startswith("On 2026-06-09 the median berry was")
+    assert ask(store, fruit_summary, ROW, later).size_text.startswith("On 2026-06-09 the median berry was")
 
 
 def test_the_sentences_use_the_days_width_and_call_only_like_paces_alike_and_only_the_present_present(store):
     bunch, now = bunch_of(count=8), START + 143 * HOUR
     store_views(store, {hour: bunch.view(hour / 8) for hour in range(0, 144, 6)})
     configure(store, zones=[{"name": "south", "bunches": ["row"], "target": {"width_mm": 20, "by": "29 June"}}])
-    standing = ask(store, standing_of, ROW, now)
+    standing = ask(store, fruit_summary, ROW, now)
     assert standing.width_mm == table(store, "days")[-1]["width_mm"] == ask(store, zone_width_mm, "south", now)
 
     def said(share_of_needed, margin):

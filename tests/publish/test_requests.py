@@ -24,7 +24,7 @@ from monitor.record.health.checks import check_rig
 from monitor.record.progress import quietly
 from monitor.record.recovery import take_in_replaced
 from monitor.record.snapshot import writing
-from monitor.record.update import Watching, update
+from monitor.record.update import DaemonWork, update
 from monitor.record.water import requests
 from monitor.record.water.sensors import sensor_rows
 from monitor.store import database
@@ -72,7 +72,7 @@ class Rig:
             store_index(self.store, DROUGHT[self.photos : int(hour) + 1], "row")
             self.photos = int(hour) + 1
         self.clock.time = START + hour * HOUR
-        assert update(self.store, self.clock.time, watching=Watching(self.clock)).failures == []
+        assert update(self.store, self.clock.time, daemon_work=DaemonWork(self.clock)).failures == []
         check_rig(self.store, self.config, self.clock, {})
 
     def deliver(self, **options):

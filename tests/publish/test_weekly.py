@@ -13,8 +13,8 @@ from monitor.publish.delivering import deliver
 from monitor.readings import NoteKind
 from monitor.record import diary
 from monitor.record.berries.alerts import alerts_between, begin_watching
-from monitor.record.update import Looking, Watching, update
-from monitor.record.weekly import Ends, Week, against_target, raise_weekly_message, thirst_in_words
+from monitor.record.update import DaemonWork, PhotoWork, update
+from monitor.record.weekly import SizeChange, Week, against_target, raise_weekly_message, thirst_in_words
 from monitor.store.database import Store
 from tests.fakes.fruit import MM_PER_PX
 from tests.fakes.pages import words
@@ -51,7 +51,7 @@ def turn(rig, now, **alerts):
     """As a daemon that has just started."""
     config = rig.page.config.model_copy(update={"alerts": rig.page.config.alerts.model_copy(update=alerts)})
     with Store(rig.page.store.folder) as store:
-        assert update(store, now, Looking(config), Watching(SetClock(now))).failures == []
+        assert update(store, now, PhotoWork(config), DaemonWork(SetClock(now))).failures == []
         return deliver(store, config, now, UTC, by_hand=True)
 
 
@@ -134,7 +134,7 @@ def test_the_words_count_only_what_was_judged():
         "Thirsty on 1 of 2 days, with first signs of thirst on 1. 5 of the 7 could not be judged."
     )
     assert thirst_in_words([State.RIPENING] * 7) == "The berries are ripening. No day could be judged for thirst."
-    widths = Ends(date(2026, 6, 7), date(2026, 6, 14), 14, 15)
+    widths = SizeChange(date(2026, 6, 7), date(2026, 6, 14), 14, 15)
     for target, said in (
         ({"width_mm": 18, "by": "5 July"}, "needed 1.00 mm"),
         ({"width_mm": 18, "by": "10 June"}, "3.0 mm short"),

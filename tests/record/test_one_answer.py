@@ -13,7 +13,7 @@ from monitor.record.berries import alerts, days
 from monitor.record.chains import Chain
 from monitor.record.exports import TABLES
 from monitor.store.record_tables import code_version
-from monitor.store.staleness import Part
+from monitor.store.staleness import RecordPart
 from tests.fakes.curves import curve, store_index
 from tests.fakes.pages import banner, chart, marks, words
 from tests.fakes.receiver import retained
@@ -140,7 +140,7 @@ def test_a_past_note_gives_the_days_that_reading_them_all_gives(store, cli, tmp_
     assert cli("note", kind, "--at", f"2026-{day}").code == 0
     noted = exported(cli, "days")
     with store.writing() as session:
-        chains.drop(session, Chain(Part.DAYS, "row-3", "row-3"))
+        chains.drop(session, Chain(RecordPart.DAYS, "row-3", "row-3"))
     assert exported(cli, "days") == noted != plain
 
 
@@ -156,7 +156,7 @@ def test_a_note_reads_only_the_season_that_it_can_change(store, cli, monkeypatch
     noted = exported(cli, "days")
     assert [row["date"][:4] for row in noted if row["state"] == "ripening"] == ["2023"] * 7
     with store.writing() as session:
-        chains.drop(session, Chain(Part.DAYS, "row-3", "row-3"))
+        chains.drop(session, Chain(RecordPart.DAYS, "row-3", "row-3"))
     assert exported(cli, "days") == noted != plain
 
 

@@ -13,7 +13,7 @@ from monitor.record.snapshot import Bunch
 from monitor.record.water.checks import water_problems
 from monitor.record.water.given import known_since, water_given
 from monitor.record.water.reports import Report, take_report
-from monitor.record.water.summary import numbers_of
+from monitor.record.water.summary import published_numbers
 from monitor.record.water.timers import diary_entries
 from tests.fakes.curves import curve, raised, store_index
 from tests.fakes.rigs import HOUR, START, advise, ask, current_advice
@@ -49,7 +49,7 @@ def rig(store, sizes=THIRSTY, shots_until=None, **zone):
 
 
 def numbers(store, now):
-    return ask(store, numbers_of, current_advice(store, now)[0], now)
+    return ask(store, published_numbers, current_advice(store, now)[0], now)
 
 
 def problems(store, now):

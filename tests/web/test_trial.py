@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from monitor.record import diary
-from monitor.record.fruit.result import Quantity, trial_result
+from monitor.record.fruit.result import TrialQuantity, trial_result
 from tests.fakes.fruit import bunch_of, column, configure, store_views, table, true_width_mm
 from tests.fakes.pages import words
 from tests.fakes.rigs import HOUR, START, ask
@@ -30,22 +30,22 @@ def findings(rig, first_day=0, end_day=DAYS):
 
 def test_the_result_is_the_true_difference_over_the_chosen_days(six_vines):
     found = findings(six_vines)
-    area, water = found[Quantity.AREA_GROWTH_PCT], found[Quantity.WATER_LITRES]
+    area, water = found[TrialQuantity.AREA_GROWTH_PCT], found[TrialQuantity.WATER_LITRES]
     assert (area.treatment.mean, area.control.mean) == pytest.approx((4, 10), abs=0.3)
     assert -8 < area.difference.low < -6 < area.difference.high < -4
-    assert found[Quantity.GROWTH_MM_PER_DAY].difference.value == pytest.approx(-14.3 * 0.029 / 10, rel=0.1)
+    assert found[TrialQuantity.GROWTH_MM_PER_DAY].difference.value == pytest.approx(-14.3 * 0.029 / 10, rel=0.1)
     assert (water.difference.value, water.treatment.vines) == (-42, 2)  # two zones, though three vines
-    assert Quantity.STRESS in found and not found[Quantity.WIDTH_MM].left_out
+    assert TrialQuantity.STRESS in found and not found[TrialQuantity.WIDTH_MM].left_out
     later = findings(six_vines, first_day=5)
-    assert later[Quantity.AREA_GROWTH_PCT].difference.value == pytest.approx(-2.9, abs=0.3)
-    assert later[Quantity.WATER_LITRES].difference.value == -21
-    assert set(findings(six_vines, first_day=DAYS - 1)) == {Quantity.WIDTH_MM, Quantity.STRESS}
+    assert later[TrialQuantity.AREA_GROWTH_PCT].difference.value == pytest.approx(-2.9, abs=0.3)
+    assert later[TrialQuantity.WATER_LITRES].difference.value == -21
+    assert set(findings(six_vines, first_day=DAYS - 1)) == {TrialQuantity.WIDTH_MM, TrialQuantity.STRESS}
     assert findings(six_vines, DAYS, DAYS + 5) == {}
 
 
 def test_a_vine_that_was_lost_is_named_and_the_others_go_on(six_vines):
     diary.exclude_period(six_vines.page.store, "s2", START + 4 * DAY, START + DAYS * DAY)
-    area = findings(six_vines)[Quantity.AREA_GROWTH_PCT]
+    area = findings(six_vines)[TrialQuantity.AREA_GROWTH_PCT]
     assert (area.last.day, area.treatment.vines, area.left_out) == (DAYS, 2, ["s2"])
     assert area.treatment.mean == pytest.approx(4, abs=0.3)
 

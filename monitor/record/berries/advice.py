@@ -17,7 +17,7 @@ from monitor.record.seasons import is_winter
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.probe import by_probe, is_wetted
 from monitor.record.water.timers import routine_ids
-from monitor.store.staleness import Part
+from monitor.store.staleness import RecordPart
 from monitor.store.tables import BEGINNING
 
 FRESH_FOR_PHOTOS = 3  # intervals since the last usable one
@@ -121,7 +121,7 @@ def _if_fresh(
 
 def _last_usable(snapshot: Snapshot, bunch: Bunch) -> datetime | None:
     """Among the photos that the days rest on, so that a failing update makes the advice stale too."""
-    chain = find_chain(snapshot.session, Chain(Part.DAYS, bunch.camera, bunch.name))
+    chain = find_chain(snapshot.session, Chain(RecordPart.DAYS, bunch.camera, bunch.name))
     end = chain.through + timedelta(seconds=1) if chain and chain.through else BEGINNING
     rows = readings_of(snapshot, bunch, end=end, newest_first=True)
     return next((row["time"] for row in rows if row["quality"] == OK), None)

@@ -16,7 +16,7 @@ from monitor.record.snapshot import Bunch, Snapshot, reading, writing
 from monitor.record.water.sensors import probe_of
 from monitor.store.database import Store
 from monitor.store.record_tables import DayRow, PastAlertRow
-from monitor.store.staleness import Part
+from monitor.store.staleness import RecordPart
 from monitor.store.tables import BEGINNING, END
 from monitor.values import dump
 
@@ -43,7 +43,7 @@ def bunches_to_read(snapshot: Snapshot) -> list[Bunch]:
 
 def read_bunch(store: Store, bunch: Bunch) -> None:
     """Derives each season that a change has touched, from its first day to its last."""
-    if not (change := chains.find_change(store, Chain(Part.DAYS, bunch.camera, bunch.name))):
+    if not (change := chains.find_change(store, Chain(RecordPart.DAYS, bunch.camera, bunch.name))):
         return
     with reading(store) as snapshot:
         spans = [span for mark in change.marks if (span := _span(snapshot, bunch, mark))]
@@ -55,7 +55,7 @@ def read_bunch(store: Store, bunch: Bunch) -> None:
         chains.finish(session, change, through, control)
 
 
-def _span(snapshot: Snapshot, bunch: Bunch, mark: chains.Mark) -> tuple[datetime, datetime] | None:
+def _span(snapshot: Snapshot, bunch: Bunch, mark: chains.StaleMark) -> tuple[datetime, datetime] | None:
     """The time in which a change may alter the bunch's days; None if it was about another bunch."""
     if mark.note_kind == NoteKind.CALIBRATED:  # a soil threshold holds for all days, and may be another zone's
         return BEGINNING, END
@@ -112,7 +112,7 @@ def drop_vanished(store: Store) -> None:
         with writing(store) as snapshot:
             for bunch in bunches:
                 snapshot.session.execute(delete(DayRow).filter_by(**bunch.key))
-                chains.drop(snapshot.session, Chain(Part.DAYS, bunch.camera, bunch.name))
+                chains.drop(snapshot.session, Chain(RecordPart.DAYS, bunch.camera, bunch.name))
             for zone in zones | set(map(snapshot.zone_of, bunches)):
                 reconstruct_alerts(snapshot, zone)
 

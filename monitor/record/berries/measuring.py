@@ -60,7 +60,7 @@ class Meter:
             problems += [] if cues else [f"{photo.name}: {finding}{again}"]
             with store.writing() as session:
                 if (row := session.get(PhotoRow, photo.id)) and row.model is None:  # or another process was quicker
-                    enter(session, row, measurement, cues, photo.scale)
+                    store_measurement(session, row, measurement, cues, photo.scale)
         return problems
 
     def examine(
@@ -82,7 +82,9 @@ def photos_of(store: Store, camera: str, condition: ColumnElement[bool]) -> list
         return [StoredPhoto(row.id, row.name, row.path, sight(row.time, first_look=not row.model)) for row in rows]
 
 
-def enter(session: Session, photo: PhotoRow, measurement: Measurement, cues: Cues | None, scale: Scale | None) -> None:
+def store_measurement(
+    session: Session, photo: PhotoRow, measurement: Measurement, cues: Cues | None, scale: Scale | None
+) -> None:
     if scale:
         photo.scale, photo.scale_mm = kind_and_size(scale)
     elif cues and photo.cues:  # no setting says what to look for, so the earlier sighting stands

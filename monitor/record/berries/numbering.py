@@ -18,7 +18,7 @@ from monitor.record.outlines import outlines_in
 from monitor.record.snapshot import Snapshot
 from monitor.store.advice_tables import ExclusionRow
 from monitor.store.record_tables import NumberRow, TrackedRow
-from monitor.store.staleness import Part
+from monitor.store.staleness import RecordPart
 from monitor.store.tables import BEGINNING, BerryRow, PhotoRow
 
 
@@ -111,7 +111,7 @@ def number_afresh(session: Session, camera: str) -> None:
     """So that a time-lapse gets the same numbers in whatever order its parts are imported. Excluded ones stay."""
     excluded = select(ExclusionRow.berry).filter_by(subject=camera).where(ExclusionRow.berry.is_not(None))
     session.execute(update(BerryRow).where(_of_camera(camera), BerryRow.berry.not_in(excluded)).values(berry=None))
-    chains.drop(session, Chain(Part.TRACKING, camera))
+    chains.drop(session, Chain(RecordPart.TRACKING, camera))
 
 
 def _of_camera(camera: str) -> ColumnElement[bool]:

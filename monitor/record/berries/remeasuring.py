@@ -10,7 +10,7 @@ from sqlalchemy import delete
 
 from monitor.errors import PhotoError
 from monitor.measure.frame_checks import Cues
-from monitor.record.berries.measuring import Meter, StoredPhoto, enter, photos_of
+from monitor.record.berries.measuring import Meter, StoredPhoto, photos_of, store_measurement
 from monitor.record.progress import Progress
 from monitor.store.database import Store
 from monitor.store.guards import UPDATE_JOB
@@ -65,5 +65,5 @@ def _store_part(store: Store, photos: Mapping[int, StoredPhoto], lines: Iterable
             row, measurement = session.get_one(PhotoRow, photo_id), from_json(measurement_json)
             if bridges and row.cues and row.model != measurement.model:
                 row.former = to_json(load_measurement(session, row))
-            enter(session, row, measurement, load(Cues, cues_json), photos[photo_id].scale)
+            store_measurement(session, row, measurement, load(Cues, cues_json), photos[photo_id].scale)
             session.execute(delete(TrackedRow).filter_by(photo_id=photo_id))  # it speaks of the old outlines

@@ -44,7 +44,7 @@ NOT_TRACKED = "could not be followed"
 
 
 @dataclass(frozen=True)
-class _Place:
+class _SeriesState:
     """Where a series stands after one photo."""
 
     time: datetime = BEGINNING
@@ -54,7 +54,7 @@ class _Place:
 
 
 @dataclass(frozen=True)
-class _Tracked:
+class _PhotoRows:
     """One photo's rows. Its numbers are known only once all the photos have been seen."""
 
     photo: dict[str, Any]
@@ -74,7 +74,7 @@ class _Tracked:
 @dataclass
 class _Draft:
     numbering: Numbering
-    photos: list[_Tracked] = field(default_factory=list)
+    photos: list[_PhotoRows] = field(default_factory=list)
     checkpoints: list[tuple[datetime, str]] = field(default_factory=list)
 
 
@@ -83,7 +83,7 @@ def track_again(store: Store, camera: str, change: chains.Change, progress: Prog
     last_time = pause_at if change.through and change.through < pause_at else END
     with reading(store) as snapshot:
         checkpoint = state_before(snapshot.session, camera, change.since)
-        start = load(_Place, checkpoint) if checkpoint else _Place()
+        start = load(_SeriesState, checkpoint) if checkpoint else _SeriesState()
         measured = select(PhotoRow.id).filter_by(camera=camera).where(PhotoRow.model.is_not(None), OF_BERRIES)
         due = measured.where(PhotoRow.time > start.time, PhotoRow.time <= last_time)
         photo_ids = snapshot.session.scalars(due.order_by(*IN_TIME_ORDER)).all()
@@ -106,7 +106,7 @@ def track_again(store: Store, camera: str, change: chains.Change, progress: Prog
                     chains.postpone(session, change, last_time)
 
 
-def _save_photos(session: Session, camera: str, after: datetime, until: datetime, photos: Sequence[_Tracked]) -> None:
+def _save_photos(session: Session, camera: str, after: datetime, until: datetime, photos: Sequence[_PhotoRows]) -> None:
     photo_rows, bunch_rows, first_shown = [], [], []
     for one in photos:
         if after < one.photo["time"] <= until:
@@ -139,7 +139,9 @@ def shows_another_view(snapshot: Snapshot, before: int, after: int) -> bool:
     return step.view_changed or _is_unrecognised(step)
 
 
-def _draft(snapshot: Snapshot, camera: str, start: _Place, photo_ids: Iterable[int], known: dict[int, int]) -> _Draft:
+def _draft(
+    snapshot: Snapshot, camera: str, start: _SeriesState, photo_ids: Iterable[int], known: dict[int, int]
+) -> _Draft:
     """`known` gives some identities their numbers beforehand."""
     session, place = snapshot.session, start
     draft = _Draft(Numbering(snapshot, camera, start.time, start.state.remembered, known))
@@ -157,8 +159,8 @@ def _draft(snapshot: Snapshot, camera: str, start: _Place, photo_ids: Iterable[i
 
 
 def _follow(
-    snapshot: Snapshot, numbering: Numbering, place: _Place, photo: PhotoRow, fault: str | None
-) -> tuple[_Place, _Tracked]:
+    snapshot: Snapshot, numbering: Numbering, place: _SeriesState, photo: PhotoRow, fault: str | None
+) -> tuple[_SeriesState, _PhotoRows]:
     """The place after one photo, and its rows. A photo with a `fault` of its time is not tracked."""
     berries, first_numbers = load_berries(snapshot.session, photo.id)
     is_excluded = any(row.photo_id == photo.id and row.berry is None for row in snapshot.exclusions)
@@ -186,7 +188,7 @@ def _follow(
 
     gauges, readings = gauge_bunches(before.gauges, photo.time, step, left_out)
     place, judged = _advance(place, photo, step)
-    tracked = _Tracked(
+    tracked = _PhotoRows(
         photo=_key_of(photo) | judged,
         bunches=[_key_of(photo) | one for one in readings],
         bunch_names=[name or None for name in step.bunch_names.tolist()],
@@ -197,9 +199,9 @@ def _follow(
     return replace(place, gauges=gauges), tracked
 
 
-def _untracked(photo: PhotoRow, berries: Berries, reason: str) -> _Tracked:
+def _untracked(photo: PhotoRow, berries: Berries, reason: str) -> _PhotoRows:
     nothing = [None] * len(berries)
-    return _Tracked(
+    return _PhotoRows(
         photo=_key_of(photo) | {"quality": reason, "unrecognised": False},
         bunches=[],
         bunch_names=nothing,
@@ -213,7 +215,7 @@ def _key_of(photo: PhotoRow) -> dict[str, Any]:
     return {"photo_id": photo.id, "camera": photo.camera, "time": photo.time}
 
 
-def _with_reference_of(place: _Place, time: datetime, replacements: Iterable[datetime]) -> _Place:
+def _with_reference_of(place: _SeriesState, time: datetime, replacements: Iterable[datetime]) -> _SeriesState:
     """A new ball or marker must not be compared with the old one. The drift that the old one showed is kept."""
     if not any(place.time < replaced_at <= time for replaced_at in replacements):
         return place
@@ -222,7 +224,7 @@ def _with_reference_of(place: _Place, time: datetime, replacements: Iterable[dat
 
 
 def _step(
-    place: _Place, photo: PhotoRow, measurement: Measurement, regions: Sequence[Region], excluded: Collection[int]
+    place: _SeriesState, photo: PhotoRow, measurement: Measurement, regions: Sequence[Region], excluded: Collection[int]
 ) -> Step | None:
     former, cues = from_json(photo.former) if photo.former else None, _cues(photo)
     try:
@@ -240,14 +242,14 @@ def _cues(photo: PhotoRow) -> Cues:
     return replace(cues, mm_per_px=cues.mm_per_px and cues.mm_per_px / (photo.scale_mm or 1))
 
 
-def _advance(place: _Place, photo: PhotoRow, step: Step) -> tuple[_Place, dict[str, Any]]:
+def _advance(place: _SeriesState, photo: PhotoRow, step: Step) -> tuple[_SeriesState, dict[str, Any]]:
     """The next place, and the photo's own columns."""
     unrecognised = _is_unrecognised(step)
     began = (place.unrecognised_since or photo.time) if unrecognised or step.view_changed else None
     since = (
         began if unrecognised else None if any(one.quality == OK for one in step.bunches) else place.unrecognised_since
     )
-    return _Place(photo.time, step.state, since), {
+    return _SeriesState(photo.time, step.state, since), {
         "quality": step.quality,
         "reference": step.scale or None,
         "mm_per_px": step.mm_per_px and step.mm_per_px * (photo.scale_mm or 1),

@@ -13,7 +13,7 @@ from monitor.record.progress import Progress
 from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.store.database import Store
 from monitor.store.record_tables import TrackedRow
-from monitor.store.staleness import Part
+from monitor.store.staleness import RecordPart
 from monitor.store.tables import END, PhotoRow, ViewSettingRow
 
 
@@ -35,7 +35,7 @@ def has_measurements(snapshot: Snapshot, camera: str) -> bool:
 
 
 def _catch_up(store: Store, camera: str, progress: Progress, look_back: bool, until: datetime) -> None:
-    chain = Chain(Part.TRACKING, camera)
+    chain = Chain(RecordPart.TRACKING, camera)
     with reading(store) as snapshot:
         if not (chains.find_chain(snapshot.session, chain) or has_measurements(snapshot, camera)):
             return

@@ -26,7 +26,7 @@ from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.store.bud_tables import BudRow, KeepRow, SurveyRow
 from monitor.store.database import Store
 from monitor.store.record_tables import MarksRow, VineCountRow
-from monitor.store.staleness import Part
+from monitor.store.staleness import RecordPart
 from monitor.store.tables import BEGINNING, END, IN_TIME_ORDER, PhotoRow, SetupRow
 
 BUD_NUMBERS = ("x_px", "y_px", "diameter_px", "score")
@@ -83,7 +83,7 @@ def vines(snapshot: Snapshot) -> set[str]:
 
 
 def count_vine(store: Store, vine: str) -> None:
-    if not (change := chains.find_change(store, Chain(Part.BUDS, vine))):
+    if not (change := chains.find_change(store, Chain(RecordPart.BUDS, vine))):
         return
     with reading(store) as snapshot:
         # The row before the change is made again too: its number to keep depends on when the next photo came.

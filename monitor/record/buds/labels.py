@@ -24,7 +24,7 @@ _LABELS = {False: "bud", True: "hidden bud"}
 _TO_LABELME_PX = 0.5  # its origin is the first pixel's corner
 
 
-class Mark(NamedTuple):
+class BudMark(NamedTuple):
     x_px: float
     y_px: float
     diameter_px: float
@@ -88,7 +88,7 @@ class BudLabels:
             path.stem: version for path in self.folder.glob(f"{_NAME}.json") if (version := self.version(path.stem))
         }
 
-    def read(self, photo: Path) -> list[Mark] | None:
+    def read(self, photo: Path) -> list[BudMark] | None:
         """None if it has not been marked."""
         from models.training.label_files import read_shapes
         from monitor.buds.corpus import HIDDEN_LABELS, circle_of
@@ -101,9 +101,9 @@ class BudLabels:
         if shapes is None:
             return None
         circles = [(circle_of(one).tolist(), one.label) for one in shapes if one.label in labels]
-        return [Mark(x, y, diameter, label in HIDDEN_LABELS) for (x, y, diameter), label in circles]
+        return [BudMark(x, y, diameter, label in HIDDEN_LABELS) for (x, y, diameter), label in circles]
 
-    def legible(self, photo: Path) -> list[Mark] | None:
+    def read_if_intact(self, photo: Path) -> list[BudMark] | None:
         """None also if its file is damaged."""
         with suppress(InputError):
             return self.read(photo)
@@ -120,7 +120,7 @@ class BudLabels:
     def mark(
         self, photo: Path, size_px: tuple[int, int], buds: Iterable[Sequence[float]] | NDArray[np.float64]
     ) -> None:
-        """Each of `buds` holds the fields of a `Mark`. None at all says that the photo shows no bud."""
+        """Each of `buds` holds the fields of a `BudMark`. None at all says that the photo shows no bud."""
         shapes = []
         for x_px, y_px, diameter_px, *hidden in buds:
             x, y = float(x_px) + _TO_LABELME_PX, float(y_px) + _TO_LABELME_PX

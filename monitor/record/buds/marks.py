@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from monitor.errors import InputError
 from monitor.files.writing import write_durably
-from monitor.record.buds.labels import NAME_LENGTH, BudLabels, Mark
+from monitor.record.buds.labels import NAME_LENGTH, BudLabels, BudMark
 from monitor.store.bud_tables import SurveyRow
 from monitor.store.database import Store
 from monitor.store.record_tables import MarksRow
@@ -20,12 +20,12 @@ from monitor.store.tables import PhotoRow
 _saving = threading.Lock()
 
 
-def save_marks(store: Store, content: bytes, size_px: tuple[int, int], marks: Sequence[Mark], version: str) -> None:
+def save_marks(store: Store, content: bytes, size_px: tuple[int, int], marks: Sequence[BudMark], version: str) -> None:
     """`version` is that of the marks which the grower started from. Saving the same marks twice is harmless."""
     labels = BudLabels(store.folder)
     with _saving:
         photo = labels.add(content)
-        if labels.version(photo.stem) not in ("", version) and not _same(labels.legible(photo), marks):
+        if labels.version(photo.stem) not in ("", version) and not _same(labels.read_if_intact(photo), marks):
             raise InputError(
                 "This photo's marks were changed on another page, so these were not saved. Reload to see them."
             )
@@ -47,7 +47,7 @@ def use_for_training(store: Store, photo: Path, used: bool) -> None:
         own = select(PhotoRow.id).join(SurveyRow).where(PhotoRow.sha256.startswith(photo.stem))
         in_survey = session.scalar(own.limit(1)) is not None
     with _saving:
-        if labels.legible(photo) is not None and (used or in_survey):
+        if labels.read_if_intact(photo) is not None and (used or in_survey):
             labels.leave_out(photo, not used)
         elif not used:
             labels.remove(photo.stem)
@@ -98,9 +98,9 @@ def _changes(session: Session, labels: BudLabels) -> Iterator[tuple[int, str]]:
 
 
 def _as_json(labels: BudLabels, sha256: str) -> str | None:
-    marks = labels.legible(photo) if (photo := labels.find(sha256)) else None
+    marks = labels.read_if_intact(photo) if (photo := labels.find(sha256)) else None
     return None if marks is None else json.dumps(marks)
 
 
-def _same(saved: Sequence[Mark] | None, marks: Sequence[Mark]) -> bool:
+def _same(saved: Sequence[BudMark] | None, marks: Sequence[BudMark]) -> bool:
     return saved is not None and len(saved) == len(marks) and np.allclose(saved, marks, atol=0.01)

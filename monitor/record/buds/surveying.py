@@ -21,7 +21,7 @@ from monitor.config.settings import Config
 from monitor.errors import PhotoError
 from monitor.measure.photos import read_photo
 from monitor.record.buds.counts import BUD_NUMBERS
-from monitor.record.buds.labels import Mark
+from monitor.record.buds.labels import BudMark
 from monitor.record.doubts import BELIEVED
 from monitor.record.progress import Progress
 from monitor.store.bud_tables import BudRow, SurveyRow
@@ -88,11 +88,11 @@ def present_backlog(store: Store, config: Config) -> int:
         return len(_present(session, model)) if isinstance(model, BudModel) else 0
 
 
-def propose_marks(model: BudModel, photo: Path) -> tuple[list[Mark], str]:
+def propose_marks(model: BudModel, photo: Path) -> tuple[list[BudMark], str]:
     """The buds that the model finds in a training photo, with its warning or why it gives no count."""
     with _proposing:
         survey, message = _survey(photo, model)
-    return [Mark(*bud) for bud in survey.buds[:, :3].tolist()], message
+    return [BudMark(*bud) for bud in survey.buds[:, :3].tolist()], message
 
 
 def _waiting(session: Session, model: BudModel | None, again: Collection[str]) -> Sequence[PhotoRow]:

@@ -22,7 +22,7 @@ _CUT_SHORT = "The last training was cut short by a restart. Your marks are safe,
 
 
 @dataclass(frozen=True)
-class Step:
+class TrainingStatus:
     words: str
     ended: bool = False
     failed: bool = False
@@ -36,7 +36,7 @@ class Trainer:
         self._lock = threading.Lock()
         self._unfinished = labels.folder.with_name(".training")
         cut_short = self._unfinished.exists()
-        self.step = Step(_CUT_SHORT * cut_short, ended=True, failed=cut_short)
+        self.step = TrainingStatus(_CUT_SHORT * cut_short, ended=True, failed=cut_short)
 
     @property
     def verdict(self) -> str:
@@ -68,7 +68,7 @@ class Trainer:
                 self._file.go_back()
             except ModelsError as error:
                 raise InputError(str(error)) from error
-            self.step = Step("The earlier model is in use again.", ended=True)
+            self.step = TrainingStatus("The earlier model is in use again.", ended=True)
         self._afterwards()
 
     def start(self) -> None:
@@ -78,7 +78,7 @@ class Trainer:
             if not self.step.ended:
                 raise InputError("Training is running already. Wait for it to end.")
             self._unfinished.touch()
-            self.step = Step("Starting.")
+            self.step = TrainingStatus("Starting.")
         threading.Thread(target=self._watch, name="bud training", daemon=True).start()
 
     def _watch(self) -> None:
@@ -92,7 +92,7 @@ class Trainer:
                 while not (step := ours.recv()).ended:
                     self.step = step
         except (EOFError, OSError):
-            step = Step(_DIED, ended=True, failed=True)
+            step = TrainingStatus(_DIED, ended=True, failed=True)
         with suppress(OSError):  # the page must learn of the end, also if the disk has failed
             self._unfinished.unlink()
         log.info("Bud training: %s", step.words)
@@ -109,10 +109,10 @@ def _train(labels: BudLabels, model_path: Path, pipe: Connection) -> None:
 
     os.nice(10)
     try:
-        training = train_from_labels(labels, model_path, Recipe(), lambda words: pipe.send(Step(words)))
+        training = train_from_labels(labels, model_path, Recipe(), lambda words: pipe.send(TrainingStatus(words)))
     except BrokenPipeError:  # the page's process has gone
         return
     except (VinepulseError, ModelsError, OSError) as error:
-        pipe.send(Step(str(error), ended=True, failed=True))
+        pipe.send(TrainingStatus(str(error), ended=True, failed=True))
     else:
-        pipe.send(Step(training.choice.words, ended=True))
+        pipe.send(TrainingStatus(training.choice.words, ended=True))

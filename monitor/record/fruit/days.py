@@ -24,7 +24,7 @@ _DAY, _INSTANT = timedelta(days=1), timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
-class Season:
+class BunchSeason:
     bunch: Bunch
     start: datetime
     end: datetime  # just after its last reading
@@ -39,7 +39,7 @@ class BunchDay:
     lacks_growth: bool = False  # its change in area lacks that of a long gap before a new segment
 
 
-def seasons_of(snapshot: Snapshot, bunch: Bunch) -> list[Season]:
+def seasons_of(snapshot: Snapshot, bunch: Bunch) -> list[BunchSeason]:
     """Those that have sizes, oldest first, each from its first reading."""
     sized = select(func.min(BunchRow.time), func.max(BunchRow.time)).filter_by(**bunch.key)
     sized = sized.where(BunchRow.width_px.is_not(None))
@@ -47,7 +47,7 @@ def seasons_of(snapshot: Snapshot, bunch: Bunch) -> list[Season]:
     for start, end in pairwise([*season_starts(snapshot, bunch), END]):
         first, last = snapshot.session.execute(sized.where(BunchRow.time >= start, BunchRow.time < end)).one()
         if first:
-            seasons.append(Season(bunch, first, last + _INSTANT))
+            seasons.append(BunchSeason(bunch, first, last + _INSTANT))
     return seasons
 
 

@@ -23,7 +23,7 @@ from monitor.record.water.given import known_since, water_given
 _CONTROL_NAME = "control"
 
 
-class Quantity(Enum):
+class TrialQuantity(Enum):
     WIDTH_MM = auto()  # on the last day
     GROWTH_MM_PER_DAY = auto()  # of the width
     AREA_GROWTH_PCT = auto()
@@ -34,8 +34,8 @@ class Quantity(Enum):
 
 
 @dataclass(frozen=True)
-class Finding:
-    quantity: Quantity
+class TrialFinding:
+    quantity: TrialQuantity
     first: date
     last: date
     treatment: GroupMean
@@ -48,14 +48,14 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class TreatmentComparison:
     treatment: str
     control: str
-    findings: Sequence[Finding]  # of the quantities that both groups have
+    findings: Sequence[TrialFinding]  # of the quantities that both groups have
     has_one_valve: bool  # one of the two is a single zone, so the treatment cannot be told from the place
 
 
-def trial_result(snapshot: Snapshot, start: datetime, end: datetime) -> list[Comparison]:
+def trial_result(snapshot: Snapshot, start: datetime, end: datetime) -> list[TreatmentComparison]:
     """One for each group besides the control."""
     groups = groups_of(snapshot)
     if len(groups) < 2:
@@ -66,7 +66,7 @@ def trial_result(snapshot: Snapshot, start: datetime, end: datetime) -> list[Com
     for name in (name for name in groups if name != control):
         pair = _Pair(snapshot, groups[name], groups[control], days)
         findings = [*pair.widths(), *pair.area_growth(), *pair.stress(), *pair.water(start, end)]
-        comparisons.append(Comparison(name, control, findings, min(map(len, pair.zones)) == 1))
+        comparisons.append(TreatmentComparison(name, control, findings, min(map(len, pair.zones)) == 1))
     return comparisons
 
 
@@ -91,19 +91,19 @@ class _Pair:
     def zones(self) -> list[set[str]]:
         return [set(map(self.snapshot.zone_of, group)) for group in (self.treatment, self.control)]
 
-    def widths(self) -> Iterator[Finding]:
+    def widths(self) -> Iterator[TrialFinding]:
         widths, days = self._daily("width_mm")
         if not days:
             return
         first, last = end_days(days, widths.values())
         at_end = {bunch: own[last] for bunch, own in widths.items() if last in own}
-        yield from self._finding(Quantity.WIDTH_MM, last, last, at_end)
+        yield from self._finding(TrialQuantity.WIDTH_MM, last, last, at_end)
         if day_count := (last - first).days:
             seen = [bunch for bunch in at_end if first in widths[bunch]]
             paces = {bunch: (at_end[bunch] - widths[bunch][first]) / day_count for bunch in seen}
-            yield from self._finding(Quantity.GROWTH_MM_PER_DAY, first, last, paces)
+            yield from self._finding(TrialQuantity.GROWTH_MM_PER_DAY, first, last, paces)
 
-    def area_growth(self) -> Iterator[Finding]:
+    def area_growth(self) -> Iterator[TrialFinding]:
         """From the period's first day, so that it does not matter when each camera was hung."""
         changes, days = self._daily("area_change_pct")
         if len(days) < 2:
@@ -111,18 +111,18 @@ class _Pair:
         first, last = end_days(days, changes.values())
         seen = {bunch: own for bunch, own in changes.items() if first in own and last in own}
         growths = {bunch: 100 * (own[last] - own[first]) / (100 + own[first]) for bunch, own in seen.items()}
-        yield from self._finding(Quantity.AREA_GROWTH_PCT, first, last, growths)
+        yield from self._finding(TrialQuantity.AREA_GROWTH_PCT, first, last, growths)
 
-    def stress(self) -> Iterator[Finding]:
+    def stress(self) -> Iterator[TrialFinding]:
         stresses, days = self._daily("stress")
         if not days:
             return
         means: dict[Bunch, float] = {}
         for group in (self.treatment, self.control):
             means |= period_means({bunch: stresses[bunch] for bunch in group}, days)
-        yield from self._finding(Quantity.STRESS, days[0], days[-1], means)
+        yield from self._finding(TrialQuantity.STRESS, days[0], days[-1], means)
 
-    def water(self, start: datetime, end: datetime) -> Iterator[Finding]:
+    def water(self, start: datetime, end: datetime) -> Iterator[TrialFinding]:
         """The zone is the replicate here, since its vines share one valve. It counts while the bunches were seen."""
         seen = [self.days[bunch] for bunch in (*self.treatment, *self.control) if self.days[bunch]]
         if not seen:
@@ -138,14 +138,14 @@ class _Pair:
         given = {zone: water_given(self.snapshot, zone, since, min(end, last_photo)) for zone in begins}
         if not any(one.waterings for one in given.values()):
             return
-        amounts: dict[Quantity, dict[str, float | None]] = {
-            Quantity.WATER_LITRES: {zone: one.litres for zone, one in given.items()},
-            Quantity.WATER_MINUTES: {zone: one.minutes for zone, one in given.items()},
-            Quantity.WATERINGS: {zone: one.waterings for zone, one in given.items()},
+        amounts: dict[TrialQuantity, dict[str, float | None]] = {
+            TrialQuantity.WATER_LITRES: {zone: one.litres for zone, one in given.items()},
+            TrialQuantity.WATER_MINUTES: {zone: one.minutes for zone, one in given.items()},
+            TrialQuantity.WATERINGS: {zone: one.waterings for zone, one in given.items()},
         }
         quantity, known = next((key, own) for key, own in amounts.items() if None not in own.values())
         treatment, control = (group_mean((zone, known[zone] or 0) for zone in sorted(zones)) for zones in self.zones)
-        yield Finding(quantity, first, last, treatment, control)
+        yield TrialFinding(quantity, first, last, treatment, control)
 
     def _daily(self, column: str) -> tuple[dict[Bunch, Daily], list[date]]:
         """Each bunch's values, and the days on which the two groups can be compared."""
@@ -155,11 +155,13 @@ class _Pair:
         groups = ({bunch: values[bunch] for bunch in group} for group in (self.treatment, self.control))
         return values, shared_days(groups)
 
-    def _finding(self, quantity: Quantity, first: date, last: date, values: Mapping[Bunch, float]) -> Iterator[Finding]:
+    def _finding(
+        self, quantity: TrialQuantity, first: date, last: date, values: Mapping[Bunch, float]
+    ) -> Iterator[TrialFinding]:
         treatment, control = (
             [(vine_of(self.snapshot, bunch), values[bunch]) for bunch in group if bunch in values]
             for group in (self.treatment, self.control)
         )
         if treatment and control:
             left_out = [one.name for one in (*self.treatment, *self.control) if self.days[one] and one not in values]
-            yield Finding(quantity, first, last, group_mean(treatment), group_mean(control), left_out)
+            yield TrialFinding(quantity, first, last, group_mean(treatment), group_mean(control), left_out)

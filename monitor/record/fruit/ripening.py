@@ -13,7 +13,7 @@ from monitor.measure.berries import OK
 from monitor.readings import NoteKind
 from monitor.record.berries.series import Row
 from monitor.record.fruit.berries import outlines_of
-from monitor.record.fruit.days import BunchDay, Season
+from monitor.record.fruit.days import BunchDay, BunchSeason
 from monitor.record.fruit.sizes import true_pct
 from monitor.record.photos import history_of
 from monitor.record.snapshot import Bunch, Snapshot
@@ -25,7 +25,7 @@ _NOTE_SLACK = timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Place:
+class BerryPosition:
     """A berry's, in one photo."""
 
     photo_id: int
@@ -42,8 +42,8 @@ class DamagedBerry:
     kind: str
     area_change_pct: float | None
     length_px: float
-    before: Place
-    after: Place
+    before: BerryPosition
+    after: BerryPosition
 
 
 def colour_dates(days: Sequence[BunchDay]) -> dict[int, Crossing]:
@@ -52,7 +52,7 @@ def colour_dates(days: Sequence[BunchDay]) -> dict[int, Crossing]:
     return {level: passed for level in LEVELS_PCT if (passed := crossing(dates, shares, level))}
 
 
-def veraison_of(snapshot: Snapshot, season: Season, days: Sequence[BunchDay]) -> date | None:
+def veraison_of(snapshot: Snapshot, season: BunchSeason, days: Sequence[BunchDay]) -> date | None:
     """As noted in the diary, which serves white grapes too; else when half of the berries had coloured."""
     for note in reversed(snapshot.notes_for(season.bunch)):
         if note.kind == NoteKind.VERAISON and season.start <= note.time < season.end + _NOTE_SLACK:
@@ -110,5 +110,7 @@ def _sample(days: Sequence[BunchDay]) -> tuple[list[Row], list[date]]:
     return readings, dates
 
 
-def _place(reading: Row, centre_px: complex) -> Place:
-    return Place(reading["photo_id"], reading["photo"], reading["time"], float(centre_px.real), float(centre_px.imag))
+def _place(reading: Row, centre_px: complex) -> BerryPosition:
+    return BerryPosition(
+        reading["photo_id"], reading["photo"], reading["time"], float(centre_px.real), float(centre_px.imag)
+    )

@@ -18,7 +18,7 @@ _WORTH_CORRECTING = 0.02  # a calliper on soft berries is no better
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CalliperComparison:
     time: datetime
     calliper_mm: float
     photo: Row | None  # the bunch in the nearest usable one
@@ -74,10 +74,10 @@ def photographed_near(snapshot: Snapshot, bunch: Bunch, time: datetime) -> Row |
     return min(in_view, key=lambda row: abs(row["time"] - time), default=None)
 
 
-def comparisons(snapshot: Snapshot, bunch: Bunch) -> list[Comparison]:
+def comparisons(snapshot: Snapshot, bunch: Bunch) -> list[CalliperComparison]:
     """Oldest first."""
     return [
-        Comparison(note.time, note.calliper_mm, photographed_near(snapshot, bunch, note.time), note.rig_mm)
+        CalliperComparison(note.time, note.calliper_mm, photographed_near(snapshot, bunch, note.time), note.rig_mm)
         for note in snapshot.notes_for(bunch)
         if note.calliper_mm
     ]

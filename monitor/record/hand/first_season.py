@@ -11,7 +11,7 @@ from monitor.irrigation.days import Day
 from monitor.irrigation.response import Result
 from monitor.measure.berries import OK
 from monitor.record.berries.series import Row, load_days, readings_of, season_starts
-from monitor.record.hand.calliper import Comparison, comparisons
+from monitor.record.hand.calliper import CalliperComparison, comparisons
 from monitor.record.hand.pressure import Pressure, calibration_in_words, pressures
 from monitor.record.health.daylight import daylight_on
 from monitor.record.snapshot import Bunch, Snapshot
@@ -26,24 +26,24 @@ _MOST_CALLIPER_PCT = 5  # the median of ten berries by hand is good to about tha
 _MOST_PRESSURE_ERROR_MPA = 0.15
 
 
-class Mark(StrEnum):
+class CheckResult(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     OPEN = "not yet known"
 
 
 @dataclass(frozen=True)
-class Check:
+class RigCheck:
     name: str
-    mark: Mark
+    mark: CheckResult
     words: str
     numbers: Row = field(default_factory=dict)  # without any name, date or hour, which could tell where the rig is
 
 
 @dataclass(frozen=True)
 class FirstSeason:
-    checks: list[Check]
-    readings: list[Pressure | Comparison]  # of this season, newest first
+    checks: list[RigCheck]
+    readings: list[Pressure | CalliperComparison]  # of this season, newest first
 
 
 def first_season(snapshot: Snapshot, bunch: Bunch, now: datetime) -> FirstSeason:
@@ -61,7 +61,7 @@ def first_season(snapshot: Snapshot, bunch: Bunch, now: datetime) -> FirstSeason
         _watering(snapshot, bunch, start),
         _pressure(potentials, days, start),
     ]
-    readings: list[Pressure | Comparison] = [*widths, *potentials]
+    readings: list[Pressure | CalliperComparison] = [*widths, *potentials]
     return FirstSeason(checks, sorted(readings, key=lambda one: one.time, reverse=True))
 
 
@@ -74,44 +74,48 @@ def numbers_to_share(snapshot: Snapshot, now: datetime) -> Row:
     return {"vinepulse": version("vinepulse"), "bunches": bunches}
 
 
-def _marked(has_passed: bool) -> Mark:
-    return Mark.PASSED if has_passed else Mark.FAILED
+def _marked(has_passed: bool) -> CheckResult:
+    return CheckResult.PASSED if has_passed else CheckResult.FAILED
 
 
-def _noise(snapshot: Snapshot, bunch: Bunch, days: list[Day]) -> Check:
+def _noise(snapshot: Snapshot, bunch: Bunch, days: list[Day]) -> RigCheck:
     rows = list(readings_of(snapshot, bunch, days[-1].dawn - _WEEK)) if days else []
     noises_pct = [row["noise_pct"] for row in rows if row["quality"] == OK and row["noise_pct"] is not None]
     if len(noises_pct) < _LEAST_PHOTOS:
-        return Check("Noise", Mark.OPEN, f"It takes {_LEAST_PHOTOS} usable photos in a week.")
+        return RigCheck("Noise", CheckResult.OPEN, f"It takes {_LEAST_PHOTOS} usable photos in a week.")
     noise_pct = round(median(noises_pct), 2)  # judged as it is shown
     is_quiet = noise_pct <= _MOST_NOISE_PCT
     words = f"One photo's size is uncertain by {noise_pct:.2f} % of area. It should be at most {_MOST_NOISE_PCT} %."
     remedy = "" if is_quiet else " Bring more berries into view, and check the focus and the mount."
     numbers = {"noise_pct": noise_pct, "photos": len(rows), "usable_photos": len(noises_pct)}
-    return Check("Noise", _marked(is_quiet), words + remedy, numbers)
+    return RigCheck("Noise", _marked(is_quiet), words + remedy, numbers)
 
 
-def _cycle(days: list[Day], noise_pct: float | None) -> Check:
+def _cycle(days: list[Day], noise_pct: float | None) -> RigCheck:
     dips_pct = [day.shrinkage for day in days if day.shrinkage is not None and not day.ripe][-_CYCLE_DAYS:]
     if len(dips_pct) < _LEAST_CYCLE_DAYS or noise_pct is None:
-        return Check("Daily cycle", Mark.OPEN, f"It takes {_LEAST_CYCLE_DAYS} whole days of photos before veraison.")
+        return RigCheck(
+            "Daily cycle", CheckResult.OPEN, f"It takes {_LEAST_CYCLE_DAYS} whole days of photos before veraison."
+        )
     dip_pct = round(median(dips_pct), 3)
     is_clear = dip_pct > _CYCLE_PER_NOISE * noise_pct
     words = f"The berries shrink by {dip_pct:.2f} % of area on a usual day. "
     words += f"That is {'' if is_clear else 'not '}more than {_CYCLE_PER_NOISE} times the noise"
     words += "." if is_clear else ", so the advice has little but growth to go by."
-    return Check("Daily cycle", _marked(is_clear), words, {"shrinkage_pct": dip_pct, "days": len(dips_pct)})
+    return RigCheck("Daily cycle", _marked(is_clear), words, {"shrinkage_pct": dip_pct, "days": len(dips_pct)})
 
 
-def _daylight(snapshot: Snapshot, bunch: Bunch, now: datetime) -> Check:
+def _daylight(snapshot: Snapshot, bunch: Bunch, now: datetime) -> RigCheck:
     if (found := daylight_on(snapshot, bunch, now)) is None:
-        return Check("Daylight", Mark.OPEN, "It takes a midday in the last week with a lamp that the rig switches.")
+        return RigCheck(
+            "Daylight", CheckResult.OPEN, "It takes a midday in the last week with a lamp that the rig switches."
+        )
     share = found.share
-    mark = Mark.OPEN if share.remedy and not share.is_exact else _marked(not share.remedy)
-    return Check("Daylight", mark, found.in_words(snapshot.timezone(bunch.camera)), dict(vars(share)))
+    mark = CheckResult.OPEN if share.remedy and not share.is_exact else _marked(not share.remedy)
+    return RigCheck("Daylight", mark, found.in_words(snapshot.timezone(bunch.camera)), dict(vars(share)))
 
 
-def _calliper(compared: list[Comparison], start: datetime) -> Check:
+def _calliper(compared: list[CalliperComparison], start: datetime) -> RigCheck:
     """A scale that was taken from a reading agrees with it by construction, so only the earlier word is scored."""
     rows = [
         {"day": (one.time - start).days, "calliper_mm": one.calliper_mm}
@@ -121,17 +125,17 @@ def _calliper(compared: list[Comparison], start: datetime) -> Check:
     errors_pct = [100 * (one.before_mm / one.calliper_mm - 1) for one in compared if one.before_mm]
     if not errors_pct:
         words = "Once the rig gives millimetres, measure ten berries that the camera sees, and enter their median."
-        return Check("Calliper", Mark.OPEN, words, {"readings": rows})
+        return RigCheck("Calliper", CheckResult.OPEN, words, {"readings": rows})
     words = (
         f"Before it knew the last reading, the rig's width differed from it by {errors_pct[-1]:+z.0f} %. "
         f"It should be within {_MOST_CALLIPER_PCT} %."
     )
     is_close = abs(errors_pct[-1]) <= _MOST_CALLIPER_PCT
     remedy = "" if is_close else " If you correct the scale, check it with a new reading."
-    return Check("Calliper", _marked(is_close), words + remedy, {"readings": rows})
+    return RigCheck("Calliper", _marked(is_close), words + remedy, {"readings": rows})
 
 
-def _watering(snapshot: Snapshot, bunch: Bunch, start: datetime) -> Check:
+def _watering(snapshot: Snapshot, bunch: Bunch, start: datetime) -> RigCheck:
     outcomes = outcomes_of(snapshot, snapshot.zone_of(bunch), start)
     # After veraison it is the probe that answers, which shows nothing of the camera.
     seen = [one for one in outcomes if one.rebound_pct is not None]
@@ -142,13 +146,13 @@ def _watering(snapshot: Snapshot, bunch: Bunch, start: datetime) -> Check:
     ]
     if not rebounds + in_vain:
         words = "Let the vine dry until the rig asks you to look, then water it and note that. The next dawn shows it."
-        return Check("Watering", Mark.OPEN, words, {"waterings": rows})
+        return RigCheck("Watering", CheckResult.OPEN, words, {"waterings": rows})
     words = f"The berries rebounded after {rebounds} of the {rebounds + in_vain} waterings of a thirsty vine."
     remedy = "" if rebounds > in_vain else " Check that the water arrives. If it does, the thirst may not be real."
-    return Check("Watering", _marked(rebounds > in_vain), words + remedy, {"waterings": rows})
+    return RigCheck("Watering", _marked(rebounds > in_vain), words + remedy, {"waterings": rows})
 
 
-def _pressure(read: list[Pressure], days: list[Day], start: datetime) -> Check:
+def _pressure(read: list[Pressure], days: list[Day], start: datetime) -> RigCheck:
     scored = [(one, one.score) for one in read if one.score]
     rows = [
         {"day": (one.time - start).days, "stem_mpa": one.mpa, "left_out": one.is_left_out}
@@ -156,14 +160,14 @@ def _pressure(read: list[Pressure], days: list[Day], start: datetime) -> Check:
         for one, score in scored
     ]
     errors_mpa = [abs(score.expected.median - one.mpa) for one, score in scored if score.was_calibrated]
-    words, mark = calibration_in_words(days), Mark.OPEN
+    words, mark = calibration_in_words(days), CheckResult.OPEN
     if errors_mpa:
         mark = _marked(median(errors_mpa) <= _MOST_PRESSURE_ERROR_MPA)
         words += (
             f" Before it knew a reading, the rig was typically off by {median(errors_mpa):.2f} MPa. "
             f"That should be at most {_MOST_PRESSURE_ERROR_MPA}."
         )
-    return Check("Pressure chamber", mark, words, {"readings": rows})
+    return RigCheck("Pressure chamber", mark, words, {"readings": rows})
 
 
 def _rounded(value: float | None) -> float | None:

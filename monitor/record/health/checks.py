@@ -33,7 +33,7 @@ def check_rig(store: Store, config: Config, clock: Clock, relays: Mapping[str, s
     with reading(store) as snapshot:
         found = [*camera_problems(snapshot, now), *_lamps(snapshot, now), *survey_problems(snapshot, config, now)]
         found += water_problems(snapshot, now)
-        reasons = {(CLOCK, site): of_clock(snapshot, clock), (INBOX, site): of_inbox(store)}
+        reasons = {(CLOCK, site): clock_fault(snapshot, clock), (INBOX, site): inbox_fault(store)}
     reasons |= {(RELAY, label): reason for label, reason in relays.items()}
     found += [Problem(kind, subject, reason) for (kind, subject), reason in reasons.items() if reason]
     cameras = [camera.name for camera in config.live_cameras]
@@ -43,12 +43,12 @@ def check_rig(store: Store, config: Config, clock: Clock, relays: Mapping[str, s
     report_problems(store, now, (*_KINDS, *CAMERA_KINDS, *SURVEY_KINDS, *WATER_KINDS), found)
 
 
-def of_clock(snapshot: Snapshot, clock: Clock) -> str | None:
+def clock_fault(snapshot: Snapshot, clock: Clock) -> str | None:
     own = select(PhotoRow.time).where(PhotoRow.camera.in_(snapshot.setup.live_cameras), PhotoRow.clock.is_not(None))
     return clock_problem(clock, snapshot.session.scalar(own.where(BELIEVED).order_by(PhotoRow.time.desc()).limit(1)))
 
 
-def of_inbox(store: Store) -> str | None:
+def inbox_fault(store: Store) -> str | None:
     if not (files := Inbox(store.archive).unreadable()):
         return None
     return (

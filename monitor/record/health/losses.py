@@ -19,7 +19,7 @@ from monitor.store.tables import PhotoRow
 DATABASE, ARCHIVE = "database", "archive"
 
 
-def open_whatever_the_damage(folder: Path, now: datetime) -> Store:
+def open_or_salvage(folder: Path, now: datetime) -> Store:
     """Only for the holder of the daemon's lock."""
     try:
         return Store(folder)

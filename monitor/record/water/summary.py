@@ -11,7 +11,7 @@ from monitor.irrigation.waterings import Outcome
 from monitor.irrigation.zones import ADVICE_LASTS, ZoneAdvice
 from monitor.readings import NoteKind
 from monitor.record.berries.series import control_of
-from monitor.record.fruit.standing import zone_width_mm
+from monitor.record.fruit.summary import zone_width_mm
 from monitor.record.snapshot import Snapshot
 from monitor.record.water.notes import notes_of
 from monitor.record.water.sensors import has_soil, probe_of, soil_source
@@ -96,7 +96,7 @@ def can_check_first_week(snapshot: Snapshot, zone: str) -> bool:
     return control_of(snapshot, bunch) is not None or has_soil(snapshot, soil_source(snapshot, bunch))
 
 
-def numbers_of(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> dict[str, float | datetime | None]:
+def published_numbers(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> dict[str, float | datetime | None]:
     """Deficit and growth are those of the most urgent bunch, and None once its dawn is too old to advise."""
     days = zone_days(snapshot, advice.zone, (now - 2 * _DAY).date())
     day = next((day for day in reversed(days) if abs(now - day.dawn) <= ADVICE_LASTS), None)

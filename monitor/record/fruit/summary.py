@@ -29,7 +29,7 @@ _ABOUT_AS_FAST = 0.2  # of the needed pace, to either side
 
 
 @dataclass(frozen=True)
-class Standing:
+class FruitSummary:
     """As of the day of the bunch's last usable photo."""
 
     bunch: Bunch
@@ -154,7 +154,7 @@ def zone_width_mm(snapshot: Snapshot, zone: str, now: datetime) -> float | None:
     return float(np.mean(widths_mm)) if widths_mm else None
 
 
-def standing_of(snapshot: Snapshot, bunch: Bunch, now: datetime | None, end: datetime = END) -> Standing | None:
+def fruit_summary(snapshot: Snapshot, bunch: Bunch, now: datetime | None, end: datetime = END) -> FruitSummary | None:
     """From the photos before `end`."""
     if not (latest := next(usable_readings(snapshot, bunch, end=end, newest_first=True), None)):
         return None
@@ -164,7 +164,7 @@ def standing_of(snapshot: Snapshot, bunch: Bunch, now: datetime | None, end: dat
     shares = [share for day in days[-2:] if (share := day.figures["coloured_pct"]) is not None]
     recent = [row for day in days for row in day.readings if row["segment"] == latest["segment"]]
     scale = latest["mm_per_index_px"]
-    return Standing(
+    return FruitSummary(
         bunch,
         days[-1].figures["width_mm"] if scale else None,
         days[-1].figures["length_mm"] if scale else None,
