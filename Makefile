@@ -49,7 +49,7 @@ lint: $(VENV)/.has-lint
 	$(BIN)/lint-imports
 
 # One at a time, since some measure speed. Each fails if a figure is worse than it was released, and writes a full
-# run's figures into docs/validation.md.
+# run's figures into tests/benchmarks/results.
 bench:
 	$(MAKE) --keep-going --jobs=1 $(BENCHMARKS)
 
@@ -57,7 +57,7 @@ bench:
 bench-all: $(VENV)/.has-train
 	$(MAKE) bench
 
-# At a release: later runs are compared with the figures that docs/validation.md holds now.
+# At a release: later runs are compared with the figures that tests/benchmarks/results holds now.
 release-figures:
 	$(PYTHON) -m tests.benchmarks.release
 

@@ -1,8 +1,8 @@
-"""Passes a benchmark's output on, and puts a full run's into the validation page. Usage: record NAME < OUTPUT."""
+"""Passes a benchmark's output on, and keeps a full run's in results/NAME.md. Usage: record NAME < OUTPUT."""
 
 import sys
 
-from tests.benchmarks.validation_page import PAGE, with_run_recorded
+from tests.benchmarks.result_files import RESULTS, record
 
 
 def main(benchmark):
@@ -10,7 +10,7 @@ def main(benchmark):
     for line in sys.stdin:
         print(line, end="", flush=True)
         lines.append(line.rstrip())
-    PAGE.write_text(with_run_recorded(PAGE.read_text("utf-8"), benchmark, lines), "utf-8")
+    record(RESULTS / f"{benchmark}.md", lines)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""Makes each result on the validation page the released value, with which later runs are compared."""
+"""Makes each recorded result the released value, with which later runs are compared."""
 
-from tests.benchmarks.validation_page import PAGE, with_results_released
+from tests.benchmarks.result_files import RESULTS, release
 
 if __name__ == "__main__":
-    PAGE.write_text(with_results_released(PAGE.read_text("utf-8")), "utf-8")
+    for path in RESULTS.glob("bench_*.md"):
+        release(path)

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.benchmarks.validation_page import FULL_RUN, PAGE, Row, released_values
+from tests.benchmarks.result_files import FULL_RUN, RESULTS, Row, released_values
 
 # The noise of a time in seconds, which says as much about the machine as about the code. Such a figure is shown with
 # its target and never fails, so score a ratio of two times from the same run beside it.
@@ -52,7 +52,7 @@ class Scorecard:
     targets: dict  # by name: a Target, or a tuple of its fields
     benchmark: str = field(default_factory=lambda: Path(sys.argv[0]).stem)
     is_trial: bool = field(default_factory=lambda: len(sys.argv) > 1)
-    page: Path = PAGE
+    results: Path = RESULTS
     scored: list = field(default_factory=list)
     missed: list = field(default_factory=list)
     worse: list = field(default_factory=list)
@@ -60,7 +60,7 @@ class Scorecard:
 
     @cached_property
     def released(self):
-        return released_values(self.page.read_text("utf-8"), self.benchmark)
+        return released_values(self.results / f"{self.benchmark}.md")
 
     def score(self, name, value, case="", detail=""):
         """`name` and `case` find the released value, so whatever changes from run to run belongs in `detail`.

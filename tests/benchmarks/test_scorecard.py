@@ -3,8 +3,8 @@ from datetime import date
 
 import pytest
 
+from tests.benchmarks.result_files import RESULTS, record, release, released_values
 from tests.benchmarks.scorecard import MACHINE_BOUND, Scorecard, Target, show
-from tests.benchmarks.validation_page import PAGE, released_values, with_results_released, with_run_recorded
 
 TARGETS = {
     "error": Target("at most", 0.01, ".1%", noise=0.002),
@@ -14,13 +14,11 @@ TARGETS = {
     "ratio": Target("at most", None, ".1f", noise=0.5),
 }
 RELEASED = {"error": 0.02, "found": 5, "called": date(2022, 7, 31), "seconds": 4, "ratio": 2}  # the first is missed
-EMPTY_PAGE = "a\n<!-- bench_x -->\nold\n<!-- end -->\nb"
 
 
 @pytest.fixture
 def page(tmp_path):
-    (tmp_path / "page.md").write_text(EMPTY_PAGE)
-    return tmp_path / "page.md"
+    return tmp_path / "bench_x.md"
 
 
 @pytest.fixture
@@ -28,7 +26,7 @@ def run(page, capsys):
     """Runs and records a benchmark that measures `figures`. Returns why it failed, or None."""
 
     def run(figures, is_trial=False, skipping=None):
-        card, failure = Scorecard(TARGETS, "bench_x", is_trial, page), None
+        card, failure = Scorecard(TARGETS, "bench_x", is_trial, page.parent), None
         print("Photos (real)")
         for name, value in figures.items():
             card.score(name, value, detail="of 9" * (name == "error"))
@@ -39,7 +37,7 @@ def run(page, capsys):
             card.finish()
         except SystemExit as stop:
             failure = stop.code
-        page.write_text(with_run_recorded(page.read_text(), "bench_x", capsys.readouterr().out.splitlines()))
+        record(page, capsys.readouterr().out.splitlines())
         return failure
 
     return run
@@ -48,7 +46,7 @@ def run(page, capsys):
 @pytest.fixture
 def released(run, page):
     run(RELEASED)
-    page.write_text(with_results_released(page.read_text()))
+    release(page)
     return page.read_text()
 
 
@@ -56,7 +54,7 @@ def test_a_missed_target_is_shown_as_missed_and_does_not_fail(released, run, pag
     assert run(RELEASED) is None
     assert page.read_text() == released
     assert released.splitlines() == [
-        *("a", "<!-- bench_x -->", "Photos (real)", ""),
+        *("Photos (real)", ""),
         "| Figure | Result | Released | Noise | Target |",
         "|---|---|---|---|---|",
         "| error | **2.0%, missed** (of 9) | 2.0% | 0.2% | at most 1.0% |",
@@ -65,7 +63,6 @@ def test_a_missed_target_is_shown_as_missed_and_does_not_fail(released, run, pag
         "| seconds | 4 | 4 | not judged | at most 5 |",
         "| ratio | 2.0 | 2.0 | 0.5 |  |",
         "| time | 2 s |  |  |  |",
-        *("<!-- end -->", "b"),
     ]
 
 
@@ -82,16 +79,17 @@ def test_a_missed_target_is_shown_as_missed_and_does_not_fail(released, run, pag
 def test_a_figure_fails_when_it_is_worse_than_released_by_more_than_its_noise(
     released, run, page, name, passing, failing
 ):
+    before = released_values(page)
     assert run(RELEASED | {name: passing}) is None
     assert run(RELEASED | {name: failing}) == f"Worse: {name}"
     assert "worse**" in page.read_text()
-    assert released_values(page.read_text(), "bench_x") == released_values(released, "bench_x")
+    assert released_values(page) == before != {}
 
 
 def test_a_release_accepts_what_was_recorded(released, run, page):
     worse = RELEASED | {"error": 0.05, "found": 4}
     assert run(worse)
-    page.write_text(with_results_released(page.read_text()))
+    release(page)
     assert "worse" not in page.read_text() and "**5.0%, missed**" in page.read_text()
     assert run(worse) is None
 
@@ -115,8 +113,8 @@ def test_only_a_full_run_is_recorded(released, run, page):
     assert run({"found": 2}, is_trial=True) == "Worse: found"
     assert run({"found": 6}, skipping="no data") is None
     assert run({"found": 4}, skipping="no data") == "Worse: found"
+    record(page, ["Photos (real)", "| found | 9 |  | 0 |  |"])  # a run that broke off
     assert page.read_text() == released
-    assert with_run_recorded(released, "bench_x", ["Photos (real)", "| found | 9 |  | 0 |  |"]) == released
 
 
 def test_any_argument_makes_a_trial(monkeypatch):
@@ -124,7 +122,8 @@ def test_any_argument_makes_a_trial(monkeypatch):
     assert Scorecard({}) == Scorecard({}, "bench_x", is_trial=True)
 
 
-def test_every_benchmark_has_its_place_on_the_validation_page():
-    places = re.findall(r"<!-- (bench_\w+) -->", PAGE.read_text("utf-8"))
-    benchmarks = (PAGE.parents[1] / "tests" / "benchmarks").glob("bench_*.py")
-    assert sorted(places) == sorted(path.stem for path in benchmarks)
+def test_every_benchmark_has_results_to_which_the_validation_page_links():
+    page = (RESULTS.parents[2] / "docs" / "validation.md").read_text("utf-8")
+    benchmarks = {path.stem for path in RESULTS.parent.glob("bench_*.py")}
+    assert set(re.findall(r"results/(bench_\w+)\.md\)", page)) == benchmarks
+    assert {path.stem for path in RESULTS.iterdir()} == benchmarks

@@ -1,11 +1,11 @@
-"""The benchmarks' tables in docs/validation.md, which is also the one place that keeps the released values."""
+"""Each benchmark's last full run, as results/bench_NAME.md. These files also keep the released values."""
 
 import re
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-PAGE = Path(__file__).parents[2] / "docs" / "validation.md"
+RESULTS = Path(__file__).parent / "results"
 FULL_RUN = "This was a full run."
 _TABLE_HEAD = ["| Figure | Result | Released | Noise | Target |", "|---|---|---|---|---|"]
 _INDENTED_FIGURE = re.compile(r" +(.+?): (.+)")
@@ -29,36 +29,30 @@ def _row_in(line):
     return Row(*cells) if len(cells) == len(Row._fields) and line not in _TABLE_HEAD else None
 
 
-def _split(page, benchmark):
-    """The text before a benchmark's output, the output, and the text after it."""
-    start = f"<!-- {benchmark} -->\n"
-    first = page.index(start) + len(start)
-    last = page.index("<!-- end -->", first)
-    return page[:first], page[first:last], page[last:]
-
-
-def released_values(page, benchmark):
-    rows = map(_row_in, _split(page, benchmark)[1].splitlines())
+def released_values(path):
+    """By the figure's name. A benchmark that has never been recorded has none."""
+    if not path.exists():
+        return {}
+    rows = map(_row_in, path.read_text("utf-8").splitlines())
     return {row.figure: row.released for row in rows if row and row.released}
 
 
-def with_results_released(page):
+def release(path):
+    """Makes each scored result the released value, so that none counts as worse any more."""
     lines = []
-    for line in page.split("\n"):
+    for line in path.read_text("utf-8").split("\n"):
         if (row := _row_in(line)) and row.noise:
             result = re.sub(r"^\*\*([^,]+), worse\*\*", r"\1", row.result).replace(", worse**", "**")
             line = str(row._replace(result=result, released=_VALUE_IN_RESULT.match(result)[1].strip()))
         lines.append(line)
-    return "\n".join(lines)
+    path.write_text("\n".join(lines), "utf-8")
 
 
-def with_run_recorded(page, benchmark, lines):
-    """A run that broke off, or was not a full one, leaves the last figures standing."""
-    if lines[-1:] != [FULL_RUN]:
-        return page
-    before, _, after = _split(page, benchmark)
-    without_summary = lines[:-2]
-    return f"{before}{_as_markdown(without_summary)}\n{after}"
+def record(path, lines):
+    """Keeps a benchmark's output. A run that broke off, or was not a full one, leaves the last figures standing."""
+    if lines[-1:] == [FULL_RUN]:
+        without_summary = lines[:-2]
+        path.write_text(_as_markdown(without_summary) + "\n", "utf-8")
 
 
 def _as_markdown(lines):
