@@ -99,7 +99,8 @@ def estimate_bias_pct(history: History, so_far_pct: float, age_h: float) -> floa
     """The second light's reading minus the first's, from the switches in the history."""
     runs, corner_pct = _switches(history, before=2, after=2), _corner_pct(history)
     if not len(runs) and (age_h < _FIRST_DAY_H or not so_far_pct):  # a first guess, at the first switch
-        runs, so_far_pct, corner_pct = _switches(history, before=2, after=1), 0.0, _USUAL_CORNER_PCT
+        runs, so_far_pct = _switches(history, before=2, after=1), 0.0
+        corner_pct = _USUAL_CORNER_PCT if _may_be_a_turn(history.level_pct[runs]) else 0.0
     if not len(runs):
         return so_far_pct
     weights, light = smooth_cancelling_weights(history.time_h[runs]), history.second_light[runs]
@@ -112,6 +113,12 @@ def estimate_bias_pct(history: History, so_far_pct: float, age_h: float) -> floa
     variance = spread * _noise_between_switches_pct(history) ** 2 + corner_pct**2 / 3
     sure = _SURE_STEP_SD**2 * variance
     return float(bias if bias**2 >= sure else bias**3 / sure)  # a doubtful step corrects little
+
+
+def _may_be_a_turn(levels_pct: NDArray[np.float64]) -> bool:
+    """Whether a run of three levels (N, 3) bends against its own direction, as a vine's size does at sunrise."""
+    before_switch, across_switch = np.diff(levels_pct, axis=1).T
+    return bool(np.any(before_switch * (across_switch - before_switch) < 0))
 
 
 def _noise_between_switches_pct(history: History) -> float:
