@@ -15,19 +15,20 @@ from monitor.tracking.identity import NO_IDENTITY, Recognition, Tracks, advance_
 from monitor.tracking.index import IndexPhoto, IndexState, advance_index
 from monitor.tracking.jumps import SizeMemory, find_jumps
 from monitor.tracking.regions import Region
-from monitor.tracking.spacing import MAX_GAP_H, Spacing, advance_spacing, daily_swing_pct, moved_unseen, was_knocked
+from monitor.tracking.spacing import MAX_GAP_H, Spacing, advance_spacing, daily_swing_pct, moved_during_gap, was_knocked
 from monitor.values import take_rows
 
 BLOCKED = "blocked"
 MOVED = "moved"
 NO_BERRIES = "no berries"
 
-_BLOCKED_SHARE = 0.5  # of the berries usually seen
-_COUNTED_PHOTOS = 24
-_USUAL_QUANTILE = 0.25
-_REMNANT_SHARE = 0.2
-_VIEW_SD_PCT, _VIEW_SD_SHARE = 0.2, 0.1  # how differently berries read after a movement, and for each per cent of it
-_MAX_UNLINKED_H = 3
+_BLOCKED_SHARE = 0.5  # of the usual number of berries; with fewer, something is in the way
+_COUNTED_PHOTOS = 24  # the latest, whose counts give the usual number
+_USUAL_QUANTILE = 0.25  # of those counts: low, so that dim nights, and soon a thinned bunch, count as usual
+_REMNANT_SHARE = 0.2  # of the usual number; a last berry or two below this share never become usual
+_MOVED_SD_PCT = 0.2  # how differently a berry reads after any movement
+_MOVED_SD_SHARE = 0.1  # of the movement's size, added to that
+_MAX_UNLINKED_H = 3  # how long the index waits for a known berry before it starts a new segment
 _MAX_BRIDGED_PCT = 15  # across a larger movement, berries at different depths change too differently
 _NEW_SEASON = "A new season starts here, with new berries and the index at 0."
 
@@ -53,52 +54,64 @@ class BunchReading:
 
 @dataclass(frozen=True)
 class BunchState:
+    """Everything that is remembered of one bunch from one photo to the next."""
+
     tracks: Tracks | None = None
     tentative: Tracks | None = None  # from a photo that fitted no track: the start of a new segment if they stay
-    tracked_h: float = 0.0
+    tracked_h: float = 0.0  # when its berries were last recognised
     region: str = ""  # as configured when `region_shift_px` was zero
     region_shift_px: complex = 0j  # how far the bunch has moved since
     recent_counts: tuple[tuple[int, int], ...] = ()  # of all berries, and of the trusted ones
     spacing: Spacing = field(default_factory=Spacing)
     index: IndexState = field(default_factory=IndexState)
     segment: int = 0
-    swing_noted_h: float = 0.0
-    green: Tint | None = None
+    swing_noted_h: float = 0.0  # when the grower was last told of a daily swing
+    green_tint: Tint | None = None  # of the bunch while it was green, against the scene
     sizes: SizeMemory | None = None
 
 
 @dataclass(frozen=True)
-class Frame:
+class PhotoContext:
     """What all the bunches of one photo share."""
 
     time_h: float
     model: str
     drift_pct: float
-    recent_lights: dict[float, bool]
-    former: Measurement | None
-    excluded: frozenset[int]
+    recent_lights: dict[float, bool]  # by time: whether each recent photo is in the second light
+    former: Measurement | None  # this photo as an earlier model measured it
+    excluded: frozenset[int]  # identities that are left out of the index
     cues: Cues
     light_change: float | None
-    shaken: bool = False  # a bunch in it has just moved
+    camera_knocked: bool = False  # some bunch in the view has just moved
 
 
 @dataclass(frozen=True)
-class BunchStep:
+class TrackedBunch:
+    """One bunch after one photo. The arrays have an entry for each berry that `track_bunch` was given."""
+
     state: BunchState
     reading: BunchReading
-    members: NDArray[np.bool_]  # which of the berries offered belong to this bunch
+    members: NDArray[np.bool_]  # the berry belongs to this bunch
     identities: NDArray[np.int64]
     view_changed: bool = False
-    moved: bool = False  # visibly, and not only lost
-    jumped: NDArray[np.bool_] | None = None  # which of the berries offered
+    moved: bool = False  # the same berries were found again, and had moved
+    jumped: NDArray[np.bool_] | None = None
 
 
 def track_bunch(
-    state: BunchState, region: Region, berries: Berries, open_to_it: NDArray[np.bool_], frame: Frame, next_identity: int
-) -> BunchStep:
-    """`open_to_it` marks the berries that may join the bunch as new ones; any may be recognised as its own."""
+    state: BunchState,
+    region: Region,
+    berries: Berries,
+    in_region: NDArray[np.bool_],
+    context: PhotoContext,
+    next_identity: int,
+) -> TrackedBunch:
+    """Finds the bunch among a photo's berries, gives them identities and reads its index.
+
+    Only berries `in_region` may join the bunch as new ones, but any may be recognised as its own.
+    """
     found = recognise(state.tracks, berries) if state.tracks else None
-    members = open_to_it.copy()
+    members = in_region.copy()
     if found:
         members[found.berry_rows] = True
     identities = np.full(len(berries), NO_IDENTITY)
@@ -107,7 +120,7 @@ def track_bunch(
     state, blocked = _count_berries(state, count, trusted)
     if blocked or not count:
         reading = BunchReading(region.name, BLOCKED if blocked else NO_BERRIES, state.segment)
-        return BunchStep(state, reading, members, identities)
+        return TrackedBunch(state, reading, members, identities)
 
     known = state.tracks
     if not found and state.tentative and (found := recognise(state.tentative, berries)):
@@ -121,33 +134,34 @@ def track_bunch(
     if known and not found:
         note = "These are not the berries of the last photo. If the view stays so, a new segment will start."
         reading = BunchReading(region.name, MOVED, state.segment, note=note)
-        return BunchStep(replace(state, tentative=tracks), reading, members, identities)
+        return TrackedBunch(replace(state, tentative=tracks), reading, members, identities)
 
-    note, lost = _NEW_SEASON if state.segment and not known else "", known is not state.tracks
-    elapsed_h = max(frame.time_h - state.tracked_h, 0)
+    lost = known is not state.tracks  # the tentative tracks take over
+    note = _NEW_SEASON if state.segment and not known else ""
+    elapsed_h = max(context.time_h - state.tracked_h, 0)
     if known and found:
         tracks = advance_tracks(known, found, berries, tracks, elapsed_h)
         if not lost:
-            state, note = _take_movement(state, known, found, elapsed_h, frame.shaken)
-    sizes = None if note or frame.model != state.index.model else state.sizes  # either may redraw a half-hidden berry
+            state, note = _allow_for_movement(state, known, found, elapsed_h, context.camera_knocked)
+    # A movement or another model may redraw a half-hidden berry, and that is no jump.
+    sizes = None if note or context.model != state.index.model else state.sizes
     sizes, jumped = find_jumps(sizes, berries, identities, tracks.identities, elapsed_h)
     berries = flag(berries, jumped, JUMPED)
-    state = replace(state, tracks=tracks, tentative=None, tracked_h=frame.time_h, sizes=sizes)
-    state, reading = _read(state, region.name, berries[members], identities[members], tracks, frame, lost)
-    return BunchStep(
-        state,
-        replace(reading, note=reading.note or note),
-        members,
-        identities,
-        lost or bool(note),
-        bool(note) and known is not None,
-        jumped,
+    state = replace(state, tracks=tracks, tentative=None, tracked_h=context.time_h, sizes=sizes)
+    state, reading = _read_index(state, region.name, berries[members], identities[members], tracks, context, lost)
+    return TrackedBunch(
+        state=state,
+        reading=replace(reading, note=reading.note or note),
+        members=members,
+        identities=identities,
+        view_changed=lost or bool(note),
+        moved=bool(note) and known is not None,
+        jumped=jumped,
     )
 
 
 def _count_berries(state: BunchState, count: int, trusted: int) -> tuple[BunchState, bool]:
     """Notes how many are in view, and says whether something must be in the way."""
-    # The lower quartile lets dim nights, and soon a thinned bunch, count as usual; a last berry or two never do.
     usual, usual_trusted = np.quantile(state.recent_counts or [(0, 0)], _USUAL_QUANTILE, axis=0)
     blocked = count < _BLOCKED_SHARE * usual and trusted <= _BLOCKED_SHARE * usual_trusted
     if count and count >= min(FEW_BERRIES, _REMNANT_SHARE * usual):
@@ -155,16 +169,17 @@ def _count_berries(state: BunchState, count: int, trusted: int) -> tuple[BunchSt
     return state, bool(blocked)
 
 
-def _take_movement(
-    state: BunchState, known: Tracks, found: Recognition, elapsed_h: float, shaken: bool
+def _allow_for_movement(
+    state: BunchState, known: Tracks, found: Recognition, elapsed_h: float, camera_knocked: bool
 ) -> tuple[BunchState, str]:
-    unseen = moved_unseen(state.spacing, found, elapsed_h)
-    spacing, moved_pct = advance_spacing(state.spacing, found, elapsed_h, shaken)
+    """Updates the spacing and the region's position. The note for the grower is empty unless the bunch has moved."""
+    during_gap = moved_during_gap(state.spacing, found, elapsed_h)
+    spacing, moved_pct = advance_spacing(state.spacing, found, elapsed_h, camera_knocked)
     shift_px = complex(np.mean(found.expected.centres_px - known.centres_px))
     state = replace(state, spacing=spacing, region_shift_px=state.region_shift_px + shift_px)
-    if not (moved_pct or unseen or was_knocked(found)):
+    if not (moved_pct or during_gap or was_knocked(found)):
         return state, ""
-    pool = pooling.loosen(state.index.pool, _VIEW_SD_PCT + _VIEW_SD_SHARE * abs(moved_pct))
+    pool = pooling.loosen(state.index.pool, _MOVED_SD_PCT + _MOVED_SD_SHARE * abs(moved_pct))
     state = replace(state, index=replace(state.index, pool=pool))
     if elapsed_h > MAX_GAP_H or abs(moved_pct) > _MAX_BRIDGED_PCT or not np.isfinite(found.spacing_sd_pct):
         return replace(state, segment=state.segment + 1), (
@@ -179,71 +194,74 @@ def _take_movement(
     return state, "The camera or the bunch has moved. The berries were found again, and the index goes on."
 
 
-def _read(
+def _read_index(
     state: BunchState,
     name: str,
     berries: Berries,
     identities: NDArray[np.int64],
     tracks: Tracks,
-    frame: Frame,
+    context: PhotoContext,
     lost: bool,
 ) -> tuple[BunchState, BunchReading]:
-    view_pct = state.spacing.moved_pct + frame.drift_pct
+    """Adds the bunch's own berries to its index, and makes the photo's row."""
+    magnification_pct = state.spacing.moved_pct + context.drift_pct
+    second_light = context.recent_lights[context.time_h]
 
-    def sizes_of(measured: Berries, names: NDArray[np.int64]) -> pooling.Sizes:
-        used = measured.trusted & ~np.isin(names, [NO_IDENTITY, *frame.excluded])
-        size_pct = 100 * np.log(measured.area_px2[used]) - view_pct
-        return pooling.Sizes(names[used], size_pct, measured.area_sd_pct[used], frame.recent_lights[frame.time_h])
+    def sizes_of(measured: Berries, their_identities: NDArray[np.int64]) -> pooling.Sizes:
+        used = measured.trusted & ~np.isin(their_identities, [NO_IDENTITY, *context.excluded])
+        size_pct = 100 * np.log(measured.area_px2[used]) - magnification_pct
+        return pooling.Sizes(their_identities[used], size_pct, measured.area_sd_pct[used], second_light)
 
     former_sizes = None
-    if frame.former and frame.former.model == state.index.model != frame.model:
-        former_sizes = sizes_of(frame.former.berries, _identify(tracks, frame.former.berries))
-    spacing_pct = state.spacing.total_pct - view_pct
+    if context.former and context.former.model == state.index.model != context.model:
+        former_sizes = sizes_of(context.former.berries, _identify(tracks, context.former.berries))
+    spacing_pct = state.spacing.total_pct - magnification_pct
     photo = IndexPhoto(
-        frame.time_h,
-        sizes_of(berries, identities),
-        frame.model,
-        tracks.identities,
-        spacing_pct,
-        frame.recent_lights,
-        former_sizes,
+        time_h=context.time_h,
+        sizes=sizes_of(berries, identities),
+        model=context.model,
+        remembered=tracks.identities,
+        spacing_pct=spacing_pct,
+        recent_lights=context.recent_lights,
+        former_sizes=former_sizes,
     )
     history = state.index.history
-    may_restart = lost or not len(history) or frame.time_h - history.time_h[-1] > _MAX_UNLINKED_H
+    may_restart = lost or not len(history) or context.time_h - history.time_h[-1] > _MAX_UNLINKED_H
     advanced = advance_index(state.index, photo, may_restart)
     if advanced is None:
         return state, BunchReading(name, NO_BERRIES, state.segment)
     index, point, carried_over = advanced
-    green, coloured = judge_colour(state.green, berries, frame.cues.look)
-    state, note = replace(state, index=index, green=green), ""
+    green_tint, coloured = judge_colour(state.green_tint, berries, context.cues.look)
+    state, note = replace(state, index=index, green_tint=green_tint), ""
     if carried_over:
         state = replace(state, segment=state.segment + 1)
         note = (
             "None of the earlier berries could be found again, so a new segment starts here, from the last index. "
             "If you did not move the camera or the bunch, check the mount."
         )
-    elif frame.time_h - state.swing_noted_h >= 24 and (
+    elif context.time_h - state.swing_noted_h >= 24 and (
         swing := daily_swing_pct(state.spacing, index.history, index.light_bias_pct)
     ):
-        state = replace(state, swing_noted_h=frame.time_h)
+        state = replace(state, swing_noted_h=context.time_h)
         note = (
             f"The berries' spacing rose and fell by {swing:.1f} % with their size over the last day. Unless the bunch "
             "is tightly packed, it is swinging towards the lens: tie the stalk to the reference's support."
         )
+    light_bias_pct = index.light_bias_pct * second_light
     return state, BunchReading(
-        name,
-        OK,
-        state.segment,
-        point.berries,
-        point.index_pct,
-        point.noise_pct,
-        spacing_pct if len(berries) > FEW_BERRIES else None,
-        index.light_bias_pct * photo.sizes.second_light,
-        note,
-        view_pct + index.light_bias_pct * photo.sizes.second_light,
-        coloured,
-        frame.cues.blur_px,
-        frame.light_change,
+        bunch=name,
+        quality=OK,
+        segment=state.segment,
+        berries=point.berries,
+        index_pct=point.index_pct,
+        noise_pct=point.noise_pct,
+        spacing_pct=spacing_pct if len(berries) > FEW_BERRIES else None,
+        light_bias_pct=light_bias_pct,
+        note=note,
+        correction_pct=magnification_pct + light_bias_pct,
+        coloured=coloured,
+        blur_px=context.cues.blur_px,
+        light_change=context.light_change,
     )
 
 
@@ -254,7 +272,7 @@ def _identify(tracks: Tracks, berries: Berries) -> NDArray[np.int64]:
     return identities
 
 
-def in_season(state: BunchState, time_h: float) -> BunchState:
+def forget_past_season(state: BunchState, time_h: float) -> BunchState:
     """Forgets a bunch that has long been gone, so that the next one does not inherit its berries or its place."""
     if state.tracks is not None and (time_h - state.tracked_h) * HOUR_S > NEW_SEASON_AFTER_S:
         return BunchState(segment=state.segment + 1)

@@ -16,20 +16,20 @@ from monitor.tracking.bunch import (
     BLOCKED,
     BunchReading,
     BunchState,
-    BunchStep,
-    Frame,
-    in_season,
+    PhotoContext,
+    TrackedBunch,
+    forget_past_season,
     place_region,
     track_bunch,
 )
 from monitor.tracking.drift import Drift, advance_drift
-from monitor.tracking.freezing import Still, watch_for_freezing
+from monitor.tracking.freezing import StillRun, watch_for_freezing
 from monitor.tracking.identity import NO_IDENTITY
-from monitor.tracking.light_bias import Lights, look_distance, look_near, sort_light
+from monitor.tracking.light_bias import Lights, classify_light, look_distance, look_near
 from monitor.tracking.regions import WHOLE_VIEW, Region
 
 REPEATED = "repeated"
-_REMEMBERED_DIGESTS = 48
+_REMEMBERED_DIGESTS = 48  # photos
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,10 @@ class CameraState:
 
     bunches: dict[str, BunchState] = field(default_factory=dict)
     next_identity: int = 1
-    digests: tuple[str, ...] = ()
+    digests: tuple[str, ...] = ()  # of the latest photos' pixels, to find a repeated one
     lights: Lights = field(default_factory=Lights.empty)
     drift: Drift = field(default_factory=Drift)
-    still: Still | None = None
+    still: StillRun | None = None
 
     @property
     def remembered(self) -> set[int]:
@@ -51,7 +51,9 @@ class CameraState:
 
 
 @dataclass(frozen=True)
-class Step:
+class TrackedPhoto:
+    """What tracking made of one photo, and the state that the next one starts from."""
+
     state: CameraState
     quality: str  # of the photo
     scale: str  # OK or what is wrong with it; empty when there is none to check
@@ -72,75 +74,111 @@ def track_photo(
     lamp_on: bool | None = None,
     former: Measurement | None = None,
     excluded: frozenset[int] = frozenset(),
-) -> Step:
-    """Takes a camera's next photo, as `inspect_photo` returned it.
+) -> TrackedPhoto:
+    """Tracks a camera's next photo, given its measurement and cues as `inspect_photo` returned them.
 
     `former` is the same photo as an earlier model measured it, which makes a change of model exact. The
     `excluded` identities are tracked like any other, but left out of the index.
     """
-    regions, time_h, quality = regions or (WHOLE_VIEW,), time.timestamp() / 3600, measurement.quality
+    regions = regions or (WHOLE_VIEW,)
+    time_h, quality = time.timestamp() / 3600, measurement.quality
     if quality == OK:
         still = watch_for_freezing(state.still, time_h, measurement.berries, cues.look, state.lights)
         state = replace(state, still=still)
         quality = REPEATED if still.frozen or cues.digest in state.digests else OK
     if quality != OK:
-        return _unused(state, measurement.berries, regions, quality)
+        return _unused_photo(state, measurement.berries, regions, quality)
 
-    lights, yesterday = sort_light(state.lights, time_h, cues.look, lamp_on), look_near(state.lights, time_h - 24)
-    recent_lights = dict(zip(lights.time_h.tolist(), lights.second_light.tolist(), strict=True))
-    light_change = None if yesterday is None else look_distance(cues.look, yesterday)
-    frame = Frame(time_h, measurement.model, state.drift.drift_pct, recent_lights, former, excluded, cues, light_change)
-    tracked = _track_bunches(state, measurement.berries, regions, frame)
+    lights = classify_light(state.lights, time_h, cues.look, lamp_on)
+    look_yesterday = look_near(state.lights, time_h - 24)
+    context = PhotoContext(
+        time_h=time_h,
+        model=measurement.model,
+        drift_pct=state.drift.drift_pct,
+        recent_lights=dict(zip(lights.time_h.tolist(), lights.second_light.tolist(), strict=True)),
+        former=former,
+        excluded=excluded,
+        cues=cues,
+        light_change=None if look_yesterday is None else look_distance(cues.look, look_yesterday),
+    )
+    tracked = _track_bunches(state, measurement.berries, regions, context)
     # A knock to the camera moves a far bunch less than a near one, and perhaps too little to show by itself.
-    if len({step.moved for step in tracked.steps}) > 1:
-        tracked = _track_bunches(state, measurement.berries, regions, replace(frame, shaken=True))
-    readings = tuple(step.reading for step in tracked.steps)
-    bunches = {step.reading.bunch: step.state for step in tracked.steps}
+    only_some_moved = len({bunch.moved for bunch in tracked.bunches}) > 1
+    if only_some_moved:
+        tracked = _track_bunches(state, measurement.berries, regions, replace(context, camera_knocked=True))
+    readings = tuple(bunch.reading for bunch in tracked.bunches)
 
-    view_changed = any(step.view_changed for step in tracked.steps)
+    view_changed = any(bunch.view_changed for bunch in tracked.bunches)
     drift = state.drift.after_movement() if view_changed else state.drift
     scale = cues.reference
     if scale == OK and cues.mm_per_px:
         drift, scale = advance_drift(drift, time_h, cues.mm_per_px)
-    mm_per_px = drift.mm_per_px if scale else cues.mm_per_px
     if all(reading.quality == BLOCKED for reading in readings):
         quality, lights = BLOCKED, state.lights
-    digests = (*state.digests, cues.digest)[-_REMEMBERED_DIGESTS:]
-    state = replace(state, bunches=state.bunches | bunches, next_identity=tracked.next_identity, digests=digests)
-    state = replace(state, lights=lights, drift=drift)
-    berries = tracked.berries, tracked.identities, tracked.names
-    return Step(state, quality, scale, mm_per_px, *berries, readings, view_changed)
+    state = replace(
+        state,
+        bunches=state.bunches | {bunch.reading.bunch: bunch.state for bunch in tracked.bunches},
+        next_identity=tracked.next_identity,
+        digests=(*state.digests, cues.digest)[-_REMEMBERED_DIGESTS:],
+        lights=lights,
+        drift=drift,
+    )
+    return TrackedPhoto(
+        state=state,
+        quality=quality,
+        scale=scale,
+        mm_per_px=drift.mm_per_px if scale else cues.mm_per_px,
+        berries=tracked.berries,
+        identities=tracked.identities,
+        bunch_names=tracked.bunch_names,
+        bunches=readings,
+        view_changed=view_changed,
+    )
 
 
-def _unused(state: CameraState, berries: Berries, regions: Sequence[Region], quality: str) -> Step:
+def _unused_photo(state: CameraState, berries: Berries, regions: Sequence[Region], quality: str) -> TrackedPhoto:
+    """The result for a bad photo: its quality is every bunch's and every berry's reason."""
     readings = tuple(
         BunchReading(region.name, quality, state.bunches.get(region.name, BunchState()).segment) for region in regions
     )
-    identities, names = np.full(len(berries), NO_IDENTITY), np.full(len(berries), "")
-    return Step(state, quality, "", None, flag(berries, berries.trusted, quality), identities, names, readings)
+    return TrackedPhoto(
+        state=state,
+        quality=quality,
+        scale="",
+        mm_per_px=None,
+        berries=flag(berries, berries.trusted, quality),
+        identities=np.full(len(berries), NO_IDENTITY),
+        bunch_names=np.full(len(berries), ""),
+        bunches=readings,
+    )
 
 
 @dataclass(frozen=True)
-class _Tracked:
-    steps: list[BunchStep]
+class _TrackedBunches:
+    bunches: list[TrackedBunch]
     berries: Berries
     identities: NDArray[np.int64]
-    names: NDArray[np.str_]
+    bunch_names: NDArray[np.str_]
     next_identity: int
 
 
-def _track_bunches(state: CameraState, berries: Berries, regions: Sequence[Region], frame: Frame) -> _Tracked:
+def _track_bunches(
+    state: CameraState, berries: Berries, regions: Sequence[Region], context: PhotoContext
+) -> _TrackedBunches:
+    """Tracks each region's bunch in turn, among the berries that no earlier one has taken."""
     identities, names = np.full(len(berries), NO_IDENTITY), np.full(len(berries), "", object)
-    steps, next_identity = [], state.next_identity
+    bunches, next_identity = [], state.next_identity
     for region in regions:
         free = np.flatnonzero((names == "") & berries.believed & (berries.quality != REFERENCE))
-        bunch = in_season(state.bunches.get(region.name, BunchState()), frame.time_h)
-        bunch, inside = place_region(bunch, region, berries[free])
-        steps.append(step := track_bunch(bunch, region, berries[free], inside, frame, next_identity))
-        identities[free], names[free[step.members]] = step.identities, region.name
+        before = forget_past_season(state.bunches.get(region.name, BunchState()), context.time_h)
+        before, in_region = place_region(before, region, berries[free])
+        bunch = track_bunch(before, region, berries[free], in_region, context, next_identity)
+        bunches.append(bunch)
+        identities[free] = bunch.identities
+        names[free[bunch.members]] = region.name
         next_identity = max(next_identity, int(identities.max(initial=0)) + 1)
-        if step.jumped is not None:
-            berries = flag(berries, np.isin(np.arange(len(berries)), free[step.jumped]), JUMPED)
-        if step.reading.quality == BLOCKED:
+        if bunch.jumped is not None:
+            berries = flag(berries, np.isin(np.arange(len(berries)), free[bunch.jumped]), JUMPED)
+        if bunch.reading.quality == BLOCKED:
             berries = flag(berries, (names == region.name) & berries.trusted, BLOCKED)
-    return _Tracked(steps, berries, identities, names.astype(str), next_identity)
+    return _TrackedBunches(bunches, berries, identities, names.astype(str), next_identity)

@@ -5,7 +5,7 @@ only with the same hour on earlier days, and the drift is the mean over the hour
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,14 +13,16 @@ from monitor.measure.berries import OK
 from monitor.values import median
 
 DOUBTFUL = "doubtful"
-_FRESH_H = 72.5
-_SMOOTHING_H = 3.0
+_FRESH_H = 72.5  # older readings are forgotten, so a scale that stays changed is accepted after three days
+_SMOOTHING_H = 3.0  # the time constant with which the drift follows the readings
 _MAX_CHANGE_PCT = 2.0  # from one day to the next; more is a droplet, a leaf or a moved scale
 _MAX_DISAGREEMENT_PCT = 10.0  # between hours of the day
 
 
 @dataclass(frozen=True)
 class _Hour:
+    """The scale's latest reading at one hour of the day."""
+
     time_h: float
     reading_pct: float  # 100 ln of the pixels that a square millimetre covers
     no_drift_pct: float  # what this hour would read without drift
@@ -33,28 +35,29 @@ class Drift:
     mm_per_px: float | None = None
 
     def after_movement(self) -> "Drift":
-        """Earlier readings are of another view; the berries' spacing has already accounted for the change."""
+        """Forgets the readings of the old view and keeps the drift. The berries' spacing accounts for the movement."""
         return Drift(drift_pct=self.drift_pct)
 
 
 def advance_drift(drift: Drift, time_h: float, mm_per_px: float) -> tuple[Drift, str]:
-    """Takes in one good sighting of the scale. A doubtful one changes nothing."""
-    reading = -200 * math.log(mm_per_px)
+    """The drift after one reading of the scale, and OK or DOUBTFUL. A doubtful reading changes nothing."""
+    reading_pct, hour_of_day = -200 * math.log(mm_per_px), round(time_h) % 24
     fresh = {round(hour.time_h) % 24: hour for hour in drift.hours if time_h - hour.time_h < _FRESH_H}
-    earlier = fresh.get(round(time_h) % 24)
+    earlier = fresh.get(hour_of_day)
     if earlier:
-        doubtful = abs(reading - earlier.reading_pct) > _MAX_CHANGE_PCT
+        doubtful = abs(reading_pct - earlier.reading_pct) > _MAX_CHANGE_PCT
     else:
         others = [hour.reading_pct for hour in fresh.values()]
-        doubtful = bool(others) and abs(reading - median(others)) > _MAX_DISAGREEMENT_PCT
+        doubtful = bool(others) and abs(reading_pct - median(others)) > _MAX_DISAGREEMENT_PCT
     if doubtful:
         return drift, DOUBTFUL
-    elapsed_h = max(time_h - max((hour.time_h for hour in fresh.values()), default=time_h), 0)
-    fresh[round(time_h) % 24] = _Hour(time_h, reading, earlier.no_drift_pct if earlier else reading - drift.drift_pct)
-    target = np.mean([hour.reading_pct - hour.no_drift_pct for hour in fresh.values()])
-    return replace(
-        drift,
-        hours=tuple(fresh.values()),
-        drift_pct=float(target + (drift.drift_pct - target) * math.exp(-elapsed_h / _SMOOTHING_H)),
-        mm_per_px=math.exp(-np.mean([hour.reading_pct for hour in fresh.values()]) / 200),
-    ), OK
+
+    latest_h = max((hour.time_h for hour in fresh.values()), default=time_h)
+    no_drift_pct = earlier.no_drift_pct if earlier else reading_pct - drift.drift_pct
+    fresh[hour_of_day] = _Hour(time_h, reading_pct, no_drift_pct)
+    hours = tuple(fresh.values())
+    measured_pct = np.mean([hour.reading_pct - hour.no_drift_pct for hour in hours])
+    decay = math.exp(-max(time_h - latest_h, 0) / _SMOOTHING_H)
+    drift_pct = float(measured_pct + (drift.drift_pct - measured_pct) * decay)
+    mean_reading_pct = np.mean([hour.reading_pct for hour in hours])
+    return Drift(hours, drift_pct, mm_per_px=math.exp(-mean_reading_pct / 200)), OK

@@ -14,19 +14,19 @@ from monitor.tracking.light_bias import Lights, look_distance, look_near
 from monitor.tracking.spacing import MAX_GAP_H
 from monitor.values import Array, median
 
-_SAME_LOOK = 0.01
-_OTHER_LOOK = 0.05
-_SAME_PLACE = 0.004  # in diameters
-_SAME_SIZE_PCT = 0.1
-_SURE_MEDIANS = 5  # about three standard errors
-_THAW = 2  # times as much, so that noise does not bring a frozen picture back
+_SAME_LOOK = 0.01  # `look_distance`, up to which the light has not changed
+_OTHER_LOOK = 0.05  # and beyond which it clearly has
+_SAME_PLACE = 0.004  # diameters that the median berry may have moved
+_SAME_SIZE_PCT = 0.1  # by which it may have grown or shrunk, beyond the noise
+_NOISE_MEDIANS = 5  # median deviations over the root of the count: about three standard errors
+_THAW_FACTOR = 2  # a frozen picture must change this many times as much, so that noise does not end it
 _LEAST_H = 2.5  # a dull morning may be as dark as the night for so long
-_LONGEST_NIGHT_H = 18
+_LONGEST_NIGHT_H = 18  # a picture that stands still for longer is frozen, whatever yesterday's light did
 
 
 @dataclass(frozen=True)
-class Still:
-    """The first of a run of photos that cannot be told apart."""
+class StillRun:
+    """A run of photos that cannot be told apart. The time, look and berries are those of its first."""
 
     time_h: float
     latest_h: float  # of the run
@@ -37,26 +37,32 @@ class Still:
 
 
 def watch_for_freezing(
-    still: Still | None, time_h: float, berries: Berries, look: tuple[float, ...], lights: Lights
-) -> Still:
+    still: StillRun | None, time_h: float, berries: Berries, look: tuple[float, ...], lights: Lights
+) -> StillRun:
+    """Adds a photo to the run, or starts a new run with it if it differs."""
     seen = layout_of(berries[berries.trusted])
     if still is None or time_h - still.latest_h > MAX_GAP_H or not _is_same(still, seen, look):
-        return Still(time_h, time_h, look, seen.centres_px, seen.diameters_px)
-    yesterday = [look_near(lights, at_h - 24) for at_h in (still.time_h, time_h - _LEAST_H / 2, time_h)]
-    light_moved_on = yesterday[0] is not None and all(
-        later is not None and min(look_distance(later, yesterday[0]), look_distance(later, look)) > _OTHER_LOOK
-        for later in yesterday[1:]
+        return StillRun(time_h, time_h, look, seen.centres_px, seen.diameters_px)
+    limit_h = _LEAST_H if _light_changed_yesterday(lights, still.time_h, time_h, look) else _LONGEST_NIGHT_H
+    return replace(still, latest_h=time_h, frozen=still.frozen or time_h - still.time_h > limit_h)
+
+
+def _light_changed_yesterday(lights: Lights, start_h: float, end_h: float, look: tuple[float, ...]) -> bool:
+    """Whether, over the same hours a day earlier, the light came to differ both from its start and from `look`."""
+    at_start = look_near(lights, start_h - 24)
+    near_end = [look_near(lights, at_h - 24) for at_h in (end_h - _LEAST_H / 2, end_h)]
+    return at_start is not None and all(
+        later is not None and min(look_distance(later, at_start), look_distance(later, look)) > _OTHER_LOOK
+        for later in near_end
     )
-    frozen = still.frozen or time_h - still.time_h > (_LEAST_H if light_moved_on else _LONGEST_NIGHT_H)
-    return replace(still, latest_h=time_h, frozen=frozen)
 
 
-def _is_same(still: Still, seen: Layout, look: tuple[float, ...]) -> bool:
+def _is_same(still: StillRun, seen: Layout, look: tuple[float, ...]) -> bool:
     if not len(seen) or not len(still.centres_px) or look_distance(look, still.look) > _SAME_LOOK:
         return False
     distance, rows = Layout(still.centres_px, still.diameters_px).nearest(seen.centres_px)
     changes_pct = 200 * np.log(seen.diameters_px / still.diameters_px[rows])
     change_pct = median(changes_pct)
-    noise_pct = _SURE_MEDIANS * median(np.abs(changes_pct - change_pct)) / np.sqrt(len(seen))
-    same_size = abs(change_pct) < (_SAME_SIZE_PCT + noise_pct) * (_THAW if still.frozen else 1)
+    noise_pct = _NOISE_MEDIANS * median(np.abs(changes_pct - change_pct)) / np.sqrt(len(seen))
+    same_size = abs(change_pct) < (_SAME_SIZE_PCT + noise_pct) * (_THAW_FACTOR if still.frozen else 1)
     return bool(median(distance) < _SAME_PLACE and same_size)

@@ -6,20 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.tracking import pooling
-from monitor.tracking.history import History, expected_level_pct, noise_pct
+from monitor.tracking.history import IndexHistory, expected_level_pct, noise_pct
 from monitor.tracking.light_bias import estimate_bias_pct
-from monitor.tracking.pooling import Level, Pool, Sizes
+from monitor.tracking.pooling import Pool, PooledLevel, Sizes
 
-_LEAST_SD_PCT = 0.01
+_LEAST_SD_PCT = 0.01  # of one berry, so that none has infinite weight
 
 
 @dataclass(frozen=True)
 class IndexState:
     pool: Pool = field(default_factory=lambda: Pool.unmeasured(np.empty(0, np.int64)))
-    history: History = field(default_factory=History.empty)
+    history: IndexHistory = field(default_factory=IndexHistory.empty)
     light_bias_pct: float = 0.0
     started_h: float = 0.0
-    model: str = ""
+    model: str = ""  # that measured the latest photo
     previous_model: str = ""
 
 
@@ -55,7 +55,8 @@ def advance_index(
         return None
     if not len(history):
         state = replace(state, started_h=photo.time_h)
-    relabelled = [photo.recent_lights.get(*row) for row in zip(history.time_h, history.second_light, strict=True)]
+    earlier_labels = zip(history.time_h, history.second_light, strict=True)
+    relabelled = [photo.recent_lights.get(time_h, second_light) for time_h, second_light in earlier_labels]
     history = replace(history, second_light=np.array(relabelled, bool))
     elapsed_h = max(photo.time_h - history.time_h[-1], 0) if len(history) else 0
     pool = pooling.age(state.pool, photo.remembered, elapsed_h / 24)
@@ -74,10 +75,9 @@ def advance_index(
     if level is None:
         if len(history) and not may_restart:
             return None
-        level = Level(
-            expected_pct(), float(np.sum(np.maximum(sizes.sd_pct, _LEAST_SD_PCT) ** -2) ** -0.5), len(sizes.sd_pct)
-        )
-    elif new_model or former:
+        sd_pct = float(np.sum(np.maximum(sizes.sd_pct, _LEAST_SD_PCT) ** -2) ** -0.5)
+        level = PooledLevel(expected_pct(), sd_pct, berries=len(sizes.sd_pct))
+    elif new_model or former:  # the step between the models is not growth
         value_pct = former.value_pct if former else expected_pct()
         pool = pooling.absorb_model_step(pool, level.value_pct - value_pct)
         level = replace(level, value_pct=value_pct)
@@ -85,7 +85,12 @@ def advance_index(
     stretch = history.stretch[-1] + (restarted or new_model) if len(history) else 0
     carried_over = restarted and len(history) > 0
     history = history.with_photo(
-        photo.time_h, level.value_pct, level.sd_pct, photo.spacing_pct, sizes.second_light, stretch
+        time_h=photo.time_h,
+        level_pct=level.value_pct,
+        sd_pct=level.sd_pct,
+        spacing_pct=photo.spacing_pct,
+        second_light=sizes.second_light,
+        stretch=stretch,
     )
     bias = estimate_bias_pct(history, state.light_bias_pct, photo.time_h - state.started_h)
     state = replace(state, pool=pooling.learn(pool, sizes, level.value_pct), history=history, light_bias_pct=bias)

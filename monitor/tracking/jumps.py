@@ -19,8 +19,9 @@ from monitor.values import Array, join_rows, median, take_rows
 _JUMP_PCT = 3.2  # two trusted readings in a row then differ by under 5 %
 _OWN_PCT_PER_H = 10 / 24  # how fast a berry may shrivel or outgrow its bunch while it is not seen
 _MOST_CREDIT_H = 24  # a wrong outline comes and goes with the light, so it does not last a whole day
-_PACE, _PACE_H = 0.5, 2  # how far a believed reading moves the expected size; further after a longer wait
-_LEAST_WITNESSES = 3
+_GAIN = 0.5  # share of the way that the expected size moves towards a believed reading
+_GAIN_H = 2  # after a longer wait, it moves as if there had been a reading every so many hours
+_LEAST_KNOWN_BERRIES = 3  # in view; fewer cannot show what the bunch as a whole did
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ class SizeMemory:
 
     identities: Array
     expected_pct: Array
-    last_miss_pct: Array  # of its latest reading
+    last_residual_pct: Array  # of its latest reading
     credit_h: Array  # how much longer the expected size has been seen than contradicted
-    unread_h: Array
+    unread_h: Array  # since its latest trusted reading
 
     @classmethod
     def start(cls, identities: NDArray[np.int64], size_pct: Array) -> Self:
@@ -51,22 +52,30 @@ def find_jumps(
     if memory is None:
         return SizeMemory.start(identities[read], size_pct[read]), jumped
     memory = take_rows(memory, np.isin(memory.identities, remembered))
-    _, rows, known = np.intersect1d(memory.identities, np.where(read, identities, -1), return_indices=True)
-    if len(rows) < _LEAST_WITNESSES:
+    _, rows, berry_rows = np.intersect1d(memory.identities, np.where(read, identities, -1), return_indices=True)
+    if len(rows) < _LEAST_KNOWN_BERRIES:
         return SizeMemory.start(identities[read], size_pct[read]), jumped
 
-    expected_pct = memory.expected_pct + median(size_pct[known] - memory.expected_pct[rows])
-    last_miss_pct, credit_h, unread_h = memory.last_miss_pct.copy(), memory.credit_h.copy(), memory.unread_h + elapsed_h
-    miss_pct, limit_pct = size_pct[known] - expected_pct[rows], np.maximum(_JUMP_PCT, _OWN_PCT_PER_H * unread_h[rows])
-    pace = 1 - (1 - _PACE) ** np.maximum(unread_h[rows] / _PACE_H, 1)
-    off = np.abs(miss_pct) > limit_pct
-    credit_h[rows] = np.clip(credit_h[rows] + np.where(off, -elapsed_h, elapsed_h), 0, _MOST_CREDIT_H)
-    has_changed = off & (credit_h[rows] == 0) & (np.abs(miss_pct - last_miss_pct[rows]) <= limit_pct)
-    jumped[known] = off & ~has_changed
-    change_pct = miss_pct * np.select([has_changed, off], [1, 0], pace)
+    bunch_change_pct = median(size_pct[berry_rows] - memory.expected_pct[rows])
+    expected_pct = memory.expected_pct + bunch_change_pct
+    unread_h = memory.unread_h + elapsed_h
+    residual_pct = size_pct[berry_rows] - expected_pct[rows]
+    limit_pct = np.maximum(_JUMP_PCT, _OWN_PCT_PER_H * unread_h[rows])
+    surprising = np.abs(residual_pct) > limit_pct
+
+    # A berry has really changed if it reads the same way again, and has used up the credit of its old size.
+    credit_h, last_residual_pct = memory.credit_h.copy(), memory.last_residual_pct.copy()
+    credit_h[rows] = np.clip(credit_h[rows] + np.where(surprising, -elapsed_h, elapsed_h), 0, _MOST_CREDIT_H)
+    as_last_time = np.abs(residual_pct - last_residual_pct[rows]) <= limit_pct
+    has_changed = surprising & as_last_time & (credit_h[rows] == 0)
+    jumped[berry_rows] = surprising & ~has_changed
+
+    usual_gain = 1 - (1 - _GAIN) ** np.maximum(unread_h[rows] / _GAIN_H, 1)
+    change_pct = residual_pct * np.select([has_changed, surprising], [1, 0], usual_gain)
     expected_pct[rows] += change_pct
-    last_miss_pct[rows], unread_h[rows] = miss_pct - change_pct, 0
+    last_residual_pct[rows] = residual_pct - change_pct
+    unread_h[rows] = 0
 
     new = read & ~np.isin(identities, memory.identities)
-    memory = SizeMemory(memory.identities, expected_pct, last_miss_pct, credit_h, unread_h)
+    memory = SizeMemory(memory.identities, expected_pct, last_residual_pct, credit_h, unread_h)
     return join_rows(memory, SizeMemory.start(identities[new], size_pct[new])), jumped

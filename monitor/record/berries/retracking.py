@@ -31,7 +31,7 @@ from monitor.store.record_tables import BunchRow, DoubtRow, NumberRow, TrackedRo
 from monitor.store.tables import BEGINNING, END, IN_TIME_ORDER, PhotoRow
 from monitor.store.turns import PHOTOS_A_TRANSACTION, in_turns
 from monitor.tracking.bunch import MOVED
-from monitor.tracking.camera import CameraState, Step, track_photo
+from monitor.tracking.camera import CameraState, TrackedPhoto, track_photo
 from monitor.tracking.gauge import Gauge
 from monitor.tracking.identity import NO_IDENTITY
 from monitor.tracking.regions import Region
@@ -225,7 +225,7 @@ def _with_reference_of(place: _SeriesState, time: datetime, replacements: Iterab
 
 def _step(
     place: _SeriesState, photo: PhotoRow, measurement: Measurement, regions: Sequence[Region], excluded: Collection[int]
-) -> Step | None:
+) -> TrackedPhoto | None:
     former, cues = from_json(photo.former) if photo.former else None, _cues(photo)
     try:
         return track_photo(
@@ -242,7 +242,7 @@ def _cues(photo: PhotoRow) -> Cues:
     return replace(cues, mm_per_px=cues.mm_per_px and cues.mm_per_px / (photo.scale_mm or 1))
 
 
-def _advance(place: _SeriesState, photo: PhotoRow, step: Step) -> tuple[_SeriesState, dict[str, Any]]:
+def _advance(place: _SeriesState, photo: PhotoRow, step: TrackedPhoto) -> tuple[_SeriesState, dict[str, Any]]:
     """The next place, and the photo's own columns."""
     unrecognised = _is_unrecognised(step)
     began = (place.unrecognised_since or photo.time) if unrecognised or step.view_changed else None
@@ -258,6 +258,6 @@ def _advance(place: _SeriesState, photo: PhotoRow, step: Step) -> tuple[_SeriesS
     }
 
 
-def _is_unrecognised(step: Step) -> bool:
+def _is_unrecognised(step: TrackedPhoto) -> bool:
     qualities = {one.quality for one in step.bunches}
     return MOVED in qualities and OK not in qualities

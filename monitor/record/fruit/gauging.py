@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from monitor.tracking.camera import Step
+from monitor.tracking.camera import TrackedPhoto
 from monitor.tracking.gauge import Gauge, advance_gauge, follow_scale, read_gauge
 from monitor.tracking.identity import NO_IDENTITY
 
 
 def gauge_bunches(
-    before: Mapping[str, Gauge], time: datetime, step: Step, excluded: Collection[int]
+    before: Mapping[str, Gauge], time: datetime, step: TrackedPhoto, excluded: Collection[int]
 ) -> tuple[dict[str, Gauge], list[dict[str, Any]]]:
     """The gauges after the photo, and a row of `BunchRow` for each bunch."""
     gauges, rows = dict(before), []
