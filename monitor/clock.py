@@ -13,7 +13,10 @@ from monitor.config.upkeep import Schedule
 
 EARLIEST_BELIEVABLE = datetime(2025, 1, 1, tzinfo=UTC)  # before this program was written
 DARK_BELOW_ELEVATION_DEG = 5.0  # under glass and leaves, a sun this low gives too little light
-CLOCK_REMEDY = "Connect the rig to a network or fit a battery clock. If the time is right, set `schedule.trust_clock`."
+CLOCK_REMEDY = (
+    "Connect the rig to a network or fit a battery clock. If the time is right, set `schedule.trust_clock` in the "
+    "configuration file."
+)
 
 
 class Clock(Protocol):

@@ -16,6 +16,14 @@ class InputError(VinepulseError):
     """A file or value that the user supplied cannot be used."""
 
 
+class QuestionError(InputError):
+    """A file leaves something open. The question names no option; `answer` holds options that would settle it."""
+
+    def __init__(self, question: str, *answer: str) -> None:
+        super().__init__(question)
+        self.answer = answer
+
+
 class PhotoError(InputError):
     """A photo cannot be read or dated."""
 

@@ -11,7 +11,7 @@ import typer
 
 from monitor.cli.context import DateOrderOption, TimezoneOption, rig_of, tell
 from monitor.cli.publish import publish_changes
-from monitor.errors import InputError
+from monitor.errors import InputError, QuestionError
 
 if TYPE_CHECKING:
     from monitor.sensor_units import Measure
@@ -32,7 +32,6 @@ def import_sensors(
     decimal_comma: Annotated[bool | None, typer.Option("--decimal-comma/--decimal-point", help="For 1,234.")] = None,
 ) -> None:
     """Take in readings of air and soil, waterings, or readings by hand. Importing twice changes nothing."""
-    from monitor.files.log_columns import QuestionError
     from monitor.files.sensor_log import LogChoices, read_sensor_log
     from monitor.files.sensors import FileOptions
     from monitor.files.table import read_table

@@ -94,7 +94,7 @@ class PlanPart(Section):
             self.build()
         except InputError as error:
             key = "stress" if self.stress else "stem_mpa"
-            raise BadSettingError(str(error).rstrip(".").replace("A band", "a band"), key) from error
+            raise BadSettingError(str(error).rstrip("."), key) from error
         return self
 
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from monitor.errors import InputError
+from monitor.errors import InputError, QuestionError
 from monitor.sensor_units import NO_READING
 
 _NUMBER = (
@@ -40,7 +40,8 @@ def uses_decimal_comma(digits: "pd.Series[str]") -> bool:
     refuse(
         ending_in_comma,
         pd.Series(ending_in_point.empty, ending_in_comma.index),
-        "could hold a decimal comma or a thousands comma. Add --decimal-comma or --decimal-point",
+        "could hold a decimal comma or a thousands comma. Say whether its decimal mark is a comma or a point",
+        "--decimal-comma",
     )
     return False
 
@@ -59,6 +60,8 @@ def read_numbers(digits: "pd.Series[str]", decimal_comma: bool) -> "pd.Series[fl
     return numbers.where((numbers.abs() < 1e15) & ~numbers.isin(NO_READING))
 
 
-def refuse(cells: "pd.Series[str]", bad: "pd.Series[bool]", why: str) -> None:
+def refuse(cells: "pd.Series[str]", bad: "pd.Series[bool]", why: str, *answer: str) -> None:
+    """Raises if any cell is bad. `answer` holds options that would settle the matter."""
     if bad.any():
-        raise InputError(f"line {cells[bad].index[0]}: '{cells[bad].iloc[0][:40]}' {why}.")
+        message = f"line {cells[bad].index[0]}: '{cells[bad].iloc[0][:40]}' {why}."
+        raise QuestionError(message, *answer) if answer else InputError(message)

@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from monitor.errors import InputError
+from monitor.errors import InputError, QuestionError
 from monitor.files.columns import listed, plain
 from monitor.files.table import Table
 from monitor.hand_readings import ByHand
@@ -31,14 +31,6 @@ _SUGGESTS: dict[Measure, str] = {
     ByHand.LEAF: r"leaf.*(?:potential|bar|[mk]pa)|\blwp\b",
     ByHand.CALLIPER: r"call?iper",
 }
-
-
-class QuestionError(InputError):
-    """The file leaves something open. `answer` holds options that would settle it."""
-
-    def __init__(self, question: str, *answer: str) -> None:
-        super().__init__(question)
-        self.answer = answer
 
 
 def seems_to_be(measure: Measure, name: str) -> bool:

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from monitor.errors import InputError
+from monitor.errors import InputError, QuestionError
 from monitor.files.cells import unit_in_cells
 from monitor.files.columns import listed
 from monitor.files.hand_columns import as_taken_by_hand
 from monitor.files.log_columns import (
-    QuestionError,
     chosen_columns,
     chosen_rows,
     column_called,
@@ -59,8 +58,10 @@ class SensorLog:
     remarks: list[str]
 
 
-def read_sensor_log(table: Table, how: FileOptions, choices: LogChoices) -> SensorLog:
-    """Errors call the file "it", so the caller names it."""
+def read_sensor_log(
+    table: Table, how: FileOptions, choices: LogChoices, names: Mapping[Measure, str] | None = None
+) -> SensorLog:
+    """Errors call the file "it", so the caller names it. `names` are words for the measures in `understood`."""
     remarks: list[str] = []
     rows = chosen_rows(table, choices.where, remarks)
     cells = table.cells[rows]
@@ -96,7 +97,8 @@ def read_sensor_log(table: Table, how: FileOptions, choices: LogChoices) -> Sens
                 if not len(readings):
                     continue
             log.readings.setdefault(str(zone), {})[measure] = readings
-            log.understood.append(_understood(measure, f"{zone} {heading.title}".strip(), unit, readings, remarks))
+            understood = _understood(measure, f"{zone} {heading.title}".strip(), unit, readings, remarks)
+            log.understood.append(f"{names[measure] if names else measure} is {understood}")
     if not log.readings:
         raise InputError("it holds no readings.")
     return log
@@ -126,9 +128,7 @@ def _unit_of(measure: Measure, title: str, said: list[str], numbers: Floats) -> 
             raise QuestionError(question, "--unit", f"{measure}={(stated or stored).name}")
         return stated or stored
     if not stated and (other := other_unit(measure, said)):
-        raise InputError(
-            f"'{title}' is in {other.name}, so it does not hold {measure}. Check --column, or give --unit."
-        )
+        raise InputError(f"'{title}' is in {other.name}, so it does not hold {measure}. Check the column and its unit.")
     if likelier := likelier_unit(measure, stated, numbers):
         question = f"'{title}' runs from {numbers.min():g} to {numbers.max():g}, which is unlikely in "
         raise QuestionError(f"{question}{(stated or stored).name}. {choose}", "--unit", f"{measure}={likelier.name}")
@@ -141,8 +141,7 @@ def _converted(
     clashes = values.groupby(times_s).nunique() > 1
     if clashes.mean() > _REPEATED_AT_MOST and not isinstance(measure, ByHand):  # one time may have several leaves
         raise InputError(
-            f"'{values.name}' has several readings for one time. Choose one sensor's rows with --where HEADING=VALUE, "
-            "or add a `zone` column."
+            f"'{values.name}' has several readings for one time. Keep one sensor's rows, or add a `zone` column."
         )
     if clashes.any():
         remarks.append(f"{values.name}: {clashes.sum()} times have several readings. Their median is used.")
@@ -163,4 +162,4 @@ def _understood(measure: Measure, title: str, unit: Unit, readings: Readings, re
         if measure == Quantity.SUCTION and (readings.values < 0).any():
             remarks.append(f"{title} changes its sign, as a failing probe does. Check the probe.")
     span = f"{values.min():.5g} to {values.max():.5g} {UNITS[measure][0].name}" if len(values) else "nothing usable"
-    return f"{measure} is '{title}', read in {unit.name}: {span}."
+    return f"'{title}', read in {unit.name}: {span}."

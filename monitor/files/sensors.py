@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from monitor.errors import InputError
+from monitor.errors import InputError, QuestionError
 from monitor.files.cells import number_texts, read_numbers, uses_decimal_comma
 from monitor.files.columns import Column, Role, chosen_sizes, find_sizes, listed, plain, role_of, words
 from monitor.files.csv_cells import MAX_COLUMNS
@@ -65,6 +65,8 @@ def read_series_file(path: Path, how: FileOptions) -> SeriesFile:
         table = read_table(path)
         clock, remarks = read_clock(table, how)
         return _read(table, clock, how, remarks)
+    except QuestionError as error:
+        raise InputError(f"{path} cannot be analysed: {error} For example, add {' '.join(error.answer)}.") from error
     except InputError as error:
         raise InputError(f"{path} cannot be analysed: {error}") from error
 

@@ -96,7 +96,7 @@ def _find_times(lines: list[str], time_word: re.Pattern[str]) -> tuple[str, int,
                     )
                     best = (count, separator, at, pattern) if count > 1.5 * best[0] else best
     if not best[0] and time_word is not _TIME_WORD:
-        raise InputError("it has no column of dates under the heading that --time-column gives.")
+        raise InputError("it has no column of dates under the heading that was given for its times.")
     if not best[0]:
         cause = {0: "it is empty", 1: "it has only one line"}.get(len(sample), "no row has both a date and a reading")
         raise InputError(f"{cause}. It needs a column of dates and times, then one column per sensor. {SAVE_AS_CSV}")

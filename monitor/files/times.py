@@ -130,11 +130,14 @@ def _read_dates(cells: "pd.Series[str]", order: DateOrder | None) -> tuple["pd.S
     limit_days = 1.3 * steps_days[best] if steps_days[best] < 2 else max(steps_days[best], 300)
     rivals = [one for one in others if steps_days[one] <= limit_days]
     if rivals == [DateOrder.YEAR_FIRST] and chosen.min().year - readings[rivals[0]].min().year >= _OLDER_BY_YEARS:
-        remark = f"{example} was read as {chosen[example]:%d %B %Y}. If the year comes first, add --date-order."
+        remark = (
+            f"{example} was read as {chosen[example]:%d %B %Y}. If the year comes first, choose that order of dates."
+        )
         return cells.map(chosen), remark
     if rivals:
         options = " or ".join(f"{one} ({readings[one][example]:%d %B %Y})" for one in (best, *rivals))
-        refuse(cells, cells == example, f"can be read in more than one way. Add --date-order {options}")
+        question = f"can be read in more than one way. Choose the order of dates: {options}"
+        refuse(cells, cells == example, question, "--date-order", best)
     return cells.map(
         chosen
     ), f"{example} was read as {chosen[example]:%d %B %Y}: only that order spaces the days evenly."

@@ -13,6 +13,7 @@ from monitor.record.health.problems import undelivered_alerts
 from monitor.record.snapshot import reading
 
 HELD_BACK = "It is held back while alerts are not being delivered."
+_ADDRESS = "the heartbeat's address in the configuration file"
 _TIMEOUT_S = 10
 
 
@@ -40,6 +41,6 @@ class Heartbeat:
                 status = response.status_code
         except (requests.RequestException, ValueError) as error:
             failure = DeliveryError if isinstance(error, ValueError) else OutageError
-            raise failure(f"{type(error).__name__}. Check the network and `alerts.heartbeat`.") from None
+            raise failure(f"{type(error).__name__}. Check the network, and {_ADDRESS}.") from None
         if status >= 400:
-            raise failure_for(status)(f"The server answered {status}. Check `alerts.heartbeat`.")
+            raise failure_for(status)(f"The server answered {status}. Check {_ADDRESS}.")

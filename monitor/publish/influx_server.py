@@ -25,6 +25,7 @@ MOST_SPLITS = 24  # enough to single out two bad points; with more, their whole 
 _CONNECT_AND_READ_MS = (5000, 60_000)
 _POINTS_AT_FAULT = (400, 413, 422)
 _NOT_OFFERED = (400, 401, 403, 404, 405, 501)
+_IN_THE_FILE = "in the configuration file"  # the page has no form for InfluxDB
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,8 @@ class Server:
             remedy = "Nothing is lost. Check the server and the network."
             raise OutageError(f"{url} does not answer ({type(error).__name__}). {remedy}") from None
         except UnicodeError:
-            raise DeliveryError(f"{url} does not answer as InfluxDB does. Check `influxdb.url`.") from None
+            remedy = f"Check `influxdb.url` {_IN_THE_FILE}."
+            raise DeliveryError(f"{url} does not answer as InfluxDB does. {remedy}") from None
         return status, answer
 
     def _explained(self, status: int, words: str) -> DeliveryError:
@@ -142,11 +144,14 @@ class Server:
         start = f"{settings.url} answered {status}{quoted}. Nothing is lost."
         if status in (401, 403):
             keys = "`influxdb.username` and `password`" if settings.version == 1 else "`influxdb.token` and `version`"
-            return DeliveryError(f"{start} Check {keys}, and the right to write to '{settings.bucket}'.")
+            right = f"the right to write to '{settings.bucket}'"
+            return DeliveryError(f"{start} Check {keys} {_IN_THE_FILE}, and {right}.")
         if failure_for(status) is OutageError:
             return OutageError(f"{start} The server is busy or in trouble: see its log.")
-        remedy = f"`version`, `org` and `bucket`, and create '{settings.bucket}' there if it is missing"
-        return DeliveryError(f"{start} Check `influxdb.url`, {remedy}.")
+        return DeliveryError(
+            f"{start} Check `influxdb.url`, `version`, `org` and `bucket` {_IN_THE_FILE}, and create "
+            f"'{settings.bucket}' on the server if it is missing."
+        )
 
 
 def _own(rig: str, first_ns: int, last_ns: int) -> str:
@@ -167,7 +172,7 @@ def _words_of(body: str) -> str:
 def connect(settings: InfluxSettings) -> Iterator[Server]:
     token = settings.token.reveal().strip() if settings.token else None
     if token and not (token.isascii() and token.isprintable()):
-        raise DeliveryError("`influxdb.token` holds a line break or other odd characters. Copy it again.")
+        raise DeliveryError(f"`influxdb.token` {_IN_THE_FILE} holds a line break or odd characters. Copy it again.")
     if settings.password:
         token = f"{settings.username}:{settings.password.reveal()}"
     basic = settings.password is not None

@@ -15,7 +15,7 @@ from drivers.mqtt_client import TIMEOUT_S
 from drivers.settings import Broker
 from monitor.publish.messages import DeliveryError, OutageError
 
-NO_ANSWER = "The broker does not answer. Check `mqtt.port` and `mqtt.tls`."
+NO_ANSWER = "The broker does not answer. Check its port, and whether it needs TLS."
 _RETAINED_COME_WITHIN_S = 0.2  # of a subscription's acknowledgement. MQTT marks neither their end nor that none is kept
 
 
@@ -41,7 +41,9 @@ class Connection:
         try:
             client.connect(broker.host, broker.port)
         except (OSError, UnicodeError) as error:
-            raise OutageError(f"The broker at {broker.host} cannot be reached: {error}. Check `mqtt`.") from error
+            raise OutageError(
+                f"The broker at {broker.host} cannot be reached: {error}. Check its address and port."
+            ) from error
         return self._is_acknowledged()
 
     def read_retained(self, pattern: str) -> dict[str, bytes]:
@@ -80,7 +82,7 @@ class Connection:
         if not self._comes(lambda: bool(self._answers), TIMEOUT_S):
             return False
         if (answer := self._answers.pop()).is_failure and answer != "Unsupported protocol version":
-            raise _RefusalError(f"The broker refused: {answer}. Check the user, password and permissions in `mqtt`.")
+            raise _RefusalError(f"The broker refused: {answer}. Check the user, password and permissions.")
         return not answer.is_failure
 
     def _comes(self, condition: Callable[[], bool], timeout_s: float) -> bool:

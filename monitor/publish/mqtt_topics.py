@@ -118,6 +118,6 @@ def reason_for_moving(settings: MqttSettings, memory: TopicMemory) -> str | None
         return None
     return (
         f"Another rig on this broker uses the topics of {', '.join(sorted(memory.yielded))} under {memory.root}. "
-        f"So this rig's advice and requests for water go to {used} instead. Give this rig a `site.name` of its own, "
+        f"So this rig's advice and requests for water go to {used} instead. Give this rig a site name of its own, "
         "and point its controller to that. If the other rig is gone for good, run `vinepulse publish --take-over`."
     )

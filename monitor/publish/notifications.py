@@ -56,7 +56,7 @@ class Notifier:
 
     def check(self, now: datetime) -> str:
         if self.usual is None:
-            raise DeliveryError("Apprise does not understand this URL. Check it in `alerts.notify`.")
+            raise DeliveryError("Apprise does not understand this URL. Check each part of it.")
         return ""
 
     def deliver(self, round_: Round) -> list[str]:
@@ -87,7 +87,7 @@ class Notifier:
                 recipient = f" for {self.hint}" if self.hint else ""
                 raise DeliveryError(
                     f"The service is unreachable or refused the message{recipient}. Check the network, and the "
-                    "address and password in `alerts.notify`."
+                    "address and its password."
                 )
 
 

@@ -176,7 +176,7 @@ def explaining_failures(database_path: Path) -> Iterator[None]:
         code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
         if code in _DAMAGE:
             raise DamagedError(f"The database {database_path} is damaged: {cause}. {REMEDY_FOR_LOSS}") from error
-        remedy = _REMEDIES.get(code, "Check that its disk is neither full nor read-only, and run `vinepulse doctor`.")
+        remedy = _REMEDIES.get(code, "Check that its disk is neither full nor read-only.")
         failure = UnwritableError if code in _DISK_FAULTS else StoreError
         raise failure(f"The database {database_path} cannot be used: {cause}. {remedy}") from error
 

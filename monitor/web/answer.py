@@ -23,6 +23,7 @@ _HEADLINES: dict[str, tuple[str, str]] = {
     State.OK: ("No water needed", "No water needed for {}"),
     State.RIPENING: ("Ripening: berry size no longer shows thirst", ""),
 }
+_OK_BESIDE_A_TIMER = ("No extra water needed", "No extra water needed for {}")
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,9 @@ def _headline(zones: Sequence[ZoneAdvice], problems: Sequence[str]) -> tuple[Sta
         return State.UNKNOWN, "The vines are resting" if zones else "No photos yet"
     first = active[0]
     names = [zone.zone for zone in active if _case(zone) == _case(first)]
-    headline = _HEADLINES[_case(first)][len(names) < len(active)].format(listed(names, "zones"))
-    if any(zone.dose and zone.dose.daily for zone in active):  # a timer goes on
-        headline = headline.replace("No water needed", "No extra water needed")
+    has_timer = any(zone.dose and zone.dose.daily for zone in active)
+    for_all, for_some = _OK_BESIDE_A_TIMER if has_timer and _case(first) == State.OK else _HEADLINES[_case(first)]
+    headline = (for_some if len(names) < len(active) else for_all).format(listed(names, "zones"))
     if first.state == State.OK and problems:
         return State.UNKNOWN, f"{headline}, but check the rig"
     return first.last_thirst or first.state, headline

@@ -10,8 +10,8 @@ from flask import Blueprint, current_app, redirect, render_template, request, ur
 from werkzeug import Response
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from monitor.errors import InputError
-from monitor.files.log_columns import ANY_VALUE, QuestionError, columns_called, labels_in, likely_columns
+from monitor.errors import InputError, QuestionError
+from monitor.files.log_columns import ANY_VALUE, columns_called, labels_in, likely_columns
 from monitor.files.sensor_log import LogChoices, SensorLog, read_sensor_log
 from monitor.files.sensors import FileOptions
 from monitor.files.table import Table, read_table
@@ -29,18 +29,6 @@ MAX_FILE_MB = 10  # it is read again for each view, on a small computer
 _FILES_KEPT = 5
 _WHERE = "where:"  # begins the name of a field that chooses rows. The heading follows
 _NAMES = {measure: label.lower() for measure, label in LABELS.items()}
-# The reader's messages name the command's options.
-_FIELDS_FOR_OPTIONS = {
-    r"[Aa]dd --date-order": "choose the order of dates:",
-    r"Add --decimal-comma or --decimal-point": "Choose the decimal mark",
-    r"--date-order": "the order of dates",
-    r"(?:give )?--unit": "the unit",
-    r"--column": "the column",
-    r"--time-column": "the field for it",
-    r"Leave out --for, or choose one with --where": "Choose “Every zone”",
-    r"with --where HEADING=VALUE": "in a spreadsheet",
-    **{f"^{measure} is": f"{label} is" for measure, label in LABELS.items()},
-}
 
 
 @blueprint.get("")
@@ -85,7 +73,7 @@ def preview() -> str:
         log = _read(table)
         shown |= {"log": log, "period": period_of(log, _timezone(), page().clock.now())}
     except InputError as error:
-        shown["doubt"] = _for_the_page(f"This file cannot be stored yet: {error}")
+        shown["doubt"] = f"This file cannot be stored yet: {error}"
         if isinstance(error, QuestionError) and error.answer[:1] == ("--where",):
             asked.append(error.answer[1].partition("=")[0])
     if table:
@@ -101,7 +89,6 @@ def preview() -> str:
         any_value=ANY_VALUE,
         date_orders=list(DateOrder),
         timezones=sorted({page().timezone.key, *available_timezones()}),
-        for_the_page=_for_the_page,
         pairs=lambda values: [(value, value) for value in values],
     )
 
@@ -115,7 +102,7 @@ def store() -> Response:
             changed = take_log(page().store, log, request.args.get("zone") or None, names=_NAMES)
             action.news = f"{changed}, {period}."
     except InputError as error:
-        raise InputError(_for_the_page(f"Nothing was changed: {error}")) from error
+        raise InputError(f"Nothing was changed: {error}") from error
     page().update()
     return redirect(url_for(".index"))
 
@@ -147,15 +134,9 @@ def _read(table: Table) -> SensorLog:
         decimal_comma={"comma": True, "point": False}.get(asked.get("decimal", "")),
         standard_time="standard_time" in asked,
     )
-    return read_sensor_log(table, how, LogChoices(_headings(table), units, where))
+    return read_sensor_log(table, how, LogChoices(_headings(table), units, where), names=LABELS)
 
 
 def _timezone() -> ZoneInfo:
     name = request.args.get("timezone", "")
     return ZoneInfo(name) if name in available_timezones() else page().timezone
-
-
-def _for_the_page(message: str) -> str:
-    for option, field in _FIELDS_FOR_OPTIONS.items():
-        message = re.sub(option, field, message)
-    return message

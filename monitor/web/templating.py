@@ -72,21 +72,23 @@ def ago(moment: datetime, now: datetime) -> str:
 
 
 def _prose(address_of: Callable[..., str] | None, message: str) -> Markup:
-    """A message written for the terminal. A command that the page can stand in for becomes a link to that place."""
+    """Turns a message's `code spans` into HTML. A command that the page can stand in for becomes a link."""
 
-    def linked(words: str, endpoint: str, **query: Any) -> str:
-        return (
-            f'<a href="{escape(address_of(endpoint, **query))}">{words}</a>' if address_of and may(endpoint) else words
-        )
+    def link(words: str, endpoint: str, **query: Any) -> str:
+        if address_of and may(endpoint):
+            return f'<a href="{escape(address_of(endpoint, **query))}">{words}</a>'
+        return words
 
-    def note(found: re.Match[str]) -> str:
-        verb = {"run ": "add ", "Run ": "Add "}.get(found[1], "")
-        return verb + linked(f"the diary note “{found[2].replace('-', ' ')}”", "diary.index", kind=found[2])
+    def as_html(span: re.Match[str]) -> str:
+        match span[1].split():
+            case ["vinepulse", "note", kind]:
+                return link(f"the diary note “{kind.replace('-', ' ')}”", "diary.index", kind=kind)
+            case ["vinepulse", "doctor"]:
+                return link("a test shot", "setup.index")
+        return f"<code>{span[1]}</code>"
 
     text = str(escape(message.replace(" %", "\N{NO-BREAK SPACE}%")))
-    text = re.sub(r"([Rr]un )?`vinepulse note ([a-z-]+)`(?! lists)", note, text)
-    text = re.sub("try `vinepulse doctor`", lambda _: linked("take a test shot", "setup.index"), text)
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", text))
+    return Markup(re.sub("`([^`]+)`", as_html, text))
 
 
 def standalone(template: str, timezone: ZoneInfo, **values: Any) -> bytes:

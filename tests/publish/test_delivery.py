@@ -127,7 +127,9 @@ def test_the_heartbeat_beats_and_its_url_stays_secret(store, receiver):
     assert deliver(store, config, now, ZONE) == []
     assert receiver.taken == [("/token-123", b"")]
     receiver.down.add("/token-123")
-    assert deliver(store, config, now, ZONE) == ["Heartbeat: The server answered 503. Check `alerts.heartbeat`."]
+    assert deliver(store, config, now, ZONE) == [
+        "Heartbeat: The server answered 503. Check the heartbeat's address in the configuration file."
+    ]
     (check,) = checks(rig(alerts={"heartbeat": "token-123"}))
     assert check.verdict == "FAILED" and "token-123" not in check.detail
 

@@ -55,7 +55,7 @@ def test_every_outlet_gives_the_same_advice(site, cli, mosquitto, influxdb, time
     status = cli("status").out
     assert point["reason"] == told["reason"] and f"row-3: {state}. {told['reason']}" in status
     assert ("Stress is " in status) == (state != "unknown")
-    assert told["reason"].replace("run `vinepulse note picked`", "add the diary note “picked”") in words(page)
+    assert told["reason"].replace("`vinepulse note picked`", "the diary note “picked”") in words(page)
     assert ("last seen thirsty" in told["reason"]) == (state != colour)
     if state == "ok":
         assert datetime.fromisoformat(told["valid_until"]) == stored_photos(rig.page.store)[-1].time + 6 * HOUR

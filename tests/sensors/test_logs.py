@@ -6,8 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from monitor.errors import InputError
-from monitor.files.log_columns import QuestionError
+from monitor.errors import InputError, QuestionError
 from monitor.files.sensor_log import LogChoices, read_sensor_log
 from monitor.files.sensors import FileOptions, read_series_file
 from monitor.files.table import read_table
@@ -179,7 +178,7 @@ def test_unix_time_is_found_beside_a_serial_number(read, zeros):
 def test_the_column_of_times_can_be_named(read):
     text = hourly("uploaded,taken,soil_kpa", "2024-07-01 05:00,20", "2024-07-01 06:00,21")
     assert read(text, time_column="Taken")[0].times_s[0] == datetime(2024, 7, 1, 5, tzinfo=UTC).timestamp()
-    with pytest.raises(InputError, match="--time-column"):
+    with pytest.raises(InputError, match="heading that was given for its times"):
         read(text, time_column="soil_kpa")
 
 

@@ -97,7 +97,7 @@ def test_what_the_page_can_do_is_a_link_and_no_command(site):
     rig.cycle.catch_up()
     rig.page.clock.time += 30 * HOUR
     shown = rig.client.get("/")
-    assert 'add <a href="/diary?kind=picked">' in shown.text and "take a test shot" in words(shown)
+    assert 'say so with <a href="/diary?kind=picked">' in shown.text and "try a test shot" in words(shown)
     assert not re.search("vinepulse (note|doctor)", shown.text)
     assert '"picked" selected' in rig.client.get("/diary?kind=picked").text
 

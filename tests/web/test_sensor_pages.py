@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from monitor.config.loading import load_config
 from monitor.daemon.sensors import recording_sensors
+from monitor.record.health.problems import report_problem
 from monitor.record.water.sensors import sensor_rows
 from tests.fakes.pages import undo_address, words
 from tests.fakes.receiver import subscribed
@@ -115,6 +116,30 @@ def test_a_file_is_stored_only_after_its_preview_and_can_be_undone(site):
     assert [(row["zone"], row["soil_water_pct"]) for row in stored(rig)] == [("row-3", pct) for pct in (31, 30, 29, 28)]
     rig.client.post(undo_address(done))
     assert stored(rig) == []
+
+
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [
+        ("03/04/2026 06:00,20\n03/04/2026 07:00,21", "Choose the order of dates"),
+        ("2026-05-01 06:00,20\n2026-05-01 06:00,30\n2026-05-01 07:00,21", "Keep one sensor's rows"),
+        ("2036-05-01 06:00,20\n2036-05-01 07:00,21", "or the order of dates"),
+        ("2026-05-01 06:00,20\n2026-05-01 07:00,21", "Soil suction is 'soil_kpa'"),
+    ],
+)
+def test_a_preview_names_no_option_of_the_command(site, rows, said):
+    file = io.BytesIO(f"time,soil_kpa\n{rows}\n".encode())
+    shown = words(site().client.post("/data/logger", data={"file": (file, "log.csv")}, follow_redirects=True))
+    assert said in shown and "--" not in shown
+
+
+def test_a_service_that_the_page_sets_up_fails_without_naming_a_key(site):
+    closed = {"host": "127.0.0.1", "port": free_port()}
+    rig = site(script=["photo"], mqtt=closed, alerts={"notify": ["json://{host}:{port}".format(**closed)]})
+    report_problem(rig.page.store, rig.page.clock.now(), "lamp", "lamp-1", "The lamp stays dark.")
+    rig.cycle.catch_up()
+    problems = re.search(r'(?s)<section class="card problems">.*?</section>', rig.client.get("/").text)[0]
+    assert "cannot be reached" in problems and "is unreachable" in problems and "<code>" not in problems
 
 
 def test_a_probe_and_a_file_are_added_on_a_phone(rig, mosquitto, phone):

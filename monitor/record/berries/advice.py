@@ -157,5 +157,5 @@ def _blindness(
     what = f"The latest photo is marked '{latest['quality']}'" if latest else "No photo has come"
     return (
         f"They have not been measured since {since.astimezone(timezone):%Y-%m-%d %H:%M}. {what}. "
-        "Check the camera, lens, lamp and leaves. If the bunch is gone, run `vinepulse note picked`."
+        "Check the camera, lens, lamp and leaves. If the bunch is gone, say so with `vinepulse note picked`."
     )

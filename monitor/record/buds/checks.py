@@ -35,7 +35,7 @@ def survey_problems(snapshot: Snapshot, config: Config, now: datetime) -> Iterat
     if not any(start <= now < end for start, end in winters) and now - min(began.values()) > _OVERDUE_AFTER:
         reason = (
             f"The bud survey has run for over {_OVERDUE_AFTER.days} days, and there is no irrigation advice while it "
-            "does. When the vines wake, run `vinepulse note new-season`."
+            "does. When the vines wake, say so with `vinepulse note new-season`."
         )
         yield Problem(OVERDUE_KIND, config.site.name, reason)
 

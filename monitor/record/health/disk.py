@@ -47,7 +47,7 @@ def make_room(store: Store, config: Config, clock: Clock) -> None:
         if not _thin_if_enough(store, config, now, may_delete=_notice_given(store, clock) >= NOTICE_BEFORE_THINNING):
             reason = (
                 f"Thinning old photos cannot free enough space in {store.folder}, so they are kept. Make room or "
-                "raise `storage.budget_gb`. No photos are taken while the disk is full."
+                "raise `storage.budget_gb` in the configuration file. No photos are taken while the disk is full."
             )
             found.append(Problem(DISK_FULL, site, reason))
     if _is_close(store, storage):

@@ -95,13 +95,13 @@ def camera_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
         if snapshot.views(camera).is_outdated(now) and not is_winter(snapshot, camera, now):
             reason = (
                 f"The view of {camera} has changed since its fixed scale was entered, so millimetres are withheld. "
-                "Measure the scale again and enter it. If it still holds, run `vinepulse note scale-checked`."
+                "Measure the scale again and enter it. If it still holds, say so with `vinepulse note scale-checked`."
             )
             yield Problem(SCALE, camera, reason)
         elif snapshot.views(camera).has_unchecked_move:
             reason = (
                 f"The view of {camera} has changed, but one fixed scale covers both sides. Enter the scale for "
-                "the new view. If it is right as it is, run `vinepulse note scale-checked`."
+                "the new view. If it is right as it is, say so with `vinepulse note scale-checked`."
             )
             yield Problem(SCALE, camera, reason, False)
 

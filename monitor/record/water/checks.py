@@ -101,7 +101,7 @@ def _of_diary(snapshot: Snapshot) -> Iterator[Problem]:
         reason = (
             f"Notes may be missing, since the database was restored or damaged on {gaps[0].time:%Y-%m-%d}. No water is "
             "requested, as it could go to a watered or picked vine. Enter any watering or picking that the diary "
-            "lacks. Then choose “The diary is complete” there, or run `vinepulse note diary-checked`."
+            "lacks. Then say that the diary is complete, with `vinepulse note diary-checked`."
         )
         yield Problem(DIARY, snapshot.setup.site.name, reason)
 
@@ -158,7 +158,7 @@ def _bad_reading(quantity: Quantity, value: float, quality: str) -> str:
     if quality == STUCK:
         return f"is stuck at {quantity.shown(value)}, {_NOT_USED} Check it and its battery."
     if quantity == Quantity.SUCTION and value < 0:
-        remedy = "Check it. If it is a new probe with the other sign, set `soil.sign`."
+        remedy = "Check it. If it is a new probe with the other sign, set `soil.sign` in the configuration file."
         return f"has changed its sign, as a failing probe does, {_NOT_USED} {remedy}"
     remedy = "Check it and its battery."
     if unit := likelier_unit(quantity, UNITS[quantity][0], np.array([value])):

@@ -29,7 +29,9 @@ def period_of(log: SensorLog, timezone: tzinfo, now: datetime) -> str:
     times_s = [time_s for own in log.readings.values() for one in own.values() for time_s in one.times_s[[0, -1]]]
     first, last = (datetime.fromtimestamp(end(times_s), timezone) for end in (min, max))
     if last > now + _CLOCK_AHEAD:
-        raise InputError(f"The file runs to {last:%Y-%m-%d}, in the future. Check the logger's clock, or --date-order.")
+        raise InputError(
+            f"The file runs to {last:%Y-%m-%d}, in the future. Check the logger's clock, or the order of dates."
+        )
     return f"from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M %Z}"
 
 
@@ -41,9 +43,7 @@ def take_log(
     `names` are words for the measures, in place of their columns' names.
     """
     if zone and len(log.readings) > 1:
-        raise InputError(
-            "The file has a `zone` column with several zones. Leave out --for, or choose one with --where."
-        )
+        raise InputError("The file has a `zone` column with several zones. Name no zone, or keep one zone's rows.")
     reading_count, watering_count, zones = 0, 0, []
     with writing(store) as snapshot:
         for name, own in log.readings.items():
@@ -96,7 +96,9 @@ def _waterings(readings: Mapping[Measure, Readings], zone_id: str) -> list[NoteR
         try:
             check_amounts(minutes, litres)
         except InputError as error:
-            raise InputError(f"The row of {time:%Y-%m-%d %H:%M} UTC cannot be right. {error} Check --unit.") from error
+            raise InputError(
+                f"The row of {time:%Y-%m-%d %H:%M} UTC cannot be right. {error} Check the unit."
+            ) from error
         if minutes or litres:
             kind = NoteKind.NO_FLOW if has_meter and litres_at.get(time_s) == 0 else NoteKind.WATERED
             note = NoteRow(time=time, subject_id=zone_id or None, kind=kind, text=_FROM_A_LOG)

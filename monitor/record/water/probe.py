@@ -20,7 +20,7 @@ _WITHOUT_PHOTOS = 14 * _DAY  # then the bunch may have been picked
 
 
 def how_to_accept(proposal: Proposal) -> str:
-    return f"{proposal} To have the probe advise at that threshold after veraison, run `vinepulse note calibrated`."
+    return f"{proposal} To have the probe advise at that threshold after veraison, use `vinepulse note calibrated`."
 
 
 def by_probe(snapshot: Snapshot, bunch: Bunch, day: Day, advice: BunchAdvice, now: datetime) -> BunchAdvice:

@@ -104,7 +104,7 @@ def test() -> Response:
     if not (config := on_file()).alerts.notify:
         raise InputError("Add an address first.")
     if failures := send_test(config, page().clock.now()):
-        raise InputError("\n".join(failure.replace(" in `alerts.notify`", "") for failure in failures))
+        raise InputError("\n".join(failures))
     return done("A test message was sent to each address. Check that it has arrived.", ".alerts")
 
 
