@@ -75,6 +75,7 @@ class VineCount:
     views: tuple[ViewCount, ...]
     keep: int | None = None  # buds that the grower wants to leave
     is_past: bool = False  # the count is of an earlier winter
+    may_lack_views: bool = False  # it is counted by phone, and no earlier winter says how many views it has
 
     def name_of(self, view: ViewCount) -> str:
         """As the grower named it."""
@@ -105,6 +106,8 @@ class VineCount:
         """A cut cannot be undone, so an incomplete count gives no number."""
         if self.keep is None or self.buds is None or not self.complete or self.is_past:
             return None
+        if self.may_lack_views and self.buds <= self.keep:  # the rest of the vine may have more
+            return None
         return max(self.buds - self.keep, 0)
 
     @property
@@ -131,8 +134,10 @@ class VineCount:
             return ""
         if self.is_past:
             return f"Keep {self.keep}. Count this winter's buds to see how many to prune."
-        if self.to_prune is None or self.buds is None:
+        if not self.complete or self.buds is None:
             return f"Keep {self.keep}. Complete the count to see how many to prune."
+        if self.to_prune is None:
+            return f"Keep {self.keep}. Photograph any other spurs; if these are all, there is nothing to prune."
         if self.buds < self.keep:
             return f"Prune no more: that is {self.keep - self.buds} fewer than the {self.keep} to keep."
         return f"{self.to_prune or 'None'} still to prune, to keep {self.keep}."
@@ -258,11 +263,13 @@ class VineTally:
         self._vine = vine
         self._views: dict[str, _RigView | _PhoneView] = {}
         self._last_had_buds: dict[str, datetime] = {}  # by phone view; one that is pruned away drops out
+        self._last_winter: datetime | None = None  # the last phone photo with buds before this winter
         self.latest: datetime | None = None
 
     def add(self, seen: Sighting) -> None:
         if self.latest and seen.time - self.latest > NEW_WINTER_AFTER:
             self._views.clear()
+            self._last_winter = max(self._last_had_buds.values(), default=None)
         self._views.setdefault(seen.view, _PhoneView() if seen.uploaded else _RigView()).add(seen)
         self.latest = seen.time
         if seen.uploaded and _count_of(seen):
@@ -281,7 +288,10 @@ class VineTally:
             if name not in counts and now - time <= LAST_WINTER_WITHIN:
                 counts[name] = ViewCount(name, None, 0, False, "not photographed yet this winter.", awaited=True)
         in_order = tuple(counts[name] for name in in_row_order(counts))
-        return VineCount(self._vine, self.latest if seen and self.latest else now, in_order, keep)
+        is_by_phone = any(isinstance(view, _PhoneView) for view in views.values())
+        knows_last_winter = self._last_winter is not None and now - self._last_winter <= LAST_WINTER_WITHIN
+        time = self.latest if seen and self.latest else now
+        return VineCount(self._vine, time, in_order, keep, may_lack_views=is_by_phone and not knows_last_winter)
 
 
 def _count_of(seen: Sighting) -> int | None:

@@ -118,7 +118,7 @@ _IN_ANY_TABLE = {
     "counted_views": "How many of them gave a count",
     "marked_views": "How many of them have your own count",
     "keep": "How many buds you want to leave on the vine",
-    "to_prune": "How many more than that it has; empty while the count is incomplete",
+    "to_prune": "How many more than that it has; empty while the count is incomplete, or may be",
     "marked": "Whether the row is by your own marks",
     "hidden": "Whether you marked the bud as one that the photo does not show",
     "complete": "Whether every view gave a count",

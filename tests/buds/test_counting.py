@@ -147,15 +147,24 @@ def test_marks_on_a_rigs_photo_hold_until_later_photos_show_pruning(photos, buds
     ],
 )
 def test_only_a_complete_count_says_how_many_to_prune(photos, keep, to_prune, words):
-    count = tallied(*photos, keep=keep, uploaded=True)
+    last_winter = (9, {"time": START - timedelta(days=360)})
+    count = tallied(last_winter, *photos, keep=keep, uploaded=True)
     assert (count.to_prune, count.pruning) == (to_prune, words)
+
+
+@pytest.mark.parametrize("buds", [4, 6])
+def test_in_a_first_winter_one_spur_does_not_end_the_pruning(buds):
+    by_phone = tallied(buds, keep=6, uploaded=True)
+    assert by_phone.to_prune is None and "Photograph any other spurs" in by_phone.pruning
+    assert tallied(buds, (5, {"view": "b"}), keep=6, uploaded=True).to_prune == buds - 1
+    assert tallied(buds, keep=6).to_prune == 0  # a rig's views are all known
 
 
 @pytest.mark.parametrize(("days", "awaited"), [(360, ["b"]), (500, ["b"]), (730, [])])
 def test_a_new_winter_awaits_last_winters_views_that_had_buds(days, awaited):
     last_winter = [(5, {"view": view}) for view in "abc"] + [(0, {"view": "c"})]
     count = tallied(*last_winter, (4, {"time": START + timedelta(days=days)}), keep=8, uploaded=True)
-    assert (count.buds, count.awaited, count.to_prune is None) == (4, awaited, bool(awaited))
+    assert (count.buds, count.awaited, count.complete, count.to_prune) == (4, awaited, not awaited, None)
 
 
 def test_views_that_were_filed_under_two_spellings_are_not_passed_off_as_a_count():
