@@ -18,6 +18,13 @@ NUMBERS: dict[str, Json] = {
         "state_class": "measurement",
         "suggested_display_precision": 1,
     },
+    "stem_mpa": {
+        "name": "stem water potential",
+        "icon": "mdi:gauge",
+        "unit_of_measurement": "MPa",  # no device class, since Home Assistant's `pressure` lacks this unit
+        "state_class": "measurement",
+        "suggested_display_precision": 2,
+    },
     "deficit_pct": {"name": "deficit", "icon": "mdi:arrow-collapse-down", **_PER_CENT},
     "growth_pct": {"name": "growth", "icon": "mdi:trending-up", **_PER_CENT},
     "width_mm": {"name": "width", "device_class": "distance", **_PER_CENT, "unit_of_measurement": "mm"},

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from influxdb_client import Point
 
-from monitor.irrigation.days import CURVE_COLUMNS, CYCLE_COLUMNS, STRESS_COLUMNS
+from monitor.irrigation.days import CURVE_COLUMNS, CYCLE_COLUMNS, DOSE_COLUMNS, STEM_COLUMNS, STRESS_COLUMNS
 from monitor.irrigation.verdict import State
 from monitor.record.fruit.sizes import SIZE_COLUMNS
 from monitor.store.influx_cursor import PointKey, Tags
@@ -43,6 +43,7 @@ _BERRY = _schema(
     "berry red green blue",
     "quality",
 )
+_OF_THE_ADVICE = (*CYCLE_COLUMNS, *CURVE_COLUMNS, *STRESS_COLUMNS, *DOSE_COLUMNS, *STEM_COLUMNS)
 # Made from the store, and kept in step with it.
 HISTORY = {
     "berry": _BERRY,
@@ -56,7 +57,7 @@ HISTORY = {
     "photo": _schema("camera", "mm_per_px", "usable lamp_on night", "quality reference model reason"),
     "day": _schema(
         "camera bunch zone group vine",
-        " ".join((*CYCLE_COLUMNS, *CURVE_COLUMNS, *STRESS_COLUMNS, "vpd_kpa soil_water_pct soil_kpa")),
+        " ".join((*_OF_THE_ADVICE, "vpd_kpa soil_water_pct soil_kpa")),
         "level",
         "date state reason",
     ),

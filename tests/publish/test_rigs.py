@@ -141,7 +141,7 @@ def test_the_second_of_two_fresh_rigs_moves_and_says_so_until_it_has_a_name(farm
     assert "a site name of its own" in problem and younger.own_root in problem
     entities = [json.loads(text) for topic, text in topics.items() if topic.endswith("/config")]
     devices = Counter(entity["device"]["identifiers"][0] for entity in entities)
-    assert list(devices.values()) == [10, 10] and len({entity["unique_id"] for entity in entities}) == 20
+    assert list(devices.values()) == [11, 11] and len({entity["unique_id"] for entity in entities}) == 22
 
     younger.site = {"name": "annex"}
     assert not younger.deliver()

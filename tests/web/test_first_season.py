@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -5,9 +6,11 @@ import pytest
 from monitor.config.loading import load_config
 from monitor.errors import InputError
 from monitor.hand_readings import ByHand
+from monitor.publish.delivering import deliver
 from monitor.record import diary
 from tests.fakes.pages import undo_address, words
-from tests.fakes.rigs import START, exported
+from tests.fakes.receiver import retained
+from tests.fakes.rigs import HOUR, START, exported
 
 NOON = "2026-06-07T12:00"
 
@@ -47,6 +50,26 @@ def test_readings_come_from_a_file_and_the_command_alike(site, cli, tmp_path):
     assert not days["2026-06-09"]["stem_mpa"] and float(days["2026-06-06"]["calliper_mm"]) == 15
     cli("import-sensors", str(file), "--undo")
     assert len(exported(cli, "diary")) == 1
+
+
+def test_the_potential_and_the_daily_total_reach_the_servers(site, cli, influxdb, mosquitto):
+    zone = {"name": "south", "bunches": ["row-3"], "timer": {"at": ["07:00"], "daily_minutes": 30}}
+    rig = site(
+        "thirsty", zones=[zone], influxdb=influxdb.settings(), mqtt={"host": "127.0.0.1", "port": mosquitto.port}
+    )
+    for day, mpa in (("06", "0.4"), ("07", "0.45"), ("10", "0.7")):
+        add(rig, pressure=mpa, unit="MPa", at=f"2026-06-{day}T13:00")
+
+    def published_mpa(now):
+        assert deliver(rig.page.store, rig.page.config, now, rig.page.timezone) == []
+        return json.loads(retained(mosquitto.port)["vinepulse/house-1/zones/south/numbers"])["stem_mpa"]
+
+    today = exported(cli, "days")[-1]
+    assert published_mpa(rig.page.clock.now()) == pytest.approx(float(today["stem_mpa"]), abs=0.01)
+    (point,) = influxdb.rows("SELECT * FROM day ORDER BY time DESC LIMIT 1")
+    for column in ("stem_mpa", "stem_mpa_low", "daily_minutes"):
+        assert point[column] == pytest.approx(float(today[column]), abs=0.01)
+    assert published_mpa(rig.page.clock.now() + 48 * HOUR) is None
 
 
 def test_a_calliper_gives_a_rig_its_millimetres_and_a_later_one_checks_them(site, cli):
