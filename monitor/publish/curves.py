@@ -1,5 +1,6 @@
 """A bunch's or a berry's size with all that is drawn around it, for the page, the report and the alerts."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -21,8 +22,9 @@ from monitor.publish.periods import DAY, Period
 from monitor.publish.water_panels import Water, load_water
 from monitor.readings import Floats
 from monitor.record.berries.alerts import StoredAlert, alerts_between
-from monitor.record.berries.series import load_days
+from monitor.record.berries.series import Row, load_days
 from monitor.record.diary import DiaryNote, words_of
+from monitor.record.fruit.days import carried_pct
 from monitor.record.fruit.sizes import sized_readings
 from monitor.record.photos import history_of, zero_of
 from monitor.record.setup import Setup
@@ -36,13 +38,14 @@ _NIGHT_COLOUR = "#7488b8"
 
 class Point(NamedTuple):
     time: datetime
-    size_pct: float | None
+    size_pct: float | None  # the index, plus `carried_pct`
     noise_pct: float | None
     segment: int
     quality: str
     photo_id: int
     width_mm: float | None = None
     mm_per_index_px: float | None = None
+    carried_pct: float = 0  # from earlier segments, since the index starts again when the camera is aimed anew
 
 
 @dataclass(frozen=True)
@@ -104,10 +107,20 @@ class Curve:
         """The one description that every outlet draws. A further quantity is a further panel in its list."""
         period = self.period
         title = f"Berry size of {self.bunch.name}, {period.first:%-d %b} to {period.last:%-d %b %Y}"
-        panels = [self._size_panel([*(dawn_lines(self.days) if dawns else ()), *beside], shaded)]
+        panels = [self._size_panel([*(self._dawn_lines() if dawns else ()), *beside], shaded)]
         pressures = {"bagged leaf": self._read(ByHand.STEM), "bare leaf": self._read(ByHand.LEAF)}
         panels += [*stress_panels(self.days), *stem_panels(self.days, pressures), *self.water.panels()]
         return Chart(title, period.start.timestamp(), period.end.timestamp(), period.timezone, panels)
+
+    def _dawn_lines(self) -> list[Line]:
+        """Each dawn is carried on, and the peak is broken, as the curve is."""
+        used, days = self.used, []
+        for day in self.days:
+            last_photo = bisect_right(used, day.dawn, key=lambda point: point.time) - 1
+            if used and day.predawn is not None:
+                day = replace(day, predawn=day.predawn + used[max(last_photo, 0)].carried_pct)
+            days.append(day)
+        return [replace(line, breaks_s=self.line().breaks_s) for line in dawn_lines(days)]
 
     def _read(self, measure: ByHand) -> list[tuple[float, float]]:
         return [(note.time.timestamp(), value) for note in self.notes if (value := getattr(note, measure))]
@@ -145,7 +158,7 @@ class Curve:
 
 def load_curve(snapshot: Snapshot, bunch: Bunch, period: Period, unit: str | None = None) -> Curve:
     zone, span = snapshot.zone_of(bunch), (period.start, period.end)
-    columns = ("time", "index_pct", "noise_pct", "segment", "quality", "photo_id", "width_mm", "mm_per_index_px")
+    carried = carried_pct(snapshot, bunch)
     shots = routine_ids(snapshot, zone)  # they are added up in a panel of their own
     alerts = [
         one
@@ -155,13 +168,27 @@ def load_curve(snapshot: Snapshot, bunch: Bunch, period: Period, unit: str | Non
     return Curve(
         bunch,
         period,
-        [Point(*(row[name] for name in columns)) for row in sized_readings(snapshot, bunch, *span)],
+        [_point(row, carried[row["segment"]]) for row in sized_readings(snapshot, bunch, *span)],
         [day for day in load_days(snapshot, bunch, period.first, period.last) if day.cause != Cause.BEFORE_DAWN],
         [note for note in snapshot.notes_for(bunch) if period.start <= note.time < period.end and note.id not in shots],
         [alert for alert in alerts if not alert.withdrawn],
         list(_nights(period, snapshot.setup)),
         load_water(snapshot, bunch, period),
         unit,
+    )
+
+
+def _point(reading: Row, carried_pct: float) -> Point:
+    return Point(
+        time=reading["time"],
+        size_pct=None if reading["index_pct"] is None else reading["index_pct"] + carried_pct,
+        noise_pct=reading["noise_pct"],
+        segment=reading["segment"],
+        quality=reading["quality"],
+        photo_id=reading["photo_id"],
+        width_mm=reading["width_mm"],
+        mm_per_index_px=reading["mm_per_index_px"],
+        carried_pct=carried_pct,
     )
 
 
@@ -184,6 +211,7 @@ def berry_chart(snapshot: Snapshot, of_bunch: Curve, berry: int) -> tuple[Curve,
         for point in of_bunch.points
         if (row := seen.get(point.photo_id))
     ]
+    bunch_zero_pct += points[0].carried_pct if points else 0
     curve, whole = replace(of_bunch, points=points), of_bunch.line("whole bunch")
     widths_mm = np.array([point.width_mm for point in of_bunch.used], float)
     values = widths_mm if curve.in_mm else curve.as_shown(whole.times_s, np.subtract(whole.values, bunch_zero_pct))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
 from typing import Any
 
 from monitor.clock import is_dark
@@ -13,6 +14,8 @@ from monitor.publish.influx_schema import LEVELS, RESTING, Fields, Origin, Sampl
 from monitor.record.berries.alerts import alerts_between
 from monitor.record.berries.series import load_days
 from monitor.record.buds.counts import Surveyed, counts_between, surveyed
+from monitor.record.fruit.days import carried_pct
+from monitor.record.fruit.sizes import true_pct
 from monitor.record.fruit.trials import place_in_trial
 from monitor.record.photos import BUD_PHOTO, Photo, believed_photos, berries_in, gaps_between, readings_in
 from monitor.record.snapshot import EXCLUDED, Bunch, Snapshot
@@ -56,6 +59,10 @@ class StoredDay:
         )
         return {key: fields for part in parts for key, fields in part}
 
+    @cached_property
+    def _carried_pct(self) -> dict[Bunch, dict[int, float]]:
+        return {bunch: carried_pct(self.snapshot, bunch) for bunch in self.snapshot.bunches}
+
     def _sensors(self, row: dict[str, Any]) -> Sample:
         return self.origin.sample("sensors", row["time"], row | {"zone": row["zone"] or "all"})
 
@@ -79,9 +86,12 @@ class StoredDay:
 
     def _bunches_and_berries(self, photo: Photo) -> Iterator[Sample]:
         for row in readings_in(self.snapshot, photo):
-            shown = {name: row[name] for name in ("camera", "bunch", "quality")} if row["quality"] == EXCLUDED else row
-            trial = place_in_trial(self.snapshot, Bunch(photo.camera, row["bunch"]))
-            yield self.origin.sample("bunch", photo.time, shown | trial)
+            bunch = Bunch(photo.camera, row["bunch"])
+            if row["quality"] == EXCLUDED:
+                row = {name: row[name] for name in ("camera", "bunch", "quality")}
+            elif row["index_pct"] is not None:
+                row = row | {"season_change_pct": true_pct(row["index_pct"] + self._carried_pct[bunch][row["segment"]])}
+            yield self.origin.sample("bunch", photo.time, row | place_in_trial(self.snapshot, bunch))
         for row in berries_in(self.snapshot, photo):
             measurement = "berry" if row["quality"] == OK else "flagged_berry"
             yield self.origin.sample(measurement, photo.time, row | {"slot": row["position"]})

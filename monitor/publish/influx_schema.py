@@ -50,7 +50,7 @@ HISTORY = {
     "flagged_berry": _BERRY,
     "bunch": _schema(
         "camera bunch group vine",
-        " ".join(("index_pct noise_pct spacing_pct light_bias_pct", *SIZE_COLUMNS)),
+        " ".join(("index_pct noise_pct spacing_pct light_bias_pct season_change_pct", *SIZE_COLUMNS)),
         "berries segment",
         "quality",
     ),

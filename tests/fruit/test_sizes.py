@@ -1,6 +1,6 @@
 import colorsys
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -11,6 +11,10 @@ from monitor.config.loading import parse_config
 from monitor.errors import ConfigError
 from monitor.fruit.pace import Pace, recent_pace
 from monitor.measure.table import berry_numbers
+from monitor.publish.curves import load_curve
+from monitor.publish.influx_points import StoredDay
+from monitor.publish.influx_schema import Origin
+from monitor.publish.periods import Period
 from monitor.readings import DAY_S, NoteKind, Readings
 from monitor.record import diary
 from monitor.record.fruit.days import seasons_of
@@ -194,6 +198,10 @@ def test_the_sentences_use_the_days_width_and_call_only_like_paces_alike_and_onl
     assert "was" in past and not {"is", "are", "has", "have", "needs", "now"} & set(past.split())
 
 
+def influx_points(snapshot, day):
+    return StoredDay(snapshot, Origin("site", "rig"), day).points()
+
+
 @pytest.mark.parametrize(("gap_h", "vines_at_the_end"), [(0, 2), (48, 1)])
 def test_a_camera_that_is_aimed_anew_shows_no_shrinkage(store, gap_h, vines_at_the_end):
     first, second, hours = bunch_of(1), bunch_of(2, 12), range(0, 240, 6)
@@ -206,6 +214,19 @@ def test_a_camera_that_is_aimed_anew_shows_no_shrinkage(store, gap_h, vines_at_t
     group = [row for row in table(store, "groups") if row["quantity"] == "area_change_pct"]
     assert (np.diff(column(own, "area_change_pct")) > 0).all() and (np.diff(column(group, "mean")) > 0).all()
     assert group[-1]["vines"] == vines_at_the_end
+
+    period = Period.ending(START.date() + timedelta(9), 10, ZoneInfo("UTC"))
+    hourly, dawns, peak = ask(store, load_curve, ROW, period, "pct").chart().panels[0].lines
+    assert len(hourly.breaks_s) == 1 and peak.breaks_s == hourly.breaks_s
+    for line in (hourly, dawns, peak):
+        assert np.diff(line.values[np.isfinite(line.values)]).min() > -1e-6
+    sent = [
+        fields["season_change_pct"]
+        for day in period.dates
+        for key, fields in sorted(ask(store, influx_points, day).items())
+        if ("bunch", "row") in key.tags and "season_change_pct" in fields
+    ]
+    assert sent == pytest.approx(hourly.values)
 
 
 def test_the_pace_needs_four_days_and_is_blind_to_the_daily_cycle():

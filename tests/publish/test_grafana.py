@@ -126,7 +126,7 @@ def test_every_query_gives_sensible_rows_on_the_demo(cli, quick_demo, tmp_path, 
         summer.SEASON.size_pct(datetime.fromisoformat(row["time"])) - summer.SEASON.first_size_pct for row in sizes
     ]
     assert len(sizes) == 14 * 12 - 1 and 100 * np.log1p(
-        [row["area_change_pct"] / 100 for row in sizes]
+        [row["season_change_pct"] / 100 for row in sizes]
     ) == pytest.approx(truth, abs=0.3)
     nights = {row["time"][11:13]: row["max"] for row in irrigation.rows("Berry size", 1)}
     assert (nights["02"], nights["12"], nights["22"]) == (1, 0, 1)

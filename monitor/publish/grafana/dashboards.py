@@ -91,12 +91,12 @@ def _curve() -> Json:
     shade = {"custom_lineInterpolation": "stepAfter", "custom_lineWidth": 0, "custom_fillOpacity": 15, "max": 1}
     return chart(
         "Berry size",
-        _by_bunch("bunch", "area_change_pct"),
+        _by_bunch("bunch", "season_change_pct"),
         query(nights, "night time"),
         query(notes, "diary: $tag_kind ($tag_subject)"),
         size=(24, 11),
         unit="percent",
-        about="Berry area against the start of the series. Nights are shaded, and diary entries are dots.",
+        about="Berry area against the start of the season. Nights are shaded, and diary entries are dots.",
         overrides=[
             override(
                 "^night time$", **apart, **shade, custom_showPoints="never", unit="bool", color=fixed_colour(_DUSK)

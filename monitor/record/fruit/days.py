@@ -121,3 +121,8 @@ def _carried_over(snapshot: Snapshot, bunch: Bunch) -> dict[int, _Carried]:
             )
         last = next(usable_readings(snapshot, bunch, begins, ends + _INSTANT, newest_first=True), last)
     return carried
+
+
+def carried_pct(snapshot: Snapshot, bunch: Bunch) -> defaultdict[int, float]:
+    """By segment, what to add to `index_pct` so that the curve goes on across a new aim, as the daily figures do."""
+    return defaultdict(float, {segment: one.index_pct for segment, one in _carried_over(snapshot, bunch).items()})
