@@ -108,8 +108,8 @@ def _serve(cycle: Cycle, config_path: Path, stopping: Event) -> None:
     from monitor.daemon.broker import connected
     from monitor.daemon.service import Service
     from monitor.record.deliveries import end_waits
+    from monitor.web.context import Daemon, Page
     from monitor.web.server import beside_the_daemon
-    from monitor.web.site import Daemon, Page
 
     store, service, broker = cycle.intake.store, Service(cycle, stopping), ExitStack()
 

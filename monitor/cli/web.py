@@ -36,8 +36,8 @@ def serve(
     from monitor.daemon.service import stopping_on_signals
     from monitor.demo import summer
     from monitor.demo.dry_morning import DRY_MORNING, dry_morning
+    from monitor.web.context import Page
     from monitor.web.server import listening
-    from monitor.web.site import Page
 
     rig = rig_of(context)
     options = {key: value for key, value in (("host", host), ("port", port)) if value is not None}
@@ -77,8 +77,8 @@ def report(
     from monitor.files.writing import write_durably
     from monitor.publish.periods import read_date
     from monitor.store.archive import folder_name
-    from monitor.web.report import chapters_of, find_season, report_html
-    from monitor.web.time_lapse import write_time_lapse
+    from monitor.web.report.chapters import chapters_of, find_season, report_html
+    from monitor.web.report.time_lapse import write_time_lapse
 
     rig = rig_of(context)
     dates = [read_date(text) if text else None for text in (first, last)]

@@ -10,7 +10,7 @@ from monitor.demo.summer import DAYS, SEASON, ZONE
 from monitor.errors import StoreError
 from monitor.publish.periods import DAY, Period
 from monitor.store.database import Store
-from monitor.web.report import chapters_of
+from monitor.web.report.chapters import chapters_of
 from monitor.web.templating import write_standalone
 
 
@@ -27,7 +27,7 @@ def write_demo_report(store: Store, destination: Path) -> None:
     dry = Span("no water", SEASON.dry_from.timestamp(), SEASON.dry_until.timestamp(), "#e8a020")
     write_standalone(
         destination,
-        "demo.html",
+        "report/demo.html",
         ZONE,
         chapters=chapters,
         season=SEASON,

@@ -7,7 +7,7 @@ from monitor.demo.winter import TRAINING_PHOTOS, WinterOutcome
 from monitor.record.buds.counts import surveys_between
 from monitor.record.snapshot import reading
 from monitor.store.database import Store
-from monitor.web.bud_pictures import telling_photos
+from monitor.web.buds.pictures import telling_photos
 from monitor.web.templating import write_standalone
 
 
@@ -19,4 +19,4 @@ def write_winter_report(store: Store, outcome: WinterOutcome, destination: Path)
         )
         repeats = {view: [one for one in surveys if one.photo.camera == view] for view in outcome.true_counts}
     values = {"outcome": outcome, "vines": vines, "repeats": repeats, "training_photos": TRAINING_PHOTOS}
-    write_standalone(destination, "winter_report.html", ZONE, **values)
+    write_standalone(destination, "buds/report.html", ZONE, **values)

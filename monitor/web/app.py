@@ -15,30 +15,31 @@ from werkzeug.exceptions import HTTPException
 from monitor.errors import InputError, VinepulseError
 from monitor.record.seasons import is_bud_season
 from monitor.store.archive import digest
-from monitor.web import (
-    diary,
-    downloads,
-    first_season,
-    fruit,
-    guide,
-    home,
-    logger_files,
-    photos,
-    setup,
-    undo,
-    watering,
-    winter,
-    winter_photos,
-    winter_training,
-)
+from monitor.web import guide, undo
+from monitor.web.aim import pages as aim
+from monitor.web.buds import photos as bud_photos
+from monitor.web.buds import training, vines
+from monitor.web.context import TOO_LARGE, Page, asked_by_script
+from monitor.web.data import downloads, logger_files
+from monitor.web.diary import first_season, notes
 from monitor.web.following import follow_file
-from monitor.web.guards import guard
-from monitor.web.roles import may
+from monitor.web.fruit import pages as fruit
+from monitor.web.login.guards import guard
+from monitor.web.login.roles import may
 from monitor.web.saving import version_of
-from monitor.web.site import TOO_LARGE, Page, asked_by_script
 from monitor.web.templating import equip
+from monitor.web.today import home, photos, watering
 
 MAX_FORM_BYTES = 1_000_000
+_ROUTES = (
+    *(home, photos, watering),
+    fruit,
+    *(notes, first_season),
+    *(vines, bud_photos, training),
+    *(downloads, logger_files),
+    *(guide, aim),
+    undo,
+)
 _TABS = {
     "watering": "home",
     "first_season": "diary",
@@ -77,15 +78,11 @@ def create_app(page: Page) -> Flask:
     guard(app, page)
     app.after_request(_for_its_reader)
     app.before_request(page.follow_restore)
-    app.register_blueprint(guide.blueprint)
-    app.register_blueprint(undo.blueprint)
-    app.register_blueprint(watering.blueprint)
-    app.register_blueprint(first_season.blueprint)
+    for routes in _ROUTES:
+        app.register_blueprint(routes.blueprint)
     app.add_template_global(may)
     app.add_template_global(guide.steps)
     app.add_template_global(version_of)
-    for views in (home, fruit, photos, diary, setup, winter, winter_photos, winter_training, downloads, logger_files):
-        app.register_blueprint(views.blueprint)
     app.register_error_handler(HTTPException, _explain_refusal)
     app.register_error_handler(VinepulseError, _explain_failure)
     app.register_error_handler(OverflowError, lambda _: _explain(_EXPLANATIONS[404], 404))  # an id beyond SQLite's

@@ -8,8 +8,8 @@ from monitor.config.settings import Config
 from monitor.config.web import WebSettings
 from monitor.errors import ConfigError, VinepulseError
 from monitor.record.adopting import adopt
-from monitor.web.roles import passwords_of
-from monitor.web.site import Page
+from monitor.web.context import Page
+from monitor.web.login.roles import passwords_of
 
 _KEPT = "The configuration file has changed, but the rig goes on with its earlier settings."
 

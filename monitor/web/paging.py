@@ -9,7 +9,7 @@ from flask import request, url_for
 from monitor.publish.periods import DAY, Period, read_date
 from monitor.record.berries.series import readings_of
 from monitor.record.snapshot import Bunch, Snapshot
-from monitor.web.site import page
+from monitor.web.context import page
 
 SPANS = {3: "3 days", 14: "2 weeks", 60: "2 months", 365: "Year"}
 USUAL_SPAN = 14

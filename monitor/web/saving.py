@@ -14,8 +14,8 @@ from monitor.config.settings import Config
 from monitor.errors import InputError
 from monitor.store.archive import digest
 from monitor.store.journal import keep_file, note_new_file
+from monitor.web.context import page
 from monitor.web.following import take_in
-from monitor.web.site import page
 from monitor.web.undo import undoable
 
 CHANGED_ELSEWHERE = "This was changed on another device after you opened the page, so nothing was saved."

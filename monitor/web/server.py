@@ -17,8 +17,8 @@ from waitress.task import ErrorTask
 from monitor.config.web import WebSettings
 from monitor.errors import ConfigError, VinepulseError
 from monitor.record.health.problems import report_problem
+from monitor.web.context import TOO_LARGE, Page
 from monitor.web.following import follow_file
-from monitor.web.site import TOO_LARGE, Page
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from flask.typing import ResponseReturnValue
 from monitor.config.web import WebSettings
 from monitor.errors import ConfigError
 from monitor.record.health.problems import NOTHING_STORED
+from monitor.web.context import asked_by_script
 from monitor.web.server import serving
-from monitor.web.site import asked_by_script
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from monitor.files.writing import write_durably
 from monitor.measure.overlay import DOUBTFUL_RGB, TRUSTED_RGB
 from monitor.publish.chart import COLOURS
 from monitor.record.diary import words_of, words_of_shots
-from monitor.web.roles import may
+from monitor.web.login.roles import may
 
 STATIC = Path(__file__).with_name("static")
 _COLOURS = COLOURS | {"trusted": f"rgb{TRUSTED_RGB}", "doubtful": f"rgb{DOUBTFUL_RGB}"}
@@ -92,7 +92,7 @@ def _prose(address_of: Callable[..., str] | None, message: str) -> Markup:
 
 
 def standalone(template: str, timezone: ZoneInfo, **values: Any) -> bytes:
-    """One HTML file that needs no other, from a template that extends standalone.html."""
+    """One HTML file that needs no other, from a template that extends report/standalone.html."""
     templates = jinja2.Environment(loader=jinja2.PackageLoader("monitor.web"), autoescape=True)
     equip(templates, timezone)
     templates.globals["inline"] = lambda name: Markup((STATIC / name).read_text(encoding="utf-8"))

@@ -7,9 +7,9 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, u
 from werkzeug import Response
 
 from monitor.record import undoing
+from monitor.web.context import page
 from monitor.web.following import follow_file
-from monitor.web.roles import NOT_FOR_STAFF, is_staff, open_to_staff
-from monitor.web.site import page
+from monitor.web.login.roles import NOT_FOR_STAFF, is_staff, open_to_staff
 
 blueprint = Blueprint("undo", __name__)
 

@@ -11,8 +11,8 @@ from playwright.sync_api import sync_playwright
 from monitor.demo.summer import ZONE
 from monitor.record.photos import newest_photos
 from monitor.store.database import Store
+from monitor.web.context import Page
 from monitor.web.server import listening
-from monitor.web.site import Page
 from tests.benchmarks import ten_seasons
 from tests.benchmarks.scorecard import MACHINE_BOUND, Scorecard, Target, show
 from tests.benchmarks.ten_seasons import BERRIES, CAMERA, CONFIG, DAY, HOURS, YEAR

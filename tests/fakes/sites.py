@@ -22,8 +22,8 @@ from monitor.record.progress import quietly
 from monitor.record.update import PhotoWork, update
 from monitor.store.database import Store
 from monitor.web.app import create_app
+from monitor.web.context import Daemon, Page
 from monitor.web.server import listening
-from monitor.web.site import Daemon, Page
 from tests.fakes import discs
 from tests.fakes.cameras import ScriptedCamera
 from tests.fakes.painted import DRY_FORTNIGHT

@@ -8,7 +8,7 @@ from scipy import stats
 
 from monitor.fruit.trials import difference, end_days, group_mean, period_means, shared_days
 from monitor.record.fruit.result import TreatmentComparison, TrialFinding, TrialQuantity
-from monitor.web.trial_words import in_words
+from monitor.web.fruit.trial_words import in_words
 
 DAYS = [date(2026, 6, 1) + timedelta(number) for number in range(10)]
 

@@ -21,7 +21,7 @@ from monitor.record.fruit.days import seasons_of
 from monitor.record.fruit.summary import fruit_summary, zone_width_mm
 from monitor.record.snapshot import Bunch
 from monitor.record.update import update
-from monitor.web.report import find_season
+from monitor.web.report.chapters import find_season
 from tests.fakes.fruit import MM_PER_PX, bunch_of, column, configure, store_views, table, true_width_mm
 from tests.fakes.rigs import HOUR, START, ask, derive_again
 from tests.tracking.ellipse_bunch import daily_cycle_pct

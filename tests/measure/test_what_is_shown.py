@@ -15,7 +15,7 @@ from monitor.measure.berries import OK, Berries, Measurement
 from monitor.measure.frame_checks import REFERENCE, inspect_photo
 from monitor.measure.overlay import overlay_jpeg
 from monitor.tracking.regions import WHOLE_VIEW
-from monitor.web.checks import judge_photo
+from monitor.web.aim.checks import judge_photo
 from monitor.web.pictures import Outlined
 from tests.benchmarks.photo_figures import measure
 

@@ -8,7 +8,7 @@ from monitor.readings import NoteKind
 from monitor.record import diary
 from monitor.record.exports import TABLES
 from monitor.record.glossary import meaning
-from monitor.web import diary as diary_page
+from monitor.web.diary import notes as diary_page
 from tests.fakes.pages import banner, words
 from tests.fakes.rigs import HOUR, START, exported
 

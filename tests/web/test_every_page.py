@@ -90,7 +90,7 @@ def test_no_page_is_missing_from_that_list(site):
     app = site().client.application
     paths = [address.partition("?")[0] for address in PAGES if address != "/nothing-here"]
     listed = {app.url_map.bind("").match(path)[0] for path in paths}
-    renders = re.compile(r'render_template\(\s*"\w+\.html|show\(')
+    renders = re.compile(r'render_template\(\s*"[\w/]+\.html|show\(')
     pages = {name for name, view in app.view_functions.items() if renders.search(getsource(view))}
     others = {name for name in pages - listed if not name.startswith(("bud_", "winter"))}
-    assert others == {"login", "logger_files.preview"}  # which are reached by their forms
+    assert others == {"login", "logger_files.preview", "guide.sensor_value"}  # which are reached by their forms

@@ -13,7 +13,7 @@ from monitor.readings import DAY_S, NoteKind
 from monitor.record import diary
 from monitor.record.fruit.days import seasons_of
 from monitor.record.snapshot import Bunch, reading
-from monitor.web.seasons import earlier_seasons, view_season
+from monitor.web.fruit.seasons import earlier_seasons, view_season
 from tests.fakes.fruit import MM_PER_PX, bunch_of, coloured, column, configure, store_views, table
 from tests.fakes.pages import chart, words
 from tests.fakes.rigs import HOUR, START

@@ -8,8 +8,8 @@ from sqlalchemy import update
 from monitor.config.web import WebSettings
 from monitor.errors import ConfigError
 from monitor.store.tables import PhotoRow
-from monitor.web import guards
 from monitor.web.app import create_app
+from monitor.web.login import guards
 from tests.fakes import discs
 from tests.fakes.pages import words
 from tests.fakes.rigs import exported, stored_photos

@@ -13,8 +13,8 @@ from monitor.errors import InputError
 from monitor.files import workbook
 from monitor.record.setting_words import in_words
 from monitor.store.record_tables import BunchRow
-from monitor.web import time_lapse
-from monitor.web.report import find_season
+from monitor.web.report import time_lapse
+from monitor.web.report.chapters import find_season
 from tests.fakes import discs
 from tests.fakes.pages import words
 from tests.fakes.rigs import START, stored_photos

@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 
 from drivers.devices import Conditions, Shot
 from monitor.record.intake import Intake
-from monitor.web import home, server
+from monitor.web import server
+from monitor.web.today import home
 from tests.fakes import discs
 from tests.fakes.fruit import table
 from tests.fakes.pages import started, words

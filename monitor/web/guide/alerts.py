@@ -14,10 +14,10 @@ from monitor.files.writing import write_in_place
 from monitor.publish.delivering import send_test
 from monitor.publish.notifications import notifiers
 from monitor.publish.recipients import recipients_of
+from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.guide import typed
 from monitor.web.guide.stepping import blueprint, done, go_to, show
 from monitor.web.saving import on_file, saving, version_of
-from monitor.web.site import keeping_what_was_typed, page
 
 MOST_ADDRESSES = 10
 _LETTERS_SHOWN = 3

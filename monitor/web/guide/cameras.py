@@ -17,10 +17,10 @@ from monitor.config.settings import Config
 from monitor.errors import InputError
 from monitor.record.redrawing import with_last_marks
 from monitor.store.archive import folder_name
+from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.guide import typed
 from monitor.web.guide.stepping import blueprint, go_to, relay_problems, show
 from monitor.web.saving import on_file, saving
-from monitor.web.site import keeping_what_was_typed, page
 
 INCOMING_FOLDER = "incoming"  # in the data folder. The page can have no other folder watched
 MOST_CAMERAS = 32

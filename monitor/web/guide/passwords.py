@@ -6,11 +6,11 @@ from werkzeug import Response
 from monitor.config.editing import Edits
 from monitor.config.web import EVERY_ADDRESS, require_usable_password
 from monitor.errors import InputError
-from monitor.web.guards import door
+from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.guide.stepping import blueprint, go_to, show, without_daemon
-from monitor.web.roles import Role, passwords_of
+from monitor.web.login.guards import door
+from monitor.web.login.roles import Role, passwords_of
 from monitor.web.saving import saving_for_good
-from monitor.web.site import keeping_what_was_typed, page
 
 
 @blueprint.get("/passwords")

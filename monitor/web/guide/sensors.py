@@ -19,11 +19,11 @@ from monitor.files.log_columns import seems_to_be
 from monitor.sensor_messages import Value, value_at
 from monitor.sensor_quality import SOIL, Quantity, is_possible
 from monitor.sensor_units import UNITS, Unit, likelier_unit, unit_named
+from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.guide import typed
 from monitor.web.guide.stepping import blueprint, done, go_to, require_unchanged, show
 from monitor.web.saving import on_file, saving
 from monitor.web.sensor_words import LABELS
-from monitor.web.site import keeping_what_was_typed, page
 
 LISTENS_S = 60
 LISTENS_LONG_S = 30 * 60  # a probe on LoRaWAN may send only twice an hour

@@ -11,10 +11,10 @@ from werkzeug import Response
 from monitor.config.advice import ZoneSettings
 from monitor.config.site import Site
 from monitor.errors import InputError
+from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.guide import typed
 from monitor.web.guide.stepping import blueprint, go_to, require_unchanged, show, without_daemon
 from monitor.web.saving import on_file, saving
-from monitor.web.site import keeping_what_was_typed, page
 
 _MONTHS = list(calendar.month_name[1:])
 _WIDEST_TARGET_MM = 100

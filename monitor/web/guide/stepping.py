@@ -10,10 +10,10 @@ from monitor.errors import InputError
 from monitor.record.health.checks import LAMP
 from monitor.record.health.problems import CAMERA, camera_problems, open_problems, undelivered_alerts
 from monitor.record.water.checks import AIR_SENSOR, SOIL_PROBE
-from monitor.web.roles import Marked
-from monitor.web.samples import is_well_aimed
+from monitor.web.aim.samples import is_well_aimed
+from monitor.web.context import page
+from monitor.web.login.roles import Marked
 from monitor.web.saving import CHANGED_ELSEWHERE, on_file, version_of
-from monitor.web.site import page
 
 blueprint = Blueprint("guide", __name__, url_prefix="/setup")
 

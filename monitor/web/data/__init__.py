@@ -1,0 +1,1 @@
+"""The Data page: tables to download, and a logger's file to send."""

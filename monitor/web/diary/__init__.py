@@ -1,0 +1,1 @@
+"""The diary, and the first-season check."""

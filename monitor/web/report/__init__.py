@@ -1,0 +1,1 @@
+"""The season's report, and the time-lapse."""
