@@ -37,7 +37,7 @@ def rename(
     rig, new = rig_of(context), new.strip()
     if not (0 < len(new) <= LONGEST_NAME and new.isprintable()):
         raise InputError(f"Give a new name of 1 to {LONGEST_NAME} letters, on one line.")
-    with _alone(rig) as store:
+    with _with_sole_access(rig) as store:
         with writing(store) as snapshot:
             old = one_of(upkeep.names(snapshot, new), old)
             if old == new:
@@ -68,7 +68,7 @@ def retime(
         raise InputError("Give either --timezone, in which the photos' times are to be read, or --hours.")
     if not abs(hours or 0) < LONGEST_SHIFT_H:
         raise InputError("--hours must be a number, and come to less than 30 years.")
-    with _alone(rig_of(context)) as store:
+    with _with_sole_access(rig_of(context)) as store:
         moved, kept = upkeep.retime(store, camera, timezone or timedelta(hours=hours or 0))
     print(f"{moved} photos have a new time, and {kept} keep theirs. Notes and excluded periods stay where they were.")
 
@@ -83,7 +83,7 @@ def forget(
     from monitor.record.snapshot import reading
     from monitor.record.typed_names import one_of
 
-    with _alone(rig_of(context)) as store:
+    with _with_sole_access(rig_of(context)) as store:
         with reading(store) as snapshot:
             camera = one_of(snapshot.cameras, camera)
             count = upkeep.count_photos(snapshot, camera)
@@ -98,7 +98,7 @@ def forget(
 
 
 @contextmanager
-def _alone(rig: Rig) -> Iterator[Store]:
+def _with_sole_access(rig: Rig) -> Iterator[Store]:
     """With the daemon stopped and every shot filed. The record is derived again afterwards."""
     from monitor.record.adopting import adopt
     from monitor.record.intake import file_tickets

@@ -27,7 +27,7 @@ def demo(
 
     rig = rig_of(context)
     folder = (rig.data_option or user_cache_path("vinepulse") / ("demo-winter" if winter else "demo")).absolute()
-    _claim(folder)
+    _prepare_folder(folder)
     report = folder / "report.html"
     (_winter if winter else _summer)(folder, report, seed)
     with Store(folder) as store:
@@ -76,7 +76,7 @@ def _winter(folder: Path, report: Path, seed: int) -> None:
     tell(f"On these unseen renders: {outcome.tally}. That is not field accuracy.")
 
 
-def _claim(folder: Path) -> None:
+def _prepare_folder(folder: Path) -> None:
     """Clears an earlier demo's data, and refuses any other."""
     from monitor.demo.dry_morning import DRY_MORNING
     from monitor.demo.summer import CAMERA

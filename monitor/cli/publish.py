@@ -61,9 +61,9 @@ def publish_changes(rig: Rig, store: Store) -> None:
     """Ends a command that has changed the store. An InfluxDB that is down is no failure of that command."""
     if rig.config.influxdb:
         from monitor.publish.influx_feed import InfluxSink
-        from monitor.publish.sinks import Round, feed, lines_of
+        from monitor.publish.sinks import DeliveryRound, feed, lines_of
 
-        round_ = Round(store, _config_for(rig, store), datetime.now(UTC), rig.timezone(), by_hand=True)
+        round_ = DeliveryRound(store, _config_for(rig, store), datetime.now(UTC), rig.timezone(), by_hand=True)
         for problem in lines_of(feed([InfluxSink(rig.config.influxdb, round_.config.site.name)], round_)):
             tell(problem)
 

@@ -104,7 +104,7 @@ def _require_secrets(config: Config) -> None:
 
 
 def _serve(cycle: Cycle, config_path: Path, stopping: Event) -> None:
-    from monitor.daemon.assembly import refitted
+    from monitor.daemon.assembly import reconfigured
     from monitor.daemon.broker import connected
     from monitor.daemon.service import Service
     from monitor.record.deliveries import end_waits
@@ -117,15 +117,15 @@ def _serve(cycle: Cycle, config_path: Path, stopping: Event) -> None:
         with suppress(StoreError):  # the next update finds that too, and tells the grower
             end_waits(store)
 
-    def refit(config: Config, timezone: ZoneInfo) -> Sequence[Station]:
+    def reconfigure(config: Config, timezone: ZoneInfo) -> Sequence[Station]:
         _require_secrets(config)
-        stations = service.refit(lambda running: refitted(running, config, config_path, timezone))
+        stations = service.reconfigure(lambda running: reconfigured(running, config, config_path, timezone))
         retry_alerts()
         broker.close()
         broker.enter_context(connected(store, config, cycle.clock, timezone, service.wake))
         return stations
 
-    daemon = Daemon(cycle.stations, cycle.meter.measurer, service.wake, refit)
+    daemon = Daemon(cycle.stations, cycle.meter.measurer, service.wake, reconfigure)
     if not cycle.stations:
         log.info("No camera is configured yet. Open the page to set the rig up.")
     retry_alerts()

@@ -84,8 +84,8 @@ def _water_lines(snapshot: Snapshot, now: datetime, timezone: tzinfo) -> Iterato
 def fruit_lines(snapshot: Snapshot, now: datetime) -> list[str]:
     from monitor.record.fruit.summary import fruit_summary
 
-    standings = (fruit_summary(snapshot, bunch, now) for bunches in snapshot.zones.values() for bunch in bunches)
-    return [f"{one.bunch.name}: {' '.join(one.sentences)}" for one in standings if one and one.sentences]
+    summaries = (fruit_summary(snapshot, bunch, now) for bunches in snapshot.zones.values() for bunch in bunches)
+    return [f"{one.bunch.name}: {' '.join(one.sentences)}" for one in summaries if one and one.sentences]
 
 
 def bud_lines(snapshot: Snapshot, now: datetime, timezone: tzinfo) -> list[str]:

@@ -9,11 +9,11 @@ from drivers.settings import Broker
 from monitor.config.base import BadSettingError, Name, Secret, Section
 from monitor.config.influx import InfluxSettings
 from monitor.config.timer import PlanSettings, TimerSettings
-from monitor.config.water import ClimateSettings, SoilSettings, Source, Topic, WateringSettings
+from monitor.config.water import ClimateSettings, SensorSource, SoilSettings, Topic, WateringSettings
 from monitor.config.winter import DayOfYear, in_year
 
 
-class Target(Section):
+class TargetSettings(Section):
     width_mm: float = Field(gt=0, le=100)
     """The [width that you aim for](fruit.md#a-target)."""
     by: DayOfYear | None = None
@@ -36,7 +36,7 @@ class ZoneSettings(Section):
     """It has no effect, and the rig asks you to [replace it with a plan](timer.md#a-planned-deficit)."""
     group: Name | None = None
     """The treatment in a [trial](trials.md)."""
-    target: Target | None = None
+    target: TargetSettings | None = None
     climate: ClimateSettings | None = None
     """The zone's own air sensor."""
     soil: SoilSettings | None = None
@@ -94,7 +94,7 @@ class LiveSensor(NamedTuple):
     settings: ClimateSettings | SoilSettings
 
     @property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[SensorSource]:
         return self.settings.sources()
 
 

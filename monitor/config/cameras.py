@@ -74,7 +74,7 @@ class ScaleSettings(Section):
         return Marker(self.marker_mm)
 
 
-class View(Section):
+class ViewSettings(Section):
     """What one camera sees. This is all that processing needs, so imported photos have one too."""
 
     name: Name
@@ -87,10 +87,6 @@ class View(Section):
     """The vine whose buds it counts, and the replicate in a trial. By default it is the camera's name."""
 
     @property
-    def vine_name(self) -> str:
-        return self.vine or self.name
-
-    @property
     def regions(self) -> tuple[Region, ...]:
         return tuple(Region(bunch.name, *bunch.region) for bunch in self.bunches) or (Region(self.name),)
 
@@ -99,12 +95,12 @@ class View(Section):
         return [region.name for region in self.regions]
 
 
-class ImportedCamera(View):
+class ImportedCamera(ViewSettings):
     driver: Literal["import"]
     """Takes no photos, and gives an imported series its `bunches` and `reference`."""
 
 
-class LiveCamera(View):
+class LiveCamera(ViewSettings):
     lamp: Name | None = None
     """A lamp's name. Cameras may share one."""
     deadline_s: float = Field(default=60, gt=0, le=600)

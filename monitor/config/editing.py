@@ -16,9 +16,9 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 
 from monitor.config.base import Section
-from monitor.config.cameras import View
+from monitor.config.cameras import ViewSettings
 from monitor.config.loading import MAX_BYTES, KeyPath, checked, parse_config, plain_values, read_config, template
-from monitor.config.rezoning import heirs_of, rezoned
+from monitor.config.rezoning import rezoned, successors_of
 from monitor.config.settings import Config
 from monitor.errors import ConfigError
 from monitor.files.writing import write_in_place
@@ -30,14 +30,14 @@ _LEAD_TO_NAMES = {"cameras", "zones", "bunches", "name", "vine", "reference"}
 Edits = dict[KeyPath, Any]
 
 
-def with_marks(config: Config, marks: View) -> Config:
+def with_marks(config: Config, marks: ViewSettings) -> Config:
     update = {"bunches": marks.bunches, "reference": marks.reference}
     cameras = [camera.model_copy(update=update) if camera.name == marks.name else camera for camera in config.cameras]
-    zones = rezoned(config.zones, heirs_of(config.view_of(marks.name), marks))
+    zones = rezoned(config.zones, successors_of(config.view_of(marks.name), marks))
     return config.model_copy(update={"cameras": tuple(cameras), "zones": zones})
 
 
-def save_marks(path: Path, marks: View, spare_copy: Path) -> None:
+def save_marks(path: Path, marks: ViewSettings, spare_copy: Path) -> None:
     before = read_config(path) if path.exists() else b""
     config = parse_config(path, before)
     if all(camera.name != marks.name for camera in config.cameras):
@@ -120,7 +120,7 @@ def write_config(path: Path, content: bytes, spare_copy: Path) -> None:
         raise ConfigError(f"{error.filename or path} cannot be written ({error.strerror}).") from error
 
 
-def _by_hand(cause: str, marks: View, **more: str) -> ConfigError:
+def _by_hand(cause: str, marks: ViewSettings, **more: str) -> ConfigError:
     settings = more | {key: _plain(marks).get(key) for key in ("reference", "bunches")}
     advice = "Nothing was saved. Give the camera these settings under `cameras`, then restart Vinepulse:"
     return ConfigError("\n".join([f"{cause} {advice}", *(f"{k}: {_flow(v)}" for k, v in settings.items() if v)]))

@@ -6,7 +6,7 @@ from itertools import product
 from operator import attrgetter
 
 from monitor.config.advice import ZoneSettings
-from monitor.config.cameras import View
+from monitor.config.cameras import ViewSettings
 from monitor.errors import InputError
 from monitor.tracking.regions import Region
 
@@ -21,26 +21,26 @@ def kept_boxes(before: Sequence[Region], after: Sequence[Region]) -> dict[Region
     return kept
 
 
-def heirs_of(before: View, after: View) -> dict[str, list[str]]:
+def successors_of(before: ViewSettings, after: ViewSettings) -> dict[str, list[str]]:
     """For each bunch that is renamed or gone, the names of the boxes that lie where its box did."""
     kept = kept_boxes(before.regions, after.regions)
     gone = [box for box in before.regions if box not in kept]
     drawn = [box for box in after.regions if box not in kept.values()]
-    heirs = {old.name: [new.name] for old, new in kept.items() if old.name != new.name}
+    successors = {old.name: [new.name] for old, new in kept.items() if old.name != new.name}
     if len(gone) == len(drawn) == 1:
-        return heirs | {gone[0].name: [drawn[0].name]}
-    return heirs | {old.name: [new.name for new in drawn if old.overlap_px2(new)] for old in gone}
+        return successors | {gone[0].name: [drawn[0].name]}
+    return successors | {old.name: [new.name for new in drawn if old.overlap_px2(new)] for old in gone}
 
 
-def rezoned(zones: Sequence[ZoneSettings], heirs: Mapping[str, Sequence[str]]) -> tuple[ZoneSettings, ...]:
+def rezoned(zones: Sequence[ZoneSettings], successors: Mapping[str, Sequence[str]]) -> tuple[ZoneSettings, ...]:
     changed = []
     for zone in zones:
-        bunches = tuple(dict.fromkeys(heir for name in zone.bunches for heir in heirs.get(name, [name])))
+        bunches = tuple(dict.fromkeys(successor for name in zone.bunches for successor in successors.get(name, [name])))
         if not bunches:
             raise InputError(
                 f"The zone {zone.name} would be left without a bunch. Change or remove it under Zones first."
             )
-        if not (controls := heirs.get(zone.reference or "", [zone.reference])):
+        if not (controls := successors.get(zone.reference or "", [zone.reference])):
             raise InputError(
                 f"The zone {zone.name} is compared with {zone.reference}. Choose another bunch under Zones first."
             )

@@ -7,7 +7,7 @@ from pydantic import model_validator
 from drivers.mqtt_plug import MqttSwitch
 from monitor.config.advice import AdviceSections
 from monitor.config.base import BadSettingError, ConfigPath
-from monitor.config.cameras import CameraSettings, LiveCamera, View
+from monitor.config.cameras import CameraSettings, LiveCamera, ViewSettings
 from monitor.config.lamps import LampSettings
 from monitor.config.site import Site
 from monitor.config.upkeep import Schedule, Storage
@@ -44,9 +44,11 @@ class Config(AdviceSections):
     def winter_schedule(self) -> Schedule:
         return self.schedule.model_copy(update={"every_minutes": self.winter.every_minutes})
 
-    def view_of(self, camera: str) -> View:
+    def view_of(self, camera: str) -> ViewSettings:
         """A camera that is not configured sees one bunch and no reference."""
-        return next((view for view in self.cameras if view.name == camera), None) or View.model_construct(name=camera)
+        return next((view for view in self.cameras if view.name == camera), None) or ViewSettings.model_construct(
+            name=camera
+        )
 
     @model_validator(mode="after")
     def _names_are_unique(self) -> Self:

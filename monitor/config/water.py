@@ -18,7 +18,7 @@ Minutes = Annotated[float, Field(gt=0, le=LONGEST_WATERING_MINUTES)]
 
 
 @dataclass(frozen=True)
-class Source:
+class SensorSource:
     """Where one quantity comes from."""
 
     quantity: Quantity
@@ -52,15 +52,15 @@ class ClimateSettings(Section):
     fahrenheit: bool = False
     """The same as `temperature_unit: F`."""
 
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[SensorSource]:
         humidity_topic = self.humidity_topic or self.topic
         apart = humidity_topic != self.topic
         degrees = self.temperature_unit or ("F" if self.fahrenheit else None)
         temperature_unit = _unit(Quantity.TEMPERATURE, degrees, "temperature_unit")
         humidity_unit = _unit(Quantity.HUMIDITY, self.humidity_unit, "humidity_unit")
         return [
-            Source(Quantity.TEMPERATURE, self.topic, self.temperature_key, temperature_unit, may_be_bare=apart),
-            Source(Quantity.HUMIDITY, humidity_topic, self.humidity_key, humidity_unit, may_be_bare=apart),
+            SensorSource(Quantity.TEMPERATURE, self.topic, self.temperature_key, temperature_unit, may_be_bare=apart),
+            SensorSource(Quantity.HUMIDITY, humidity_topic, self.humidity_key, humidity_unit, may_be_bare=apart),
         ]
 
     @model_validator(mode="after")
@@ -91,11 +91,13 @@ class SoilSettings(Section):
     def quantity(self) -> str | None:
         return "soil_kpa" if self.dry_kpa else "soil_water_pct" if self.dry_water_pct else self.measures
 
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[SensorSource]:
         if not (self.topic and self.quantity):
             return []
         quantity = Quantity(self.quantity)
-        return [Source(quantity, self.topic, self.key or quantity, _unit(quantity, self.unit, "unit"), sign=self.sign)]
+        return [
+            SensorSource(quantity, self.topic, self.key or quantity, _unit(quantity, self.unit, "unit"), sign=self.sign)
+        ]
 
     @model_validator(mode="after")
     def _has_one_unit(self) -> Self:

@@ -62,13 +62,13 @@ def assembled(
         yield cycle
 
 
-def refitted(cycle: Cycle, config: Config, config_path: Path, timezone: ZoneInfo) -> Cycle:
+def reconfigured(cycle: Cycle, config: Config, config_path: Path, timezone: ZoneInfo) -> Cycle:
     """The same store and models under new settings. The devices are built again only if theirs have changed."""
     before, cycle = (
         cycle,
         replace(cycle, config=config, config_path=config_path, intake=Intake(cycle.intake.store, timezone)),
     )
-    if (_of_devices(config), timezone) != (_of_devices(before.config), before.intake.timezone):
+    if (_device_settings(config), timezone) != (_device_settings(before.config), before.intake.timezone):
         for station in cycle.stations:
             station.retire()
         cycle.hardware.close()
@@ -78,6 +78,6 @@ def refitted(cycle: Cycle, config: Config, config_path: Path, timezone: ZoneInfo
     return cycle
 
 
-def _of_devices(config: Config) -> object:
+def _device_settings(config: Config) -> object:
     cameras = [camera.model_copy(update={"bunches": (), "reference": None}) for camera in config.live_cameras]
     return cameras, config.lamps, config.mqtt, config.site, config.schedule, config.winter

@@ -52,7 +52,7 @@ _PHOTO_REMEDIES = {
 }
 
 
-class Check(NamedTuple):
+class DoctorCheck(NamedTuple):
     verdict: Literal["ok", "FAILED", "skipped"]
     subject: str
     detail: str
@@ -69,7 +69,7 @@ def examine_rig(
     clock: Clock,
     stopping: threading.Event,
     load_measurer: MeasurerLoader,
-) -> Iterator[Check]:
+) -> Iterator[DoctorCheck]:
     measurers: list[Measurer] = []
 
     def models() -> str:
@@ -93,14 +93,16 @@ def examine_rig(
         secrets = _try("secrets", lambda: f"{len([secret.reveal() for secret in secrets_in(config)])} in use")
         yield secrets
         if secrets.verdict != "ok":
-            yield Check("skipped", "cameras, lamps and services", "they need their secrets")
+            yield DoctorCheck("skipped", "cameras, lamps and services", "they need their secrets")
             return
         try:
             with suppress(OSError):  # no folder yet, or one that no daemon can have written to
                 stack.enter_context(exclusive(folder, DAEMON_JOB))
         except BusyError:
             yield from _devices_in_use(store, clock) if store else ()
-            yield Check("skipped", "test photos", "the daemon is using the devices; see `vinepulse status`, or stop it")
+            yield DoctorCheck(
+                "skipped", "test photos", "the daemon is using the devices; see `vinepulse status`, or stop it"
+            )
         else:
             in_winter = _cameras_in_winter(store, config, clock.now().astimezone(timezone))
 
@@ -115,31 +117,31 @@ def examine_rig(
         yield from check_services(config, clock.now(), store)
 
 
-def check_services(config: Config, now: datetime, store: Store | None = None) -> Iterator[Check]:
+def check_services(config: Config, now: datetime, store: Store | None = None) -> Iterator[DoctorCheck]:
     undelivered = []
     if store:
         with reading(store) as snapshot:
             undelivered = undelivered_alerts(snapshot)
     for reason in undelivered:
-        yield Check("FAILED", "alerts", f"{reason} Then run `vinepulse publish`.")
+        yield DoctorCheck("FAILED", "alerts", f"{reason} Then run `vinepulse publish`.")
     for sink in sinks_of(config):
         if undelivered and isinstance(sink, Heartbeat):
-            yield Check("skipped", sink.name, HELD_BACK)
+            yield DoctorCheck("skipped", sink.name, HELD_BACK)
         elif (check := _try(sink.name, partial(sink.check, now))).detail:
             yield check
         else:
-            yield Check("skipped", sink.name, "not contacted; `vinepulse publish --test` sends it a message")
+            yield DoctorCheck("skipped", sink.name, "not contacted; `vinepulse publish --test` sends it a message")
 
 
-def _try(subject: str, check: Callable[[], str]) -> Check:
+def _try(subject: str, check: Callable[[], str]) -> DoctorCheck:
     try:
-        return Check("ok", subject, check())
+        return DoctorCheck("ok", subject, check())
     except (VinepulseError, ModelsError, OSError) as error:
-        return Check("FAILED", subject, str(error))
+        return DoctorCheck("FAILED", subject, str(error))
 
 
-def _verdict(subject: str, problem: str | None, when_well: str) -> Check:
-    return Check("FAILED", subject, problem) if problem else Check("ok", subject, when_well)
+def _verdict(subject: str, problem: str | None, when_well: str) -> DoctorCheck:
+    return DoctorCheck("FAILED", subject, problem) if problem else DoctorCheck("ok", subject, when_well)
 
 
 def _disk(config: Config, folder: Path) -> str:
@@ -162,18 +164,18 @@ def _database(folder: Path) -> str:
     return "sound"
 
 
-def _stored_data(store: Store) -> Iterator[Check]:
+def _stored_data(store: Store) -> Iterator[DoctorCheck]:
     with reading(store) as snapshot:
         faults = [(row.kind, row.reason) for row in open_problems(snapshot) if row.kind in (DATABASE, FAILED_STEP)]
     for subject, reason in (*faults, *archive_faults(store), ("inbox", inbox_fault(store))):
         if reason:
-            yield Check("FAILED", subject, reason)
+            yield DoctorCheck("FAILED", subject, reason)
 
 
-def _devices_in_use(store: Store, clock: Clock) -> Iterator[Check]:
+def _devices_in_use(store: Store, clock: Clock) -> Iterator[DoctorCheck]:
     with reading(store) as snapshot:
         problems = [problem for problem in camera_problems(snapshot, clock.now()) if problem.kind == CAMERA]
-    yield from (Check("FAILED", f"camera {problem.subject}", problem.reason) for problem in problems)
+    yield from (DoctorCheck("FAILED", f"camera {problem.subject}", problem.reason) for problem in problems)
 
 
 def _devices(
@@ -183,9 +185,11 @@ def _devices(
     clock: Clock,
     stopping: threading.Event,
     judge: Callable[[LiveCamera, Path], str],
-) -> Iterator[Check]:
+) -> Iterator[DoctorCheck]:
     if not config.live_cameras:
-        yield Check("FAILED", "cameras", "None is configured. `vinepulse init` writes a configuration to fill in.")
+        yield DoctorCheck(
+            "FAILED", "cameras", "None is configured. `vinepulse init` writes a configuration to fill in."
+        )
         return
     for camera in config.live_cameras:
         if isinstance(camera, FolderSettings):
@@ -198,7 +202,7 @@ def _devices(
             failures = station.shoot(even_if_taken=True)
             for camera in (mounted.settings for mounted in station.cameras):
                 if camera.name in failures:
-                    yield Check("FAILED", f"camera {camera.name}", failures[camera.name])
+                    yield DoctorCheck("FAILED", f"camera {camera.name}", failures[camera.name])
                 else:
                     (photo,) = find_photos(intake.archive.folder / folder_name(camera.name))
                     check = _try(f"camera {camera.name}", partial(judge, camera, photo))

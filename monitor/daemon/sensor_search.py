@@ -17,7 +17,7 @@ _LONGEST_NAME = 500  # of a topic or a key, as in the configuration
 
 
 @dataclass(frozen=True)
-class Heard:
+class HeardTopic:
     values: dict[str, Value]  # by key
     retained: bool  # so of unknown age
 
@@ -35,7 +35,7 @@ def require_reachable(broker: Broker) -> None:
 class SensorSearch:
     """What it has heard stays until it is started on another broker."""
 
-    heard: dict[str, Heard] = field(default_factory=dict)  # by topic. Replaced whole, so any thread may read it
+    heard: dict[str, HeardTopic] = field(default_factory=dict)  # by topic. Replaced whole, so any thread may read it
     _broker: Broker | None = None
     _listener: threading.Thread | None = None
     _ending: threading.Event = field(default_factory=threading.Event)
@@ -75,7 +75,7 @@ class SensorSearch:
         before = self.heard.get(message.topic)
         if values and len(message.topic) <= _LONGEST_NAME and (before or len(self.heard) < MOST_TOPICS):
             values = dict(list(((before.values if before else {}) | values).items())[:_MOST_VALUES])
-            self.heard = self.heard | {message.topic: Heard(values, message.retain)}
+            self.heard = self.heard | {message.topic: HeardTopic(values, message.retain)}
 
 
 def _is_housekeeping(topic: str, own_prefix: str) -> bool:

@@ -13,7 +13,7 @@ from paho.mqtt.client import MQTTMessage
 from drivers.mqtt_client import new_client, staying_connected
 from monitor.clock import Clock
 from monitor.config.settings import Config
-from monitor.config.water import SoilSettings, Source
+from monitor.config.water import SensorSource, SoilSettings
 from monitor.errors import InputError, VinepulseError
 from monitor.record.water.sensors import EVERY_ZONE, record_reading, repeat_reading
 from monitor.sensor_messages import value_at, values_in
@@ -61,7 +61,7 @@ class Recorder:
 
     store: Store
     zone: str
-    sources: list[Source]
+    sources: list[SensorSource]
     availability: Availability = field(default_factory=Availability)
     _latest: dict[Quantity, tuple[datetime, float]] = field(default_factory=dict)
     _retained: dict[Quantity, float] = field(default_factory=dict)
@@ -105,7 +105,7 @@ class Recorder:
         if self._waiting:
             self._write(now)
 
-    def _read(self, source: Source, payload: bytes) -> float | None:
+    def _read(self, source: SensorSource, payload: bytes) -> float | None:
         values = values_in(payload)
         value = value_at(values, source.key, source.may_be_bare)
         try:

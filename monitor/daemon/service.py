@@ -89,7 +89,7 @@ class Service:
             self._scheduler.shutdown()
             analysis.join(timeout=30)  # unfinished work is taken up at the next start
 
-    def refit(self, change: Callable[[Cycle], Cycle]) -> Sequence[Station]:
+    def reconfigure(self, change: Callable[[Cycle], Cycle]) -> Sequence[Station]:
         """Goes on with a changed cycle. A new camera takes its first photo at once."""
         with self._rearranging:
             if not self._stopping.is_set():

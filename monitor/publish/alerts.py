@@ -13,7 +13,7 @@ from monitor.publish.deadline import within_deadline
 from monitor.publish.fruit_charts import bunches_chart
 from monitor.publish.messages import DeliveryError, Message, compose
 from monitor.publish.periods import Period
-from monitor.publish.sinks import Round, explain_failure
+from monitor.publish.sinks import DeliveryRound, explain_failure
 from monitor.record.berries.advice import advice_now
 from monitor.record.berries.alerts import WEEKLY, StoredAlert
 from monitor.record.deliveries import Pending, note_failure, note_taken, note_try, pending_alerts
@@ -29,7 +29,7 @@ _WEEKLY_CHART_DAYS = 28
 
 
 def send_waiting_alerts(
-    round_: Round,
+    round_: DeliveryRound,
     name: str,
     cursor: str,
     send: Callable[[Message], None],
@@ -76,7 +76,7 @@ def send_waiting_alerts(
 
     attempt(pending[:1])
     if failed:  # either the service is down, or it refuses this one alert
-        attempt(_trials(pending[1:]))
+        attempt(_worth_trying(pending[1:]))
     if taken:
         attempt(pending)
     if failed:
@@ -85,12 +85,12 @@ def send_waiting_alerts(
         raise DeliveryError(cause)  # not an `OutageError`, since an alert cannot wait for one to pass
 
 
-def _trials(pending: Sequence[Pending]) -> list[Pending]:
+def _worth_trying(pending: Sequence[Pending]) -> list[Pending]:
     """The new alerts, or else the one that was tried least, so that each gets its turn."""
     return [one for one in pending if not one.cause] or sorted(pending, key=lambda one: one.tries)[:1]
 
 
-def chart_of(round_: Round, alert: Alert) -> bytes | None:
+def chart_of(round_: DeliveryRound, alert: Alert) -> bytes | None:
     """A PNG of the days that led to it. An alert goes out without one that cannot be drawn."""
     try:
         from monitor.charts.png import chart_png  # seldom needed
@@ -102,7 +102,7 @@ def chart_of(round_: Round, alert: Alert) -> bytes | None:
         return None
 
 
-def _alert_chart(round_: Round, alert: Alert) -> Chart | None:
+def _alert_chart(round_: DeliveryRound, alert: Alert) -> Chart | None:
     period = Period.ending(alert.time.astimezone(round_.timezone).date(), _CHART_DAYS, round_.timezone)
     with reading(round_.store) as snapshot:
         for bunch in snapshot.zones.get(alert.zone, []):
@@ -112,7 +112,7 @@ def _alert_chart(round_: Round, alert: Alert) -> Chart | None:
     return None
 
 
-def _weekly_chart(round_: Round, alert: Alert) -> Chart | None:
+def _weekly_chart(round_: DeliveryRound, alert: Alert) -> Chart | None:
     """It ends with the week, also where the photos ended earlier."""
     period = Period.ending(Week.told_at(alert.time, round_.timezone).last, _WEEKLY_CHART_DAYS, round_.timezone)
     with reading(round_.store) as snapshot:

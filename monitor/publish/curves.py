@@ -19,7 +19,7 @@ from monitor.irrigation.verdict import Cause
 from monitor.measure.berries import OK
 from monitor.publish.chart import COLOURS, dawn_lines, day_spans, dots, stem_panels, stress_panels
 from monitor.publish.periods import DAY, Period
-from monitor.publish.water_panels import Water, load_water
+from monitor.publish.water_panels import WaterSeries, load_water
 from monitor.readings import Floats
 from monitor.record.berries.alerts import StoredAlert, alerts_between
 from monitor.record.berries.series import Row, load_days
@@ -36,7 +36,7 @@ _MOST_NIGHTS = 63  # more would be a grey blur
 _NIGHT_COLOUR = "#7488b8"
 
 
-class Point(NamedTuple):
+class CurvePoint(NamedTuple):
     time: datetime
     size_pct: float | None  # the index, plus `carried_pct`
     noise_pct: float | None
@@ -54,12 +54,12 @@ class Curve:
 
     bunch: Bunch
     period: Period
-    points: Sequence[Point]
+    points: Sequence[CurvePoint]
     days: Sequence[Day]
     notes: Sequence[DiaryNote]
     alerts: Sequence[StoredAlert]
     nights: Sequence[tuple[datetime, datetime]]
-    water: Water
+    water: WaterSeries
     unit: str | None = None  # "mm" or "pct", if one was asked for
 
     @property
@@ -84,7 +84,7 @@ class Curve:
         )
 
     @property
-    def used(self) -> list[Point]:
+    def used(self) -> list[CurvePoint]:
         return [point for point in self.points if point.quality == OK]
 
     @property
@@ -178,8 +178,8 @@ def load_curve(snapshot: Snapshot, bunch: Bunch, period: Period, unit: str | Non
     )
 
 
-def _point(reading: Row, carried_pct: float) -> Point:
-    return Point(
+def _point(reading: Row, carried_pct: float) -> CurvePoint:
+    return CurvePoint(
         time=reading["time"],
         size_pct=None if reading["index_pct"] is None else reading["index_pct"] + carried_pct,
         noise_pct=reading["noise_pct"],

@@ -13,7 +13,7 @@ from monitor.publish.influx_feed import InfluxSink
 from monitor.publish.messages import DeliveryError, Message, title_of
 from monitor.publish.mqtt import MqttSink
 from monitor.publish.notifications import notifiers
-from monitor.publish.sinks import Round, Sink, feed, lines_of
+from monitor.publish.sinks import DeliveryRound, Sink, feed, lines_of
 from monitor.record.deliveries import end_outage
 from monitor.record.health.problems import forget_problems, service_problems
 from monitor.record.snapshot import reading
@@ -32,7 +32,7 @@ def sinks_of(config: Config) -> Iterator[Sink]:
 
 def deliver(store: Store, config: Config, now: datetime, timezone: ZoneInfo, *, by_hand: bool = False) -> list[str]:
     """Returns what could not be delivered, and why."""
-    round_, sinks = Round(store, config, now, timezone, by_hand), list(sinks_of(config))
+    round_, sinks = DeliveryRound(store, config, now, timezone, by_hand), list(sinks_of(config))
     carriers = [sink for sink in sinks if sink.carries_alerts]
     with store.lock("publish", wait=True):  # or `publish` and the daemon could both send an alert
         before = _problems(store)

@@ -9,7 +9,7 @@ from itertools import cycle, pairwise
 import numpy as np
 
 from monitor.charts.model import GREY, PALETTE, Band, Chart, Line, Mark, Panel
-from monitor.config.advice import Target
+from monitor.config.advice import TargetSettings
 from monitor.readings import DAY_S
 from monitor.record.berries.series import Row
 from monitor.record.fruit.days import BunchDay
@@ -31,7 +31,7 @@ _LOOK_AHEAD = timedelta(days=21)  # into what the earlier season did next
 
 
 @dataclass(frozen=True)
-class Behind:
+class EarlierSeason:
     """An earlier season, to be drawn `shift` later."""
 
     name: str
@@ -40,7 +40,7 @@ class Behind:
 
 
 def season_chart(
-    name: str, days: Sequence[BunchDay], timezone: tzinfo, target: Target | None, behind: Behind | None
+    name: str, days: Sequence[BunchDay], timezone: tzinfo, target: TargetSettings | None, behind: EarlierSeason | None
 ) -> Chart:
     """There must be a day."""
     size = "width_mm" if any(day.figures["width_mm"] for day in days) else "area_change_pct"

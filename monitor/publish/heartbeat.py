@@ -8,7 +8,7 @@ import requests
 from monitor.config.base import Secret
 from monitor.publish.deadline import within_deadline
 from monitor.publish.messages import DeliveryError, OutageError, failure_for
-from monitor.publish.sinks import Round
+from monitor.publish.sinks import DeliveryRound
 from monitor.record.health.problems import undelivered_alerts
 from monitor.record.snapshot import reading
 
@@ -27,7 +27,7 @@ class Heartbeat:
         within_deadline(self.url.get_secret_value(), self._beat)
         return "took a beat"
 
-    def deliver(self, round_: Round) -> list[str]:
+    def deliver(self, round_: DeliveryRound) -> list[str]:
         with reading(round_.store) as snapshot:
             if undelivered_alerts(snapshot):
                 return [HELD_BACK]

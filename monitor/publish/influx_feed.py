@@ -21,7 +21,7 @@ from monitor.publish.influx_points import StoredDay, bounds_of, level_of
 from monitor.publish.influx_schema import HISTORY, LEVELS, Fields, Origin, Sample, line_of
 from monitor.publish.influx_server import Server, connect
 from monitor.publish.messages import OutageError
-from monitor.publish.sinks import Round
+from monitor.publish.sinks import DeliveryRound
 from monitor.record.berries.advice import advice_now
 from monitor.record.health.problems import REJECTION, problems_now, report_problem
 from monitor.record.snapshot import reading
@@ -57,7 +57,7 @@ class InfluxSink:
             server.prove(line_of(*origin.sample("health", now, health)))
             server.write({key: line_of(key, fields) for key, fields in samples})
 
-    def deliver(self, round_: Round) -> list[str]:
+    def deliver(self, round_: DeliveryRound) -> list[str]:
         store, now, settings = round_.store, round_.now, self.settings
         if now < EARLIEST_BELIEVABLE:
             raise OutageError("Nothing is sent until this machine's clock is set.")
@@ -83,7 +83,7 @@ class InfluxSink:
             remarks = [f"The rig's present state was rejected: {reason}" for reason in set(refused.values())]
             return remarks + self._catch_up(round_, server, origin)
 
-    def _catch_up(self, round_: Round, server: Server, origin: Origin) -> list[str]:
+    def _catch_up(self, round_: DeliveryRound, server: Server, origin: Origin) -> list[str]:
         turn_ends, days = time.monotonic() + DAEMON_TURN_S, cursor.waiting_days(round_.store)
         remarks, refusals = [], []
         for done, (day, revision) in enumerate(days.items()):
@@ -105,7 +105,7 @@ class InfluxSink:
         return remarks + [problem] * (len(refusals) > expired)
 
 
-def _present(round_: Round, origin: Origin) -> Iterator[Sample]:
+def _present(round_: DeliveryRound, origin: Origin) -> Iterator[Sample]:
     now = round_.now
     with reading(round_.store) as snapshot:
         advices = advice_now(snapshot, now) if round_.config.live_cameras else []
@@ -118,7 +118,7 @@ def _present(round_: Round, origin: Origin) -> Iterator[Sample]:
         yield origin.sample("health", now, health | {"disk_free_gb": free_bytes(round_.store.folder) / 1e9})
 
 
-def _send_day(round_: Round, server: Server, origin: Origin, day: date, revision: int) -> list[str]:
+def _send_day(round_: DeliveryRound, server: Server, origin: Origin, day: date, revision: int) -> list[str]:
     """Returns the server's reason for each point that it refused."""
     with reading(round_.store) as snapshot:
         wanted = StoredDay(snapshot, origin, day).points()

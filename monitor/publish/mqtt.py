@@ -28,8 +28,8 @@ from monitor.publish.deadline import within_deadline
 from monitor.publish.home_assistant import NUMBERS, Json, rig_entities, zone_entities
 from monitor.publish.messages import Message, OutageError
 from monitor.publish.mqtt_connection import NO_ANSWER, Connection
-from monitor.publish.mqtt_topics import BrokerSign, Claim, memory_of, reason_for_moving, root_topic
-from monitor.publish.sinks import Round
+from monitor.publish.mqtt_topics import BrokerSign, TopicClaim, memory_of, reason_for_moving, root_topic
+from monitor.publish.sinks import DeliveryRound
 from monitor.record.berries.advice import advice_now
 from monitor.record.health.problems import NOTHING_STORED, TOPICS, problems_now, report_problem
 from monitor.record.snapshot import reading
@@ -96,7 +96,7 @@ class MqttSink:
                 to.send_alert(message)
 
         def choose_site(broker: Connection) -> str:
-            return Claim(broker, recall(folder, now), self.settings, self.site, set(zones)).choose_site()
+            return TopicClaim(broker, recall(folder, now), self.settings, self.site, set(zones)).choose_site()
 
         within_deadline(_CURSOR, lambda: self._connected(self._connected(self.site, choose_site), send))
 
@@ -109,7 +109,7 @@ class MqttSink:
 
         def claim(broker: Connection) -> list[BrokerSign]:
             with signing_in(store, now, sign_lasts=interval) as rig:
-                neighbours = Claim(broker, rig, self.settings, self.site, set(zones)).leave_sign(problems)
+                neighbours = TopicClaim(broker, rig, self.settings, self.site, set(zones)).leave_sign(problems)
                 rig.topics.first_cameras = rig.topics.first_cameras or cameras
             report_problem(store, now, TOPICS, self.name, reason_for_moving(self.settings, rig.topics))
             return neighbours
@@ -123,7 +123,7 @@ class MqttSink:
 
         def take(broker: Connection) -> None:
             with signing_in(store, now) as rig:
-                Claim(broker, rig, self.settings, self.site, zones).take_over()
+                TopicClaim(broker, rig, self.settings, self.site, zones).take_over()
 
         within_deadline(_CURSOR, lambda: self._connected(self.site, take))
 
@@ -136,7 +136,7 @@ class MqttSink:
 
         within_deadline(_CURSOR, lambda: self._connected(self._site_in_use(store, clock.now()), repeat))
 
-    def deliver(self, round_: Round) -> list[str]:
+    def deliver(self, round_: DeliveryRound) -> list[str]:
         with reading(round_.store) as snapshot:
             advices = advice_now(snapshot, round_.now)
             numbers = {advice.zone: published_numbers(snapshot, advice, round_.now) for advice in advices}
@@ -146,8 +146,8 @@ class MqttSink:
         def send(to: _Publisher) -> None:
             to.send_advice(advices, now, renewed_within)  # first, which proves the connection before a request is spent
             for request in requests:
-                if claim_request(round_.store, request, round_.by_now):
-                    to.send_request(request, round_.by_now)
+                if claim_request(round_.store, request, round_.current_time):
+                    to.send_request(request, round_.current_time)
             # The site has one topic for problems, where a sound rig must not hide those of another.
             theirs = [one for sign in neighbours if now - sign.last_run < renewed_within for one in sign.problems]
             to.send_numbers(numbers, [*problems, *theirs], renewed_within)

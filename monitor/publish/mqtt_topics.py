@@ -54,7 +54,7 @@ def address_of(folder: Path, settings: MqttSettings, site: str, now: datetime) -
 
 
 @dataclass(frozen=True)
-class Claim:
+class TopicClaim:
     """One rig's visit to the broker. Its methods bring `rig` up to date with what they find."""
 
     broker: Connection

@@ -19,7 +19,7 @@ from monitor.irrigation.zones import AlertKind
 from monitor.publish.alerts import chart_of, send_waiting_alerts
 from monitor.publish.messages import DeliveryError, Message
 from monitor.publish.recipients import Recipient, recipients_of
-from monitor.publish.sinks import Round
+from monitor.publish.sinks import DeliveryRound
 from monitor.record.berries.alerts import WEEKLY
 from monitor.record.deliveries import inherit_cursor
 from monitor.record.water.checks import DIARY, MISSED_SHOT, NO_FLOW, STOPPED, UNANSWERED
@@ -59,7 +59,7 @@ class Notifier:
             raise DeliveryError("Apprise does not understand this URL. Check each part of it.")
         return ""
 
-    def deliver(self, round_: Round) -> list[str]:
+    def deliver(self, round_: DeliveryRound) -> list[str]:
         def send(message: Message) -> None:
             self.send(message, chart_of(round_, message.alert))
 

@@ -25,7 +25,7 @@ OUTAGE_TOLERATED = timedelta(hours=6)
 
 
 @dataclass(frozen=True)
-class Round:
+class DeliveryRound:
     """One occasion on which the sinks are fed."""
 
     store: Store
@@ -36,7 +36,7 @@ class Round:
     began_s: float = field(default_factory=time.monotonic)
 
     @property
-    def by_now(self) -> datetime:
+    def current_time(self) -> datetime:
         """A round may wait long for a lock or a server."""
         return self.now + timedelta(seconds=time.monotonic() - self.began_s)
 
@@ -53,11 +53,11 @@ class Sink(Protocol):
     def check(self, now: datetime) -> str:
         """Pages nobody. Says what the service was seen to do: nothing, if it cannot be tried in silence."""
 
-    def deliver(self, round_: Round) -> list[str]:
+    def deliver(self, round_: DeliveryRound) -> list[str]:
         """Sends what waits behind its stored cursor. Returns remarks on anything that is left."""
 
 
-def feed(sinks: Sequence[Sink], round_: Round) -> dict[str, list[str]]:
+def feed(sinks: Sequence[Sink], round_: DeliveryRound) -> dict[str, list[str]]:
     """All at once, so that none waits for another. Returns by name what each has left undelivered, and why."""
     with ThreadPoolExecutor(max(len(sinks), 1)) as pool:
         # The last runs here, where Ctrl-C reaches it: InfluxDB may have a season to catch up.
@@ -70,7 +70,7 @@ def lines_of(left: dict[str, list[str]]) -> list[str]:
     return [f"{name}: {remark}" for name, remarks in left.items() for remark in remarks]
 
 
-def _feed_one(round_: Round, sink: Sink) -> list[str]:
+def _feed_one(round_: DeliveryRound, sink: Sink) -> list[str]:
     try:
         remarks = sink.deliver(round_)
     except BusyError:  # another program is feeding it
@@ -90,7 +90,7 @@ def explain_failure(name: str, error: Exception) -> str:
     return f"Vinepulse failed with {type(error).__name__}. Please report this, with the log."
 
 
-def _note_failure(round_: Round, sink: Sink, error: Exception) -> str:
+def _note_failure(round_: DeliveryRound, sink: Sink, error: Exception) -> str:
     cause = explain_failure(sink.name, error)
     if round_.by_hand and isinstance(error, ConfigError):  # this shell lacks a secret that the daemon may have
         return cause
@@ -100,6 +100,6 @@ def _note_failure(round_: Round, sink: Sink, error: Exception) -> str:
     return cause
 
 
-def _report(round_: Round, sink: Sink, cause: str | None) -> None:
+def _report(round_: DeliveryRound, sink: Sink, cause: str | None) -> None:
     kind, harm = (UNDELIVERED, "is not delivering alerts") if sink.carries_alerts else (DELIVERY, "is not being fed")
     report_problem(round_.store, round_.now, kind, sink.name, cause and f"{sink.name} {harm}. {cause}")

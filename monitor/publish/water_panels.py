@@ -23,7 +23,7 @@ _AIR_COLOUR, _SOIL_COLOUR, _WATER_COLOUR = PALETTE[4], PALETTE[5], PALETTE[6]
 
 
 @dataclass(frozen=True)
-class Water:
+class WaterSeries:
     """Only readings that are believed."""
 
     vpd_kpa: Readings
@@ -47,14 +47,14 @@ class Water:
             yield Panel("Waterings", marks=list(map(_mark, self.waterings)))
 
 
-def load_water(snapshot: Snapshot, bunch: Bunch, period: Period) -> Water:
+def load_water(snapshot: Snapshot, bunch: Bunch, period: Period) -> WaterSeries:
     span = period.start, period.end
     _, vpd_kpa = air_of(snapshot, bunch, *span)
     zone = snapshot.zone_of(bunch)
     # A timer that does not report is drawn only as far as the photos go.
     last_photo = next((row["time"] for row in readings_of(snapshot, bunch, newest_first=True)), period.start)
     shots = by_day(snapshot, shots_of(snapshot, zone, period.start, min(period.end, last_photo)))
-    return Water(vpd_kpa, probe_of(snapshot, bunch, *span), outcomes_of(snapshot, zone, *span), list(shots))
+    return WaterSeries(vpd_kpa, probe_of(snapshot, bunch, *span), outcomes_of(snapshot, zone, *span), list(shots))
 
 
 def _timer_panel(days: Sequence[DayOfShots]) -> Panel:

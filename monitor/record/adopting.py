@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import func, select, update
 
-from monitor.config.cameras import View
+from monitor.config.cameras import ViewSettings
 from monitor.config.settings import Config
 from monitor.errors import PhotoError
 from monitor.record.berries.views import FORMATS, REGIONS, SCALE, kind_and_size
@@ -94,7 +94,7 @@ def _setup_of(config: Config, source: str) -> Setup:
 
 
 def _news(
-    snapshot: Snapshot, setup: Setup, views: Sequence[View], now: datetime
+    snapshot: Snapshot, setup: Setup, views: Sequence[ViewSettings], now: datetime
 ) -> Iterator[SetupRow | ViewSettingRow]:
     if setup != snapshot.setup:
         yield SetupRow(since=now, setup=setup.model_dump_json(exclude_defaults=True))
@@ -118,7 +118,7 @@ def _news(
                 )
 
 
-def _replaced_at(snapshot: Snapshot, setup: Setup, view: View) -> datetime | None:
+def _replaced_at(snapshot: Snapshot, setup: Setup, view: ViewSettings) -> datetime | None:
     """When the view's ball or marker was put up, if it is a new one."""
     since = view.reference.since if view.reference else None
     if not (since and snapshot.views(view.name).is_replacement(view.reference)):
@@ -131,7 +131,7 @@ def _has_millimetres(snapshot: Snapshot, camera: str) -> bool:
     return snapshot.session.scalar(select(PhotoRow.id).filter_by(camera=camera).where(scaled).limit(1)) is not None
 
 
-def _size_old_sightings(snapshot: Snapshot, view: View) -> None:
+def _size_old_sightings(snapshot: Snapshot, view: ViewSettings) -> None:
     """Schema 0004 did not keep the size that a ball or marker was said to have. Looking at it again tells."""
     scale = view.reference.build() if view.reference else None
     kind, size_mm = kind_and_size(scale)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from monitor.config.cameras import View
+from monitor.config.cameras import ViewSettings
 from monitor.config.rezoning import kept_boxes
 from monitor.record.berries.views import FORMATS, REGIONS
 from monitor.record.naming import add_subject, camera_names, relabel
@@ -12,9 +12,9 @@ from monitor.store.tables import END
 from monitor.tracking.regions import Region
 
 
-def follow_boxes(snapshot: Snapshot, views: Sequence[View]) -> None:
+def follow_boxes(snapshot: Snapshot, views: Sequence[ViewSettings]) -> None:
     """Call before these views are stored."""
-    subjects, names, drawn = snapshot.subjects, dict[str, str](), list[tuple[View, Region]]()
+    subjects, names, drawn = snapshot.subjects, dict[str, str](), list[tuple[ViewSettings, Region]]()
     for view in views:
         kept = kept_boxes(_stored_boxes(snapshot, view.name), view.regions)
         names |= {subjects.ids[Kind.BUNCH, old.name]: new.name for old, new in kept.items()}
@@ -64,11 +64,11 @@ def _is_reused_name(snapshot: Snapshot, camera: str, box: Region) -> bool:
     return had_a_box and not any(box.name in views.bunch_names for views in all_views)
 
 
-def with_last_marks(snapshot: Snapshot, camera: str) -> View:
+def with_last_marks(snapshot: Snapshot, camera: str) -> ViewSettings:
     """The boxes and the scale that the camera last had, whether or not it is configured now."""
     rows = {kind: snapshot.views(camera).latest(kind) for kind in FORMATS}
     bunches, reference = (FORMATS[kind].validate_json(row.value) if row else None for kind, row in rows.items())
-    return View(name=camera, bunches=bunches or (), reference=reference)
+    return ViewSettings(name=camera, bunches=bunches or (), reference=reference)
 
 
 def _show_the_same(one: Region, other: Region) -> bool:

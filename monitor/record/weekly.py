@@ -9,7 +9,7 @@ from typing import Self
 
 from sqlalchemy import exists, select
 
-from monitor.config.advice import Target
+from monitor.config.advice import TargetSettings
 from monitor.fruit.trials import Daily, end_days, shared_days
 from monitor.irrigation.verdict import State
 from monitor.irrigation.zones import THIRSTY, ZoneAdvice
@@ -174,7 +174,7 @@ def _changed(change: float, unit: str) -> str:
     return f"The berries {'shrank' if change < 0 else 'grew'} by {abs(change):.{2 if unit == 'mm' else 1}f} {unit}"
 
 
-def against_target(target: Target, widths: SizeChange) -> str:
+def against_target(target: TargetSettings, widths: SizeChange) -> str:
     """What those days would have had to bring, at an even pace up to the target's date."""
     goal, due = f"target of {target.width_mm:g} mm", target.due(widths.last)
     if widths.after >= target.width_mm:

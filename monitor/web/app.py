@@ -27,7 +27,7 @@ from monitor.web.fruit import pages as fruit
 from monitor.web.login.guards import guard
 from monitor.web.login.roles import may
 from monitor.web.saving import version_of
-from monitor.web.templating import equip
+from monitor.web.templating import set_up_templates
 from monitor.web.today import home, photos, watering
 
 MAX_FORM_BYTES = 1_000_000
@@ -65,7 +65,7 @@ def create_app(page: Page) -> Flask:
         SESSION_REFRESH_EACH_REQUEST=False,
         MAX_CONTENT_LENGTH=MAX_FORM_BYTES,
     )
-    equip(app.jinja_env, page.timezone, url_for)
+    set_up_templates(app.jinja_env, page.timezone, url_for)
     follow_file(page)
 
     @app.before_request
@@ -73,10 +73,10 @@ def create_app(page: Page) -> Flask:
         if request.endpoint != "static":
             follow_file(page)
             if app.jinja_env.globals["timezone"] != page.timezone:
-                equip(app.jinja_env, page.timezone, url_for)
+                set_up_templates(app.jinja_env, page.timezone, url_for)
 
     guard(app, page)
-    app.after_request(_for_its_reader)
+    app.after_request(_adapt_response)
     app.before_request(page.follow_restore)
     for routes in _ROUTES:
         app.register_blueprint(routes.blueprint)
@@ -108,7 +108,7 @@ def _in_winter(page: Page) -> bool:
     return False
 
 
-def _for_its_reader(response: Response) -> Response:
+def _adapt_response(response: Response) -> Response:
     """A script is told where to go on, so that it can stay if there is a refusal. A page is packed, for weak Wi-Fi."""
     if response.location and request.method == "POST" and asked_by_script():
         response.set_data(json.dumps({"next": response.headers.pop("Location")}))

@@ -30,7 +30,7 @@ TOO_LARGE = f"That was too large to send, so nothing was changed. A photo may ha
 UPDATE_AWAITED_S = 10.0
 _UPDATING = "update for the page"
 
-View = Callable[..., ResponseReturnValue]
+_Route = Callable[..., ResponseReturnValue]
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Daemon:
     stations: Sequence[Station]
     measurer: Measurer
     wake: Callable[[], object]  # has it run its update, which raises and delivers alerts
-    refit: Callable[[Config, ZoneInfo], Sequence[Station]] | None = None  # has it go on by new settings
+    reconfigure: Callable[[Config, ZoneInfo], Sequence[Station]] | None = None  # has it go on by new settings
 
 
 @dataclass
@@ -72,8 +72,8 @@ class Page:
     def follow(self, config: Config) -> None:
         """The page's own address changes only with a restart."""
         timezone = config.site.timezone or self.timezone
-        if self.daemon and self.daemon.refit:
-            self.daemon.stations = self.daemon.refit(config, timezone)
+        if self.daemon and self.daemon.reconfigure:
+            self.daemon.stations = self.daemon.reconfigure(config, timezone)
         self.config, self.timezone = config.model_copy(update={"web": self.config.web}), timezone
 
     def follow_restore(self) -> None:
@@ -117,10 +117,10 @@ def page() -> Page:
     return current
 
 
-def keeping_what_was_typed(form: Callable[[], str]) -> Callable[[View], View]:
+def keeping_what_was_typed(form: Callable[[], str]) -> Callable[[_Route], _Route]:
     """For a browser without scripts, a refusal shows the `form` again, which fills itself from the request."""
 
-    def decorate(view: View) -> View:
+    def decorate(view: _Route) -> _Route:
         @wraps(view)
         def keeping(**arguments: object) -> ResponseReturnValue:
             try:

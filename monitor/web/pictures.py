@@ -24,7 +24,7 @@ decoding = threading.Lock()  # one large photo in memory at a time, as the daemo
 
 
 @dataclass(frozen=True)
-class Outlined:
+class OutlinedPhoto:
     photo: Photo
     berries: Sequence[Row]  # trusted ones last, so that they lie on top
     size_px: tuple[int, int]
@@ -35,17 +35,17 @@ class Outlined:
         return [berry for berry in self.berries if berry["quality"] not in NOT_DRAWN or berry["position"] == chosen]
 
 
-def outlined(snapshot: Snapshot, photo: Photo) -> Outlined:
+def outlined(snapshot: Snapshot, photo: Photo) -> OutlinedPhoto:
     """Numbers outlive their photo, so one that is gone or damaged still has its outlines."""
     berries = sorted(berries_in(snapshot, photo), key=lambda berry: berry["quality"] == OK)
     try:
         if file := photo.file:
-            return Outlined(photo, berries, upright_size(file), file)
+            return OutlinedPhoto(photo, berries, upright_size(file), file)
     except PhotoError:
         pass
     corners = [(berry["x_px"] + berry["major_px"], berry["y_px"] + berry["major_px"]) for berry in berries]
     width, height = np.max([(160, 90), *corners], axis=0)
-    return Outlined(photo, berries, (round(width), round(height)), None)
+    return OutlinedPhoto(photo, berries, (round(width), round(height)), None)
 
 
 def upright_size(path: Path) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pydantic_core import to_json
 
 from monitor.config.base import secrets_in
-from monitor.config.cameras import View
+from monitor.config.cameras import ViewSettings
 from monitor.config.editing import SPARE_CONFIG, Edits, edit_config, save_marks, write_config
 from monitor.config.loading import load_config, template
 from monitor.config.secret_files import file_of_secret, keep_secret
@@ -21,7 +21,7 @@ from monitor.web.undo import undoable
 CHANGED_ELSEWHERE = "This was changed on another device after you opened the page, so nothing was saved."
 
 
-class Saving:
+class SettingsChange:
     """One change. `config` is what the file says now, whoever wrote it."""
 
     def __init__(self, news: str) -> None:
@@ -41,7 +41,7 @@ class Saving:
         keep_file(page().config_path, in_place=True)
         edit_config(page().config_path, edits, self._spare_copy)
 
-    def write_marks(self, marks: View) -> None:
+    def write_marks(self, marks: ViewSettings) -> None:
         keep_file(page().config_path, in_place=True)
         save_marks(page().config_path, marks, self._spare_copy)
 
@@ -57,7 +57,7 @@ class Saving:
 
 
 @contextmanager
-def saving(news: str = "") -> Iterator[Saving]:
+def saving(news: str = "") -> Iterator[SettingsChange]:
     """The next page shows `news` with an Undo. Where it depends on the outcome, set it inside the block."""
     with undoable(otherwise="That was so already, and nothing has changed.") as action:
         with saving_for_good(news) as change:
@@ -67,12 +67,12 @@ def saving(news: str = "") -> Iterator[Saving]:
 
 
 @contextmanager
-def saving_for_good(news: str = "") -> Iterator[Saving]:
+def saving_for_good(news: str = "") -> Iterator[SettingsChange]:
     """For a password, which no Undo may bring back."""
     if page().is_demo:
         raise InputError("The demo's settings cannot be changed.")
     with page().file.lock:
-        change = Saving(news)
+        change = SettingsChange(news)
         try:
             yield change
         finally:

@@ -38,7 +38,9 @@ _PLAIN_WORDS = {
 }
 
 
-def equip(templates: jinja2.Environment, timezone: ZoneInfo, address_of: Callable[..., str] | None = None) -> None:
+def set_up_templates(
+    templates: jinja2.Environment, timezone: ZoneInfo, address_of: Callable[..., str] | None = None
+) -> None:
     """`address_of` is `url_for`, on the page."""
 
     def day(moment: date) -> str:
@@ -94,7 +96,7 @@ def _prose(address_of: Callable[..., str] | None, message: str) -> Markup:
 def standalone(template: str, timezone: ZoneInfo, **values: Any) -> bytes:
     """One HTML file that needs no other, from a template that extends report/standalone.html."""
     templates = jinja2.Environment(loader=jinja2.PackageLoader("monitor.web"), autoescape=True)
-    equip(templates, timezone)
+    set_up_templates(templates, timezone)
     templates.globals["inline"] = lambda name: Markup((STATIC / name).read_text(encoding="utf-8"))
     return re.sub(r"\n\s+", "\n", templates.get_template(template).render(values)).encode()
 

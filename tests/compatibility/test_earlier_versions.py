@@ -46,7 +46,7 @@ def test_its_configuration_means_the_same(written, tmp_path):
     config = load_config(tmp_path / "old.yaml")
     (camera,) = config.live_cameras
     assert (str(config.site.timezone), config.schedule.interval) == ("Europe/Paris", timedelta(hours=3))
-    assert (camera.bunch_names, camera.vine_name, config.zone_of("west").name) == (["west"], "merlot-7", "south")
+    assert (camera.bunch_names, camera.vine, config.zone_of("west").name) == (["west"], "merlot-7", "south")
     assert (config.winter.start, config.web.port, config.influxdb.version) == ((12, 1), 8421, 2)
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor.config import editing
-from monitor.config.cameras import View
+from monitor.config.cameras import ViewSettings
 from monitor.config.loading import load_config, parse_config, template
 from monitor.errors import ConfigError
 
@@ -41,14 +41,14 @@ NAMES = st.sampled_from(
     ["left", "no", "12:30", "a: b", "x, y]", "c\N{LATIN SMALL LETTER O WITH CIRCUMFLEX}te", "'\"", "null", "007", "*a"]
 )
 MARKS = st.builds(
-    lambda names, reference, top: View(
+    lambda names, reference, top: ViewSettings(
         name="row-3", bunches=[{"name": name, "region": [0, top, 60, 90]} for name in names], reference=reference
     ),
     st.lists(NAMES, unique=True, max_size=3),
     st.sampled_from([None, {"ball_mm": 20, "ball_at": [5, 6]}, {"ball_mm": 19.5}]),
     st.sampled_from([0, 7.5]),
 )
-BALL = View(name="row-3", reference={"ball_mm": 20, "ball_at": [5, 6]})
+BALL = ViewSettings(name="row-3", reference={"ball_mm": 20, "ball_at": [5, 6]})
 
 
 def save(path, marks):
@@ -129,7 +129,9 @@ def test_the_file_is_not_touched_without_its_spare_copy(path):
 TEMPLATE = Path(editing.__file__).with_name("template.yaml").read_text()
 UNCOMMENTED = re.sub(r"(?m)^# (?=\w+:( [{/].*)?$|  )", "", TEMPLATE)
 ONLY_CAMERAS = re.sub(r"(?ms)^# cameras:.*?\n\n", lambda found: re.sub("(?m)^# (?!.*lamp:)", "", found[0]), TEMPLATE)
-LEFT = BALL.model_copy(update={"bunches": View(name="a", bunches=[{"name": "left", "region": [0, 0, 9, 9]}]).bunches})
+LEFT = BALL.model_copy(
+    update={"bunches": ViewSettings(name="a", bunches=[{"name": "left", "region": [0, 0, 9, 9]}]).bunches}
+)
 NAMED = """\
 # OLD stays here
 site: {name: OLD}
@@ -244,5 +246,5 @@ def test_a_failed_write_puts_the_old_content_back(path, monkeypatch):
 def test_removing_the_reference_leaves_the_rest_of_the_camera_alone(path):
     text = "cameras:\n- name: row-3\n  driver: rtsp\n  url: rtsp://me:secret@camera/\n  reference: {ball_mm: 20}\n"
     path.write_text(text)
-    save(path, View(name="row-3"))
+    save(path, ViewSettings(name="row-3"))
     assert path.read_text() == text.replace("{ball_mm: 20}", "null")

@@ -70,5 +70,7 @@ def test_the_words_claim_no_more_than_the_interval(dry, said, interval):
         TrialQuantity.GROWTH_MM_PER_DAY, DAYS[0], DAYS[-1], mean_of(dry), mean_of([0.1, 0.11, 0.12]), ["c"]
     )
     text = in_words(TreatmentComparison("dry", "wet", [finding], has_one_valve=True))
-    assert said in text.headline and interval in text.rows[0].interval and "without c" in text.rows[0].basis
+    assert (
+        said in text.headline and interval in text.rows[0].interval and "without c" in text.rows[0].days_and_replicates
+    )
     assert "one valve" in text.remarks[-1]

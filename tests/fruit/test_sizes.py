@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from monitor.config.advice import Target
+from monitor.config.advice import TargetSettings
 from monitor.config.loading import parse_config
 from monitor.errors import ConfigError
 from monitor.fruit.pace import Pace, recent_pace
@@ -239,7 +239,7 @@ def test_the_pace_needs_four_days_and_is_blind_to_the_daily_cycle():
 
 
 def test_a_target_date_is_the_nearest_and_a_bad_one_is_explained(tmp_path):
-    assert Target(width_mm=20, by="15 February").due(date(2026, 11, 20)) == date(2027, 2, 15)
+    assert TargetSettings(width_mm=20, by="15 February").due(date(2026, 11, 20)) == date(2027, 2, 15)
     for target, cause in (("{width_mm: 20, by: 08-09}", "month's English name"), ("{width_mm: 0}", "width_mm")):
         with pytest.raises(ConfigError, match=cause):
             parse_config(tmp_path / "config.yaml", f"zones: [{{name: a, bunches: [a], target: {target}}}]".encode())

@@ -16,7 +16,7 @@ from monitor.measure.frame_checks import REFERENCE, inspect_photo
 from monitor.measure.overlay import overlay_jpeg
 from monitor.tracking.regions import WHOLE_VIEW
 from monitor.web.aim.checks import judge_photo
-from monitor.web.pictures import Outlined
+from monitor.web.pictures import OutlinedPhoto
 from tests.benchmarks.photo_figures import measure
 
 GREY = np.full((500, 1000, 3), 100, np.uint8)
@@ -39,7 +39,9 @@ def test_what_is_probably_no_berry_is_drawn_only_on_request():
     qualities = ["ok", "hidden", "uncertain", "stray", "no outline", "shadow", "unlike a berry"]
     assert ringed(in_a_row(qualities)) == [True] * 3 + [False] * 4
     assert ringed(in_a_row(qualities), everything=True) == [True] * 7
-    page = Outlined(None, [{"quality": one, "position": place} for place, one in enumerate(qualities)], (1, 1), None)
+    page = OutlinedPhoto(
+        None, [{"quality": one, "position": place} for place, one in enumerate(qualities)], (1, 1), None
+    )
     assert [berry["position"] for berry in page.drawn()] == [0, 1, 2]
     assert [berry["position"] for berry in page.drawn(chosen=5)] == [0, 1, 2, 5]
 

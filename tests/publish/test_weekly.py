@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from monitor.config.advice import Target
+from monitor.config.advice import TargetSettings
 from monitor.config.loading import load_config
 from monitor.irrigation.verdict import State
 from monitor.publish.delivering import deliver
@@ -140,4 +140,4 @@ def test_the_words_count_only_what_was_judged():
         ({"width_mm": 18, "by": "10 June"}, "3.0 mm short"),
         ({"width_mm": 15}, "have reached"),
     ):
-        assert said in against_target(Target.model_validate(target), widths)
+        assert said in against_target(TargetSettings.model_validate(target), widths)

@@ -11,7 +11,7 @@ import pytest
 from alembic import command
 from sqlalchemy import delete
 
-from monitor.config.cameras import View
+from monitor.config.cameras import ViewSettings
 from monitor.config.editing import with_marks
 from monitor.config.settings import Config
 from monitor.errors import InputError
@@ -164,7 +164,7 @@ def test_a_bunch_that_is_given_the_name_of_a_forgotten_one_keeps_its_own_zone_an
 
 def test_zones_stay_with_boxes_that_swap_their_names_on_the_page(vines):
     boxes = [{"name": name, "region": box} for name, box in zip(reversed(vines.bunches), BOXES, strict=True)]
-    zones = with_marks(vines.config, View(name=vines.camera, bunches=boxes)).zones
+    zones = with_marks(vines.config, ViewSettings(name=vines.camera, bunches=boxes)).zones
     assert {one.name: one.bunches for one in zones} == {"north": ("row-3-2",), "south": ("row-3",)}
 
 

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
-from monitor.config.cameras import BunchSettings, ScaleSettings, View
+from monitor.config.cameras import BunchSettings, ScaleSettings, ViewSettings
 from monitor.measure.berries import OK
 from monitor.measure.scale import Ball, FixedScale, Marker, Scale
 from monitor.readings import NoteKind
@@ -169,7 +169,7 @@ def kind_and_size(scale: Scale | None) -> tuple[str | None, float | None]:
 
 @cache
 def _regions(camera: str, text: str) -> tuple[Region, ...]:
-    return View.model_construct(name=camera, bunches=FORMATS[REGIONS].validate_json(text)).regions
+    return ViewSettings.model_construct(name=camera, bunches=FORMATS[REGIONS].validate_json(text)).regions
 
 
 @cache

@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 
 import numpy as np
 
-from monitor.config.advice import Target
+from monitor.config.advice import TargetSettings
 from monitor.fruit.damage import SHRIVEL_DAYS, SHRIVELLED
 from monitor.fruit.pace import Pace, recent_pace
 from monitor.readings import Readings
@@ -40,7 +40,7 @@ class FruitSummary:
     coloured_pct: float | None
     widths_mm: Sequence[float]  # of each berry lately in view
     pace: Pace | None  # of the width, in mm
-    target: Target | None
+    target: TargetSettings | None
     damage: Sequence[DamagedBerry]  # of the last week
 
     @property

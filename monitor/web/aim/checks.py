@@ -31,26 +31,26 @@ _FOCUS = "Focus until the blur stops falling, then lock the focus."
 _ALL_A_BLUR = "No berries are seen, and nothing in the photo is sharp. Aim at a bunch, and make it sharp."
 
 
-class Check(NamedTuple):
+class AimCheck(NamedTuple):
     subject: str
     figure: str
     tone: State
     remedy: str
 
 
-_OVERLAPPED = Check(
+_OVERLAPPED = AimCheck(
     "Berries found", "none of its own", POOR, "All its berries belong to an earlier box. Draw the boxes apart."
 )
 
 
-class Verdict(NamedTuple):
+class AimVerdict(NamedTuple):
     """Of one box, or of the photo as a whole if it has no name."""
 
     name: str
-    checks: Sequence[Check]
+    checks: Sequence[AimCheck]
 
     @property
-    def worst(self) -> Check:
+    def worst(self) -> AimCheck:
         return min(self.checks, key=lambda check: list(_VERDICTS).index(check.tone))
 
     @property
@@ -66,32 +66,34 @@ def judge_photo(
     *,
     of_berries: bool,
     daylight: DaylightMap | None = None,
-) -> list[Verdict]:
+) -> list[AimVerdict]:
     """The worst first."""
     if remedy := _LIGHT_FAULTS.get(measurement.quality):
-        return [Verdict("", [Check("Photo", measurement.quality, POOR, remedy)])]
+        return [AimVerdict("", [AimCheck("Photo", measurement.quality, POOR, remedy)])]
     found, blurred = measurement.berries, measurement.quality == "blurred"
     berries = found[found.believed & (found.quality != REFERENCE)]
     if of_berries and blurred and not len(berries):
-        return [Verdict("", [Check("Berries found", "none", POOR, _ALL_A_BLUR)])]
+        return [AimVerdict("", [AimCheck("Berries found", "none", POOR, _ALL_A_BLUR)])]
     if of_berries:
         verdicts, taken = [], np.zeros(len(berries), bool)
         for box in boxes:  # as in tracking, a berry belongs to the first box that holds it
             inside = box.contains(berries.x_px + 1j * berries.y_px)
             if inside.any() and taken[inside].all():
-                verdicts.append(Verdict(box.name, [_OVERLAPPED]))
+                verdicts.append(AimVerdict(box.name, [_OVERLAPPED]))
             else:
                 own = berries[inside & ~taken]
-                verdicts.append(Verdict(box.name, [*_of_bunch(rgb, own, blurred), *_of_daylight(daylight, own)]))
+                verdicts.append(
+                    AimVerdict(box.name, [*_bunch_checks(rgb, own, blurred), *_daylight_checks(daylight, own)])
+                )
             taken |= inside
     else:
-        verdicts = [Verdict("", list(_of_picture(judge_framing(rgb, berries), blurred)))]
+        verdicts = [AimVerdict("", list(_picture_checks(judge_framing(rgb, berries), blurred)))]
     if cues.reference or cues.mm_per_px:
-        verdicts.append(Verdict("", [_of_scale(cues)]))
+        verdicts.append(AimVerdict("", [_scale_check(cues)]))
     return sorted(verdicts, key=lambda verdict: list(_VERDICTS).index(verdict.worst.tone))
 
 
-def faults_of(verdicts: Sequence[Verdict]) -> list[str]:
+def faults_of(verdicts: Sequence[AimVerdict]) -> list[str]:
     """Each mark that cannot do its job in this photo, with the remedy."""
     faults = []
     for verdict in verdicts:
@@ -102,19 +104,19 @@ def faults_of(verdicts: Sequence[Verdict]) -> list[str]:
     return faults
 
 
-def _of_bunch(rgb: NDArray[np.uint8], berries: Berries, blurred: bool) -> Iterator[Check]:
+def _bunch_checks(rgb: NDArray[np.uint8], berries: Berries, blurred: bool) -> Iterator[AimCheck]:
     """Causes come before the count of trusted berries, which they lower."""
     trusted = int(berries.trusted.sum())
     if not len(berries):
-        yield Check("Berries found", "none", POOR, "No berries are seen. Aim at a bunch, or move the box onto it.")
+        yield AimCheck("Berries found", "none", POOR, "No berries are seen. Aim at a bunch, or move the box onto it.")
         return
     framing = judge_framing(rgb, berries)
     if width_px := framing.berry_px:
         tone = _tone(width_px >= GOOD_BERRY_PX, width_px >= LEAST_BERRY_PX)
         remedy = f"Move closer or zoom in, until berries are {GOOD_BERRY_PX} px wide or more."
-        yield Check("Pixels per berry", f"{width_px:.0f} px wide", tone, remedy)
-        yield from _of_picture(framing, blurred)
-    yield Check(
+        yield AimCheck("Pixels per berry", f"{width_px:.0f} px wide", tone, remedy)
+        yield from _picture_checks(framing, blurred)
+    yield AimCheck(
         "Berries found",
         f"{trusted} trusted of {len(berries)}",
         _tone(trusted >= GOOD_BERRY_COUNT, trusted > 0),
@@ -122,21 +124,21 @@ def _of_bunch(rgb: NDArray[np.uint8], berries: Berries, blurred: bool) -> Iterat
     )
 
 
-def _of_daylight(daylight: DaylightMap | None, berries: Berries) -> Iterator[Check]:
+def _daylight_checks(daylight: DaylightMap | None, berries: Berries) -> Iterator[AimCheck]:
     if daylight and (share := daylight.share_at(berries.x_px[berries.trusted], berries.y_px[berries.trusted])):
-        yield Check("Daylight", share.figure, FAIR if share.remedy else GOOD, share.remedy)
+        yield AimCheck("Daylight", share.figure, FAIR if share.remedy else GOOD, share.remedy)
 
 
-def _of_picture(framing: Framing, blurred: bool) -> Iterator[Check]:
+def _picture_checks(framing: Framing, blurred: bool) -> Iterator[AimCheck]:
     blur_px, limit_px = framing.blur_px, max(BLURRED_PX, BLURRED_SHARE_OF_RADIUS * (framing.berry_px or 0) / 2)
     in_focus = blur_px is not None and not blurred
-    yield Check(
+    yield AimCheck(
         "Sharpness",
         "no edges" if blur_px is None else f"{blur_px:.1f} px of blur",
         _tone(in_focus and (blur_px or 0) < 0.7 * limit_px, in_focus),
         _FOCUS if blurred or blur_px is not None else "Nothing can be made out. Check what the camera points at.",
     )
-    yield Check(
+    yield AimCheck(
         "Glare",
         f"{framing.glare_pct:.0f} % of the {'skin' if framing.berry_px else 'photo'}",
         _tone(framing.glare_pct < GOOD_GLARE_PCT, framing.glare_pct < MOST_GLARE_PCT),
@@ -144,10 +146,10 @@ def _of_picture(framing: Framing, blurred: bool) -> Iterator[Check]:
     )
 
 
-def _of_scale(cues: Cues) -> Check:
+def _scale_check(cues: Cues) -> AimCheck:
     hidden = "The ball or marker is not seen. Put it in clear view, and mark a ball on the photo."
     bright = "The ball or marker is too bright. Shorten the exposure."
-    return Check(
+    return AimCheck(
         _SCALE,
         f"{cues.mm_per_px:.3g} mm a pixel" if cues.mm_per_px else cues.reference,
         GOOD if cues.reference in ("", OK) else FAIR,

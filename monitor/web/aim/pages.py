@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 from werkzeug import Response
 
-from monitor.config.cameras import View
+from monitor.config.cameras import ViewSettings
 from monitor.errors import InputError, PhotoError
 from monitor.measure.berries import NOT_DRAWN
 from monitor.measure.frame_checks import inspect_photo
@@ -17,8 +17,16 @@ from monitor.record.seasons import is_winter
 from monitor.store.camera_memory import CameraMemory
 from monitor.store.journal import keep_file
 from monitor.web.aim.checks import faults_of, judge_photo
-from monitor.web.aim.replacing import NEW, as_answered, dated, last_reference
-from monitor.web.aim.samples import Sample, folder_of, note_aim, sample_of, shutter_of, take_test_shot, unreadable_file
+from monitor.web.aim.replacing import NEW, apply_answer, last_reference, with_reference_since
+from monitor.web.aim.samples import (
+    AimPhoto,
+    folder_of,
+    note_aim,
+    sample_of,
+    take_test_shot,
+    triggered_camera,
+    unreadable_file,
+)
 from monitor.web.context import page
 from monitor.web.guide.stepping import first_step
 from monitor.web.pictures import decoding, preview_jpeg
@@ -50,10 +58,10 @@ def index() -> ResponseReturnValue:
         view=view,
         version=_version_of(view),
         last_reference=last_reference(view),
-        can_shoot=shutter_of(camera) is not None,
+        can_shoot=triggered_camera(camera) is not None,
         folder=folder_of(camera),
         running=page().daemon is not None,
-        remembers=shutter_of(camera) and CameraMemory(page().store.folder).recall(camera),
+        remembers=triggered_camera(camera) and CameraMemory(page().store.folder).recall(camera),
         **_findings(view, with_pictures=True),
     )
 
@@ -74,7 +82,7 @@ def newest() -> dict[str, str]:
 @blueprint.post("/afresh")
 def afresh() -> Response:
     with undoable("The camera finds its focus and exposure again in its next photos."):
-        if shutter_of(camera := request.form.get("camera", "")):
+        if triggered_camera(camera := request.form.get("camera", "")):
             keep_file(memory := CameraMemory(page().store.folder).path_of(camera))
             memory.unlink(missing_ok=True)
     return redirect(url_for(".index", camera=camera))
@@ -94,12 +102,15 @@ def marks() -> ResponseReturnValue:
     with saving() as change:
         before = change.config.view_of(drawn.name)
         last, version, effect = last_reference(before), _version_of(before), ""
-        drawn, is_stale = dated(drawn, last.since if last else None), request.args.get("version", version) != version
+        drawn, is_stale = (
+            with_reference_since(drawn, last.since if last else None),
+            request.args.get("version", version) != version,
+        )
         if version != _version_of(drawn) or (request.args.get("reference") == NEW and not is_stale):
             if is_stale:
                 abort(make_response({"error": f"{CHANGED_ELSEWHERE} {_SEE_THEIRS}", "version": version}, 409))
             _require_a_likely_ball(before, drawn)
-            drawn, effect = as_answered(last, drawn)
+            drawn, effect = apply_answer(last, drawn)
             change.write_marks(drawn)
         change.news = f"The marks are saved. Boxes hold for every photo since the camera last moved. {effect}".strip()
     for fault in faults_of(_findings(drawn).get("verdicts", ()))[:1]:
@@ -107,11 +118,11 @@ def marks() -> ResponseReturnValue:
     return {}
 
 
-def _version_of(view: View) -> str:
+def _version_of(view: ViewSettings) -> str:
     return version_of([view.bunches, view.reference])
 
 
-def _require_a_likely_ball(before: View, drawn: View) -> None:
+def _require_a_likely_ball(before: ViewSettings, drawn: ViewSettings) -> None:
     size_mm = drawn.reference.ball_mm if drawn.reference and drawn.reference != before.reference else None
     if size_mm and not SMALLEST_BALL_MM <= size_mm <= LARGEST_BALL_MM:
         raise InputError(
@@ -119,9 +130,9 @@ def _require_a_likely_ball(before: View, drawn: View) -> None:
         )
 
 
-def _read_marks() -> View:
+def _read_marks() -> ViewSettings:
     try:
-        drawn = View.model_validate_json(request.get_data())
+        drawn = ViewSettings.model_validate_json(request.get_data())
     except ValidationError:
         raise InputError("Give each bunch a name and a box, and the ball or the distance a size above zero.") from None
     names = [bunch.name for bunch in drawn.bunches]
@@ -139,7 +150,7 @@ def _cameras() -> list[str]:
         return list(dict.fromkeys([*(camera.name for camera in page().config.cameras), *snapshot.fixed_cameras]))
 
 
-def _findings(view: View, *, with_pictures: bool = False) -> dict[str, Any]:
+def _findings(view: ViewSettings, *, with_pictures: bool = False) -> dict[str, Any]:
     try:
         sample = sample_of(view.name)
         findings = _findings_in(sample, view, with_pictures) if sample else {"sample": None}
@@ -148,7 +159,7 @@ def _findings(view: View, *, with_pictures: bool = False) -> dict[str, Any]:
     return findings | {"unreadable": unreadable_file(view.name)}
 
 
-def _findings_in(sample: Sample, view: View, with_pictures: bool) -> dict[str, Any]:
+def _findings_in(sample: AimPhoto, view: ViewSettings, with_pictures: bool) -> dict[str, Any]:
     with page().reading() as snapshot:
         winter = is_winter(snapshot, view.name, sample.time)
     with decoding:

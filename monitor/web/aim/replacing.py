@@ -4,14 +4,14 @@ from datetime import datetime, timedelta
 
 from flask import request
 
-from monitor.config.cameras import ScaleSettings, View
+from monitor.config.cameras import ScaleSettings, ViewSettings
 from monitor.errors import InputError
 from monitor.web.context import page
 
 NEW, CORRECTED = "new", "corrected"  # the answers, under `reference` in the address
 
 
-def last_reference(view: View) -> ScaleSettings | None:
+def last_reference(view: ViewSettings) -> ScaleSettings | None:
     """The ball or marker that the camera has, or last had."""
     if view.reference and view.reference.size_mm:
         return view.reference
@@ -19,13 +19,13 @@ def last_reference(view: View) -> ScaleSettings | None:
         return snapshot.views(view.name).last_reference
 
 
-def dated(view: View, since: datetime | None) -> View:
+def with_reference_since(view: ViewSettings, since: datetime | None) -> ViewSettings:
     if not (view.reference and view.reference.size_mm):
         return view
     return view.model_copy(update={"reference": view.reference.model_copy(update={"since": since})})
 
 
-def as_answered(last: ScaleSettings | None, drawn: View) -> tuple[View, str]:
+def apply_answer(last: ScaleSettings | None, drawn: ViewSettings) -> tuple[ViewSettings, str]:
     """The marks to save, and what that does to the sizes, in words."""
     new, answer = drawn.reference, request.args.get("reference")
     if not (new and new.size_mm):
@@ -35,7 +35,7 @@ def as_answered(last: ScaleSettings | None, drawn: View) -> tuple[View, str]:
         return drawn, f"The {thing} is looked for in new photos, and by `vinepulse reprocess` in old ones."
     if answer == NEW or bool(new.ball_mm) != bool(last.ball_mm):
         since = _time_put_up()
-        return dated(
+        return with_reference_since(
             drawn, since
         ), f"The new {thing} counts from {since:%-d %b %Y, %H:%M}. Earlier sizes stay as they were."
     if new.size_mm == last.size_mm:

@@ -10,7 +10,7 @@ from flask import current_app
 
 from drivers.devices import DeviceError
 from monitor.capture.station import MountedCamera, Station
-from monitor.config.cameras import FolderSettings, View
+from monitor.config.cameras import FolderSettings, ViewSettings
 from monitor.errors import InputError, PhotoError
 from monitor.measure.berries import OK, Measurement
 from monitor.measure.daylight import DaylightMap
@@ -25,7 +25,7 @@ TEST_SHOT, STORED, DROPPED = "Test shot", "The newest photo", "The newest photo 
 
 
 @dataclass(frozen=True)
-class Sample:
+class AimPhoto:
     origin: str
     time: datetime
     read: Callable[[], bytes]
@@ -33,14 +33,14 @@ class Sample:
     daylight: DaylightMap | None = None
 
 
-def sample_of(camera: str) -> Sample | None:
-    if dropped := _dropped(camera):
+def sample_of(camera: str) -> AimPhoto | None:
+    if dropped := _newest_in_folder(camera):
         return dropped
     samples = filter(None, (_in_memory().get(camera), _newest_stored(camera)))
     return max(samples, key=lambda one: one.time, default=None)
 
 
-def shutter_of(camera: str) -> tuple[Station, MountedCamera] | None:
+def triggered_camera(camera: str) -> tuple[Station, MountedCamera] | None:
     """A watched folder has none, and asking it would use up its photos."""
     stations = daemon.stations if (daemon := page().daemon) else ()
     pairs = ((station, one) for station in stations for one in station.cameras if one.settings.name == camera)
@@ -53,7 +53,7 @@ def folder_of(camera: str) -> Path | None:
 
 
 def take_test_shot(camera: str) -> None:
-    if not (found := shutter_of(camera)):
+    if not (found := triggered_camera(camera)):
         raise InputError("A test shot needs `vinepulse run`, and a camera that it triggers.")
     station, mounted = found
     try:
@@ -71,11 +71,11 @@ def unreadable_file(camera: str) -> str | None:
     return None
 
 
-def note_aim(view: View, *, is_good: bool) -> None:
+def note_aim(view: ViewSettings, *, is_good: bool) -> None:
     _aims()[view.name, view.bunches, view.reference] = is_good
 
 
-def is_well_aimed(snapshot: Snapshot, view: View) -> bool:
+def is_well_aimed(snapshot: Snapshot, view: ViewSettings) -> bool:
     """Whether these marks worked when they were last judged, or else in the newest stored photo."""
     if (judged := _aims().get((view.name, view.bunches, view.reference))) is not None:
         return judged
@@ -98,7 +98,7 @@ def _newest_file(camera: str) -> tuple[datetime, Path] | None:
     return None
 
 
-def _dropped(camera: str) -> Sample | None:
+def _newest_in_folder(camera: str) -> AimPhoto | None:
     """Judged at once, also before the daemon has taken it in."""
     if newest := _newest_file(camera):
         (arrived, path), known = newest, _in_memory().get(camera)
@@ -112,19 +112,19 @@ def _measure(camera: str, origin: str, time: datetime, content: bytes, daylight:
     if daemon := page().daemon:
         with decoding:
             measurement = daemon.measurer(decode_photo(content))
-        _in_memory()[camera] = Sample(origin, time, lambda: content, measurement, daylight)
+        _in_memory()[camera] = AimPhoto(origin, time, lambda: content, measurement, daylight)
 
 
-def _in_memory() -> dict[str, Sample]:
+def _in_memory() -> dict[str, AimPhoto]:
     """The last one of each camera. They live in memory only, so none can enter the series."""
-    samples: dict[str, Sample] = current_app.extensions.setdefault("samples", {})
+    samples: dict[str, AimPhoto] = current_app.extensions.setdefault("samples", {})
     return samples
 
 
-def _newest_stored(camera: str) -> Sample | None:
+def _newest_stored(camera: str) -> AimPhoto | None:
     with page().reading() as snapshot:
         photos = newest_photos(snapshot, camera, page().clock.now())
         photo = next((one for one in photos if one.quality and one.path), None)
         if not (photo and (file := photo.file)):
             return None
-        return Sample(STORED, photo.time, lambda: read_photo_bytes(file), measurement_of(snapshot, photo))
+        return AimPhoto(STORED, photo.time, lambda: read_photo_bytes(file), measurement_of(snapshot, photo))

@@ -20,7 +20,7 @@ from monitor.record.buds.uploads import phone_views
 from monitor.record.buds.walks import Walk, walks
 from monitor.record.intake import Intake
 from monitor.record.snapshot import Snapshot
-from monitor.web.buds.pictures import Picture, picture_of
+from monitor.web.buds.pictures import BudPicture, picture_of
 from monitor.web.context import MAX_PHOTO_MB, page
 from monitor.web.pictures import decoding
 from monitor.web.undo import undoable
@@ -74,11 +74,12 @@ def photo_in(file: FileStorage) -> bytes:
     return content
 
 
-def mark_sizes_px(picture: Picture) -> tuple[int, int, int]:
+def mark_sizes_px(picture: BudPicture) -> tuple[int, int, int]:
     """The slider's least, first and largest value. It starts at the size of this photo's buds, or the last one's."""
     labels = BudLabels(page().store.folder)
     earlier = (
-        picture_of(photo, labels.read_if_intact(photo) or [], theirs=True) for photo in reversed(labels.photos())
+        picture_of(photo, labels.read_if_intact(photo) or [], marked_by_grower=True)
+        for photo in reversed(labels.photos())
     )
     usual_px = USUAL_BUD_PX
     if like := next((one for one in chain([picture], earlier) if one and one.marks), None):
@@ -87,7 +88,7 @@ def mark_sizes_px(picture: Picture) -> tuple[int, int, int]:
     return SMALLEST_MARK_PX, usual_px, max(min(picture.size_px) // 2, USUAL_BUD_PX)
 
 
-def save_posted_marks(picture: Picture, place: str) -> None:
+def save_posted_marks(picture: BudPicture, place: str) -> None:
     """`place` names the photo to the grower."""
     refusal = InputError(f"The marks were not saved. Reload the photo, and mark at most {MOST_MARKS} buds inside it.")
     try:

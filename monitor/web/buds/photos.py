@@ -10,7 +10,7 @@ from monitor.record.buds.counts import surveyed, surveys_of, vine_count
 from monitor.record.buds.marks import forget_marks
 from monitor.record.intake import Intake
 from monitor.web.buds.forms import mark_sizes_px, next_photo, photo_in, save_posted_marks, uploaded_files
-from monitor.web.buds.pictures import Shown, shown
+from monitor.web.buds.pictures import ShownSurvey, shown
 from monitor.web.buds.vines import has_model, model_problem, trainer
 from monitor.web.context import page
 from monitor.web.login.roles import open_to_staff
@@ -120,12 +120,12 @@ def remove(photo_id: int) -> Response:
     return redirect(url_for("winter.vine", name=left) if left else url_for("winter.index"))
 
 
-def _find(photo_id: int) -> Shown | None:
+def _find(photo_id: int) -> ShownSurvey | None:
     with page().reading() as snapshot:
         return shown(snapshot, one) if (one := surveyed(snapshot, photo_id)) else None
 
 
-def _awaits_count(one: Shown) -> bool:
+def _awaits_count(one: ShownSurvey) -> bool:
     return one.count is None and not one.refused and one.photo.path is not None and has_model()
 
 

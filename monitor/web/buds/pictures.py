@@ -13,35 +13,35 @@ from monitor.web.pictures import jpeg_of, upright_size
 
 
 @dataclass(frozen=True)
-class Picture:
+class BudPicture:
     file: Path
     size_px: tuple[int, int]
     marks: Sequence[BudMark]
-    theirs: bool  # the marks are the grower's
+    marked_by_grower: bool  # the marks are the grower's
 
     def jpeg(self) -> bytes:
         return jpeg_of(self.file)
 
 
 @dataclass(frozen=True)
-class Shown(Surveyed):
-    picture: Picture | None = None  # None once the file is gone
+class ShownSurvey(Surveyed):
+    picture: BudPicture | None = None  # None once the file is gone
 
 
-def picture_of(file: Path | None, marks: Sequence[BudMark], *, theirs: bool) -> Picture | None:
+def picture_of(file: Path | None, marks: Sequence[BudMark], *, marked_by_grower: bool) -> BudPicture | None:
     try:
-        return Picture(file, upright_size(file), marks, theirs) if file else None
+        return BudPicture(file, upright_size(file), marks, marked_by_grower) if file else None
     except PhotoError:
         return None
 
 
-def shown(snapshot: Snapshot, one: Surveyed) -> Shown:
+def shown(snapshot: Snapshot, one: Surveyed) -> ShownSurvey:
     """A marked photo has a copy that is never thinned."""
     file = BudLabels(snapshot.store.folder).find(one.photo.sha256) or one.photo.file
     marks = [BudMark(x, y, size, hidden) for (x, y, size, _), hidden in zip(one.buds.tolist(), one.hidden, strict=True)]
-    return Shown(**vars(one), picture=picture_of(file, marks, theirs=one.marked))
+    return ShownSurvey(**vars(one), picture=picture_of(file, marks, marked_by_grower=one.marked))
 
 
-def telling_photos(snapshot: Snapshot, count: VineCount) -> list[tuple[ViewCount, Shown | None]]:
+def views_with_photos(snapshot: Snapshot, count: VineCount) -> list[tuple[ViewCount, ShownSurvey | None]]:
     photos = (surveyed(snapshot, view.photo_id) if view.photo_id else None for view in count.views)
     return [(view, shown(snapshot, one) if one else None) for view, one in zip(count.views, photos, strict=True)]

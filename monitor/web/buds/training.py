@@ -13,7 +13,7 @@ from monitor.record.buds.marks import use_for_training
 from monitor.record.buds.surveying import current_model, propose_marks
 from monitor.record.intake import Intake
 from monitor.web.buds.forms import mark_sizes_px, photo_in, save_posted_marks, uploaded_files
-from monitor.web.buds.pictures import Picture, picture_of, shown
+from monitor.web.buds.pictures import BudPicture, picture_of, shown
 from monitor.web.buds.vines import has_model, model_problem, progress, trainer
 from monitor.web.context import page
 from monitor.web.undo import undoable
@@ -84,7 +84,7 @@ def image(name: str) -> Response:
 def photo(name: str) -> str:
     version = _labels().version(_training_photo(name).file.stem)  # first, so that it is never newer than the marks
     picture = _training_photo(name)
-    proposing = has_model() and not picture.theirs
+    proposing = has_model() and not picture.marked_by_grower
     return render_template(
         "buds/marking.html",
         picture=picture,
@@ -135,12 +135,12 @@ def _require_own_model() -> None:
         raise InputError(f"Training would replace {path}. Take `winter.model` out of the configuration, and restart.")
 
 
-def _picture(path: Path) -> Picture | None:
+def _picture(path: Path) -> BudPicture | None:
     marks = _labels().read_if_intact(path)
-    return picture_of(path, marks or [], theirs=marks is not None)
+    return picture_of(path, marks or [], marked_by_grower=marks is not None)
 
 
-def _training_photo(name: str) -> Picture:
+def _training_photo(name: str) -> BudPicture:
     return _picture(_labels().find(name) or abort(404)) or abort(404)
 
 

@@ -15,7 +15,7 @@ from monitor.record.buds.surveying import current_model, present_backlog
 from monitor.record.buds.trainer import Trainer
 from monitor.record.seasons import camera_seasons, turn_cameras
 from monitor.web.buds.forms import next_photo
-from monitor.web.buds.pictures import shown, telling_photos
+from monitor.web.buds.pictures import shown, views_with_photos
 from monitor.web.context import MAX_PHOTO_MB, Page, page
 from monitor.web.login.roles import open_to_staff
 from monitor.web.undo import undoable
@@ -26,7 +26,7 @@ blueprint = Blueprint("winter", __name__, url_prefix="/buds")
 
 
 @blueprint.record_once
-def _equip(state: BlueprintSetupState) -> None:
+def _set_up(state: BlueprintSetupState) -> None:
     rig: Page = state.app.extensions["page"]
     labels, model_path = BudLabels(rig.store.folder), rig.config.winter.model_path(rig.store.folder)
     state.app.extensions["bud trainer"] = Trainer(labels, model_path, partial(rig.update, count_buds=True))
@@ -104,10 +104,10 @@ def vine() -> str | Response:
             flash("That vine has been merged, renamed or removed. These are the vines now.", "error")
             return redirect(url_for(".index"))
         views = []
-        for view, telling in telling_photos(snapshot, count):
-            most = None if telling and telling.uploaded else _RIG_PHOTOS_LISTED
+        for view, shown_photo in views_with_photos(snapshot, count):
+            most = None if shown_photo and shown_photo.uploaded else _RIG_PHOTOS_LISTED
             others = (one for one in surveys_of(snapshot, name, view.view) if one.photo.id != view.photo_id)
-            views.append((view, telling, [shown(snapshot, one) for one in islice(others, most)]))
+            views.append((view, shown_photo, [shown(snapshot, one) for one in islice(others, most)]))
         upcoming = next_photo(snapshot, last_upload(snapshot, name), name)
         return render_template("buds/vine.html", count=count, views=views, upcoming=upcoming)
 

@@ -12,7 +12,7 @@ from monitor.errors import PhotoError
 from monitor.fruit.ripening import Crossing
 from monitor.measure.berries import OK
 from monitor.measure.photos import read_photo
-from monitor.publish.fruit_charts import Behind, bunches_chart, groups_chart, season_chart
+from monitor.publish.fruit_charts import EarlierSeason, bunches_chart, groups_chart, season_chart
 from monitor.record.fruit.days import BunchDay, BunchSeason, bunch_days, seasons_of
 from monitor.record.fruit.ripening import BerryPosition, DamagedBerry, colour_dates, damaged_berries, veraison_of
 from monitor.record.fruit.summary import FruitSummary, fruit_summary
@@ -30,7 +30,7 @@ _NEAR = timedelta(days=1)
 class SeasonView:
     season: BunchSeason
     days: Sequence[BunchDay]
-    standing: FruitSummary
+    summary: FruitSummary
     chart: Chart
     remark: str  # about the season behind it
     colour_dates: Mapping[int, Crossing]
@@ -39,7 +39,7 @@ class SeasonView:
     @property
     def size_classes(self) -> list[tuple[float, float, int]]:
         """From, to, and the number of berries."""
-        widths_mm = np.array(self.standing.widths_mm)
+        widths_mm = np.array(self.summary.widths_mm)
         if not len(widths_mm):
             return []
         step = 0.5 * 2 ** max(np.ceil(np.log2(max(np.ptp(widths_mm), 0.5) / 0.5 / _MOST_BARS)), 0)
@@ -65,11 +65,11 @@ def view_season(
 ) -> SeasonView | None:
     """None if all of it is excluded. Without `now`, nothing is said of the present."""
     bunch, timezone = season.bunch, snapshot.timezone(season.bunch.camera)
-    days, standing = (
+    days, summary = (
         bunch_days(snapshot, bunch, season.start, season.end),
         fruit_summary(snapshot, bunch, now, season.end),
     )
-    if not (days and standing):
+    if not (days and summary):
         return None
     behind, remark = None, ""
     if earlier and (former := bunch_days(snapshot, earlier.bunch, earlier.start, earlier.end)):
@@ -84,10 +84,10 @@ def view_season(
                 remark += (
                     f" {'That' if ours else 'This'} season has no veraison: none is noted, and no colour shows it."
                 )
-        behind = Behind(name, former, shift)
-    chart = season_chart(bunch.name, days, timezone, standing.target, behind)
+        behind = EarlierSeason(name, former, shift)
+    chart = season_chart(bunch.name, days, timezone, summary.target, behind)
     damage = list(damaged_berries(snapshot, bunch, days))[::-1]
-    return SeasonView(season, days, standing, chart, remark, colour_dates(days), damage)
+    return SeasonView(season, days, summary, chart, remark, colour_dates(days), damage)
 
 
 def season_name(season: BunchSeason, timezone: tzinfo) -> str:

@@ -46,7 +46,7 @@ class ResultRow:
     difference: str
     interval: str
     is_clear: bool
-    basis: str  # its days and replicates
+    days_and_replicates: str
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def _row(finding: TrialFinding) -> ResultRow:
         difference=_signed(found.value, decimals),
         interval=interval,
         is_clear=found.is_clear,
-        basis=f"{_days(finding.first, finding.last)}; {replicates}{without}",
+        days_and_replicates=f"{_days(finding.first, finding.last)}; {replicates}{without}",
     )
 
 

@@ -8,7 +8,7 @@ from monitor.config.web import EVERY_ADDRESS, require_usable_password
 from monitor.errors import InputError
 from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.guide.stepping import blueprint, go_to, show, without_daemon
-from monitor.web.login.guards import door
+from monitor.web.login.guards import login_gate
 from monitor.web.login.roles import Role, passwords_of
 from monitor.web.saving import saving_for_good
 
@@ -23,7 +23,7 @@ def passwords() -> str:
 @without_daemon
 @keeping_what_was_typed(passwords)
 def save_password() -> Response:
-    if page().config.web.password and door().role_of(request.form.get("present", "")) != Role.OWNER:
+    if page().config.web.password and login_gate().role_of(request.form.get("present", "")) != Role.OWNER:
         raise InputError("That is not the present password, so nothing was changed.")
     password = _new_password(unlike=Role.STAFF)
     with saving_for_good() as change:
@@ -32,7 +32,7 @@ def save_password() -> Response:
             edits["web", "host"] = EVERY_ADDRESS
         change.write(edits)
     flash("The password is saved. Every other device must log in with it.")
-    return door().let_in(Role.OWNER, go_to(".passwords"))
+    return login_gate().let_in(Role.OWNER, go_to(".passwords"))
 
 
 @blueprint.post("/passwords/staff")

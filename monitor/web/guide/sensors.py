@@ -12,8 +12,8 @@ from drivers.settings import Broker
 from monitor.config.editing import Edits
 from monitor.config.loading import KeyPath
 from monitor.config.settings import Config
-from monitor.config.water import ClimateSettings, SoilSettings, Source
-from monitor.daemon.sensor_search import MOST_TOPICS, Heard, SensorSearch, require_reachable
+from monitor.config.water import ClimateSettings, SensorSource, SoilSettings
+from monitor.daemon.sensor_search import MOST_TOPICS, HeardTopic, SensorSearch, require_reachable
 from monitor.errors import InputError
 from monitor.files.log_columns import seems_to_be
 from monitor.sensor_messages import Value, value_at
@@ -31,7 +31,7 @@ _WHOLE_HOUSE = ""
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenValue:
     """A value that was heard, and what the grower says it is."""
 
     topic: str
@@ -82,7 +82,7 @@ def sensors() -> str:
     )
 
 
-def _likely_keys(topic: str, heard: Heard) -> list[str]:
+def _likely_keys(topic: str, heard: HeardTopic) -> list[str]:
     """Those to show first. The Things Network wraps a probe's few values in many of its own."""
     decoded = [key for key in heard.values if "decoded_payload" in key and not key.casefold().endswith("id")]
     return decoded or [key for key in heard.values if any(seems_to_be(one, key or topic) for one in Quantity)]
@@ -151,20 +151,20 @@ def _heard_value() -> tuple[str, Value]:
     raise InputError("The rig has not heard that value since it started. Go to Set-up, Sensors, and listen again.")
 
 
-def _choice(config: Config) -> Choice:
+def _choice(config: Config) -> ChosenValue:
     if (name := request.args.get("quantity")) not in list(Quantity):
         raise InputError("Say what this value is.")
     if (zone := request.args.get("zone", _WHOLE_HOUSE)) not in (_WHOLE_HOUSE, *_zone_names(config)):
         raise InputError("That zone is no longer there. Choose another.")
     quantity, unit = Quantity(str(name)), request.args.get(f"unit-{name}")
-    return Choice(*_heard_value(), quantity, unit_named(quantity, unit) if unit else None, zone)
+    return ChosenValue(*_heard_value(), quantity, unit_named(quantity, unit) if unit else None, zone)
 
 
 def _zone_names(config: Config) -> list[str]:
     return list(dict.fromkeys([*config.zone_names, *(config.zone_of(bunch).name for bunch in config.bunch_names)]))
 
 
-def _source_of(config: Config, zone: str, quantity: Quantity) -> Source | None:
+def _source_of(config: Config, zone: str, quantity: Quantity) -> SensorSource | None:
     """What a new sensor of this quantity would replace. A zone has one soil probe, whatever it measures."""
     sources = (source for sensor in config.live_sensors if sensor.zone == zone for source in sensor.sources)
     return next((one for one in sources if one.quantity == quantity or {one.quantity, quantity} <= set(SOIL)), None)
@@ -197,7 +197,7 @@ def _place_of(config: Config, zone: str) -> tuple[KeyPath, Edits]:
     return place, {(*place, "name"): zone, (*place, "bunches"): bunches}
 
 
-def _soil_keys(choice: Choice, before: SoilSettings | None) -> dict[str, str | None]:
+def _soil_keys(choice: ChosenValue, before: SoilSettings | None) -> dict[str, str | None]:
     if before and (before.dry_kpa or before.dry_water_pct) and before.quantity != choice.quantity:
         measured = LABELS[Quantity(str(before.quantity))].lower()
         raise InputError(f"The zone's threshold is for {measured}. Change it in the configuration file first.")
@@ -206,7 +206,7 @@ def _soil_keys(choice: Choice, before: SoilSettings | None) -> dict[str, str | N
     return keys if before and before.topic == choice.topic else keys | {"sign": None, "availability_topic": None}
 
 
-def _air_keys(choice: Choice, before: ClimateSettings | None) -> dict[str, str | None]:
+def _air_keys(choice: ChosenValue, before: ClimateSettings | None) -> dict[str, str | None]:
     """The other half of the sensor stays where it is. Until it is chosen, it is looked for on the same topic."""
     key, unit = choice.value.key or None, choice.given.name if choice.given else None
     if choice.quantity == Quantity.HUMIDITY:
@@ -216,7 +216,7 @@ def _air_keys(choice: Choice, before: ClimateSettings | None) -> dict[str, str |
     return keys | ({"humidity_topic": before.humidity_topic or before.topic} if before else {})
 
 
-def _still_needed(choice: Choice) -> str:
+def _still_needed(choice: ChosenValue) -> str:
     for sensor in on_file().live_sensors:
         if (sensor.zone, sensor.kind) == (choice.zone, "climate") and choice.quantity not in SOIL:
             for source in sensor.sources:

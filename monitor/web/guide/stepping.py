@@ -12,40 +12,42 @@ from monitor.record.health.problems import CAMERA, camera_problems, open_problem
 from monitor.record.water.checks import AIR_SENSOR, SOIL_PROBE
 from monitor.web.aim.samples import is_well_aimed
 from monitor.web.context import page
-from monitor.web.login.roles import Marked
+from monitor.web.login.roles import Route
 from monitor.web.saving import CHANGED_ELSEWHERE, on_file, version_of
 
 blueprint = Blueprint("guide", __name__, url_prefix="/setup")
 
 
-class Step(NamedTuple):
+class SetupStep(NamedTuple):
     label: str
     endpoint: str
     done: bool
     works: bool = True  # as far as the rig knows. A tick needs both
 
 
-def steps() -> Iterator[Step]:
+def steps() -> Iterator[SetupStep]:
     """Only the page of a running rig can change its devices."""
     config = page().config
     with page().reading() as snapshot:
         troubles = {one.kind for one in open_problems(snapshot)}
         troubles |= {one.kind for one in camera_problems(snapshot, page().clock.now())}
         marked = [camera for camera in config.cameras if camera.bunches or camera.reference]
-        aim = Step("Aim", "setup.index", bool(marked), all(is_well_aimed(snapshot, camera) for camera in marked))
+        aim = SetupStep("Aim", "setup.index", bool(marked), all(is_well_aimed(snapshot, camera) for camera in marked))
         alerts_arrive = not undelivered_alerts(snapshot)
-    zones = Step("Zones", "guide.zones", bool(config.zones))
+    zones = SetupStep("Zones", "guide.zones", bool(config.zones))
     if page().daemon:
-        yield Step("Site", "guide.site", config.site.timezone is not None)
-        yield Step("Cameras", "guide.cameras", bool(config.live_cameras), CAMERA not in troubles)
-        yield Step("Lamp", "guide.lamps", bool(config.lamps), not (relay_problems() or LAMP in troubles))
+        yield SetupStep("Site", "guide.site", config.site.timezone is not None)
+        yield SetupStep("Cameras", "guide.cameras", bool(config.live_cameras), CAMERA not in troubles)
+        yield SetupStep("Lamp", "guide.lamps", bool(config.lamps), not (relay_problems() or LAMP in troubles))
         yield from (aim, zones)
-        yield Step("Alerts", "guide.alerts", bool(config.alerts.notify), alerts_arrive)  # a broker may be for sensors
+        yield SetupStep(
+            "Alerts", "guide.alerts", bool(config.alerts.notify), alerts_arrive
+        )  # a broker may be for sensors
         sensors = (config.mqtt and config.mqtt.climate, *(zone.climate or zone.soil for zone in config.zones))
-        yield Step("Sensors", "guide.sensors", any(sensors), troubles.isdisjoint((AIR_SENSOR, SOIL_PROBE)))
+        yield SetupStep("Sensors", "guide.sensors", any(sensors), troubles.isdisjoint((AIR_SENSOR, SOIL_PROBE)))
     else:
         yield from (aim, zones)
-    yield Step("Passwords", "guide.passwords", config.web.password is not None)
+    yield SetupStep("Passwords", "guide.passwords", config.web.password is not None)
 
 
 def relay_problems() -> list[str]:
@@ -60,7 +62,7 @@ def first_step() -> str | None:
     return None
 
 
-def without_daemon(view: Marked) -> Marked:
+def without_daemon(view: Route) -> Route:
     """For a step that touches no device, and so works under `serve` too."""
     vars(view)["without_daemon"] = True
     return view

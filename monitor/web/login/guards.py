@@ -48,7 +48,7 @@ def guard(app: Flask, page: Page) -> None:
 
     app.before_request(_refuse_writes_from_other_sites)
     app.after_request(_add_headers)
-    app.extensions["door"] = Door(page, f"{app.config['SESSION_COOKIE_NAME']}-login")
+    app.extensions["door"] = LoginGate(page, f"{app.config['SESSION_COOKIE_NAME']}-login")
     app.before_request(_check_login)
     app.add_url_rule("/login", "login", _log_in, methods=["GET", "POST"])
     app.add_url_rule("/logout", "logout", _log_out, methods=["POST"])
@@ -100,7 +100,7 @@ class _Guesses:
             return allowed
 
 
-class Door:
+class LoginGate:
     """Lets visitors in by the passwords that hold now."""
 
     def __init__(self, page: Page, cookie: str) -> None:
@@ -142,15 +142,15 @@ class Door:
         return self._logins.setdefault((role, password), Logins(self._page.store.folder, secret))
 
 
-def door() -> Door:
-    current: Door = current_app.extensions["door"]
+def login_gate() -> LoginGate:
+    current: LoginGate = current_app.extensions["door"]
     return current
 
 
 def _check_login() -> ResponseReturnValue | None:
     if request.endpoint in ("login", "static"):
         return None
-    if (role := door().visitor()) or not door().passwords:
+    if (role := login_gate().visitor()) or not login_gate().passwords:
         g.is_let_in, g.role = True, role
         if request.endpoint and not may(request.endpoint):
             abort(403, NOT_FOR_STAFF)
@@ -165,18 +165,18 @@ def _check_login() -> ResponseReturnValue | None:
 
 
 def _log_in() -> ResponseReturnValue:
-    if not door().passwords:
+    if not login_gate().passwords:
         return redirect(url_for("home.index"))
     if request.method != "POST":
         return render_template("login.html")
     try:
-        role = door().role_of(request.form.get("password", ""))
+        role = login_gate().role_of(request.form.get("password", ""))
     except TooManyRequests as error:
         return _refuse(str(error.description), 429, {"Retry-After": str(GUESS_WINDOW_S)})
     if role is None:
         return _refuse("That is not the password. If it is lost, `vinepulse password` on the rig sets a new one.", 401)
     place = request.args.get("next", "")
-    return door().let_in(role, redirect(place if _OWN_PLACE.fullmatch(place) else url_for("home.index")))
+    return login_gate().let_in(role, redirect(place if _OWN_PLACE.fullmatch(place) else url_for("home.index")))
 
 
 def _refuse(message: str, status: int, headers: dict[str, str] | None = None) -> ResponseReturnValue:
@@ -188,4 +188,4 @@ def _refuse(message: str, status: int, headers: dict[str, str] | None = None) ->
 
 @open_to_staff
 def _log_out() -> Response:
-    return door().let_out(redirect(url_for("login")))
+    return login_gate().let_out(redirect(url_for("login")))

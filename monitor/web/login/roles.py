@@ -8,7 +8,7 @@ from flask import current_app, g
 from monitor.config.web import SHORTEST_PASSWORD, WebSettings
 from monitor.errors import ConfigError
 
-Marked = TypeVar("Marked")
+Route = TypeVar("Route")
 
 NOT_FOR_STAFF = "The staff password does not allow that, so nothing was changed. Ask whoever set the rig up."
 
@@ -30,7 +30,7 @@ def passwords_of(settings: WebSettings) -> dict[Role, str]:
     return passwords
 
 
-def open_to_staff(view: Marked) -> Marked:
+def open_to_staff(view: Route) -> Route:
     """For a route that only looks, notes or counts buds. List it in tests/web/test_staff.py too."""
     vars(view)["open_to_staff"] = True
     return view

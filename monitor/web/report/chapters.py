@@ -24,7 +24,7 @@ from monitor.record.snapshot import Snapshot, reading
 from monitor.store.database import Store
 from monitor.web.fruit import seasons
 from monitor.web.fruit.trial_words import ResultText, in_words
-from monitor.web.pictures import Outlined, jpeg_of, outlined
+from monitor.web.pictures import OutlinedPhoto, jpeg_of, outlined
 from monitor.web.report.summary import summarise
 from monitor.web.report.time_lapse import Animation, animate
 from monitor.web.templating import data_uri, standalone
@@ -38,7 +38,7 @@ _ALL_PHOTOS_BYTES = 330_000  # so that the report stays near 1 MB, however many 
 class Chapter:
     curve: Curve
     group: str | None
-    pictures: Sequence[tuple[Outlined, bytes]]
+    pictures: Sequence[tuple[OutlinedPhoto, bytes]]
     fruit: seasons.SeasonView | None
     photos: Mapping[BerryPosition, Photo | None]  # that show the damaged berries
 
@@ -127,7 +127,7 @@ def _chapter(snapshot: Snapshot, curve: Curve, bunch_count: int) -> Chapter:
     return Chapter(curve, group, _pictures(snapshot, curve, bunch_count), fruit, photos)
 
 
-def _pictures(snapshot: Snapshot, curve: Curve, bunch_count: int) -> list[tuple[Outlined, bytes]]:
+def _pictures(snapshot: Snapshot, curve: Curve, bunch_count: int) -> list[tuple[OutlinedPhoto, bytes]]:
     used, pictures = curve.used, {}
     places = (0, len(used) // 2, -1) if bunch_count <= 2 else (0, -1) if bunch_count <= 4 else (-1,)
     most_bytes = _ALL_PHOTOS_BYTES // (bunch_count * len(places))

@@ -33,7 +33,7 @@ from monitor.web.today.answer import Answer, answer_now
 
 blueprint = Blueprint("home", __name__)
 
-GLANCE_DAYS = 7
+SPARKLINE_DAYS = 7
 
 
 @blueprint.get("/")
@@ -55,7 +55,7 @@ def index() -> ResponseReturnValue:
             "today/index.html",
             answer=answer,
             bunches=bunches,
-            glances=_glances(snapshot, answer),
+            sparklines=_sparklines(snapshot, answer),
             amounts={zone: next_amount(snapshot, zone, now) for zone in thirsty},
             thirsty_stress=THIRSTY_STRESS,
             unchecked=[zone.zone for zone in answer.zones if not can_check_first_week(snapshot, zone.zone)],
@@ -74,9 +74,9 @@ def _empty_folders(snapshot: Snapshot) -> dict[str, Path]:
     return {camera: folder for camera in new if (folder := folder_of(camera))}
 
 
-def _glances(snapshot: Snapshot, answer: Answer) -> dict[str, Chart]:
+def _sparklines(snapshot: Snapshot, answer: Answer) -> dict[str, Chart]:
     """Of each zone's most urgent bunch, where there are several zones."""
-    period = Period.ending(page().clock.now().astimezone(page().timezone).date(), GLANCE_DAYS, page().timezone)
+    period = Period.ending(page().clock.now().astimezone(page().timezone).date(), SPARKLINE_DAYS, page().timezone)
     zones = answer.zones if len(answer.zones) > 1 else ()
     return {zone.zone: load_curve(snapshot, answer.bunches[zone.zone][0], period).chart() for zone in zones}
 
@@ -85,10 +85,10 @@ def _evidence(snapshot: Snapshot, answer: Answer, bunch: Bunch) -> dict[str, Any
     paging = page_through(snapshot, bunch)
     curve = load_curve(snapshot, bunch, paging.period, request.args.get("unit"))
     watched = dict.fromkeys([bunch, *sorted(snapshot.live_bunches)])
-    standing, *others = (fruit_summary(snapshot, one, page().clock.now()) for one in watched)
+    summary, *others = (fruit_summary(snapshot, one, page().clock.now()) for one in watched)
     fruit = {
-        "standing": standing,
-        "damaged": [one for one in (standing, *others) if one and one.current and one.damage],
+        "summary": summary,
+        "damaged": [one for one in (summary, *others) if one and one.current and one.damage],
     }
     light = {"daylight": daylight_on(snapshot, bunch, page().clock.now())}
     photo = find_photo(snapshot, curve.points[-1].photo_id) if curve.points else None
