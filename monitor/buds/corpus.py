@@ -26,7 +26,8 @@ HIDDEN_LABELS = frozenset({"hidden bud", "hidden_bud", "hidden-bud"})
 LEFT_OUT_FLAG = "not for training"  # among the flags of a LabelMe file
 _NON_BUD_FOLDER = re.compile(r"(no[nt]?[-_ ]?buds?|backgrounds?|neg(atives?)?|others?)")
 _BUD_FOLDER = re.compile(r"buds?|pos(itives?)?")
-_SAME_VIEW_CORRELATION = 0.8
+_THUMBNAIL_PX = 48
+_SAME_VIEW_CORRELATION = 0.8  # between the fine detail of two thumbnails
 _CORPUS_COLUMNS = ("imageorigin", "xbudcenter", "ybudcenter", "radio")
 
 
@@ -76,7 +77,7 @@ class Corpus:
 
 
 def read_corpus(source: Path, label: str | None = None) -> Corpus:
-    """`source` is a folder, or a corpus CSV with its photos in or below its folder. `label` is the buds' label."""
+    """Reads the marks in a folder, or in a corpus CSV with its photos in or below its folder. `label` marks a bud."""
     folder = source if source.is_dir() else source.parent
     files, remarks = [path for path in find_photos(folder) if not is_left_out(path)], list[str]()
     tables = sorted(folder.glob("[!.]*.[cC][sS][vV]")) if source.is_dir() else [source]
@@ -101,9 +102,10 @@ def with_views(photos: Sequence[LabelledPhoto]) -> list[LabelledPhoto]:
 
     `views.number_views` also copes with a camera that moved, but is too slow for every pair of a large corpus.
     """
-    details = np.zeros((len(photos), 48 * 48), np.float32)
+    details = np.zeros((len(photos), _THUMBNAIL_PX**2), np.float32)
     for detail, photo in zip(details, photos, strict=True):
-        thumbnail = cv2.resize(photo.pixels()[..., 1], (48, 48), interpolation=cv2.INTER_AREA).astype(np.float32)
+        green = photo.pixels()[..., 1]
+        thumbnail = cv2.resize(green, (_THUMBNAIL_PX, _THUMBNAIL_PX), interpolation=cv2.INTER_AREA).astype(np.float32)
         detail += (thumbnail - cv2.GaussianBlur(thumbnail, (0, 0), 2)).ravel()
         detail /= np.linalg.norm(detail) + 1e-6
     views = connected_components(details @ details.T > _SAME_VIEW_CORRELATION, directed=False)[1]
@@ -134,6 +136,7 @@ def _photo(path: Path, buds: Sequence[Shape], others: Sequence[Shape]) -> Labell
 
 
 def _drawn_in(folder: Path, files: list[Path], label: str | None, remarks: list[str]) -> list[LabelledPhoto]:
+    """The photos that have LabelMe or YOLO labels."""
     sought = {plain_label(label)} if label else BUD_LABELS
     marked = read_shapes(folder, files, sought | HIDDEN_LABELS)
     if stray := stray_labels(folder, find_photos(folder)):
@@ -153,6 +156,7 @@ def _drawn_in(folder: Path, files: list[Path], label: str | None, remarks: list[
 
 
 def _listed_in(table: Path, files: list[Path], remarks: list[str]) -> list[LabelledPhoto]:
+    """The photos that a corpus CSV lists."""
     shapes, named = defaultdict[str, list[Shape]](list), defaultdict(list)
     for row in read_rows(table, _CORPUS_COLUMNS) or ():
         x, y, radius = map(row.number, _CORPUS_COLUMNS[1:])

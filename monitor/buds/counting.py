@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 from monitor.buds.names import in_row_order, named_alike
 
-REPEATS = 7
+REPEATS = 7  # the most photos of a rig's view whose median is its count
 REPEATS_WITHIN = timedelta(days=2)  # short, so that pruning shows soon
 NEW_WINTER_AFTER = timedelta(days=150)  # without a photo of the vine
 LAST_WINTER_WITHIN = timedelta(days=550)  # from the start of one winter to the end of the next
-_SETTLED_REPEATS = 3
+_SETTLED_REPEATS = 3  # photos, from which on that median is believed
 _REFUSALS_IN_WORDS = {
     "coarse": "taken from too far",
     "scale": "the size of its buds is in doubt",
@@ -41,8 +41,8 @@ def refusal_in_words(refusal: str) -> str:
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """What one photo says of one view."""
+class PhotoCount:
+    """The buds counted in one photo of one view, or the reason why none were."""
 
     view: str
     time: datetime
@@ -61,7 +61,7 @@ class ViewCount:
     view: str
     buds: int | None
     photos: int  # behind the count
-    current: bool
+    current: bool  # there is a count, and it is up to date
     doubt: str
     marked: bool = False  # the count is the grower's
     photo_id: int | None = None  # the photo that best shows the count, or why there is none
@@ -103,7 +103,7 @@ class VineCount:
 
     @property
     def to_prune(self) -> int | None:
-        """A cut cannot be undone, so an incomplete count gives no number."""
+        """How many buds to cut off. An incomplete count gives no number, because a cut cannot be undone."""
         if self.keep is None or self.buds is None or not self.complete or self.is_past:
             return None
         if self.may_lack_views and self.buds <= self.keep:  # the rest of the vine may have more
@@ -145,19 +145,19 @@ class VineCount:
 
 @dataclass
 class _PhoneView:
-    """A photo is taken again on purpose, after pruning or to do better, so the last one with a count is the count."""
+    """A view that the grower photographs. Each retake is deliberate, so the last photo with a count gives the count."""
 
-    sightings: list[Sighting] = field(default_factory=list)
+    photos: list[PhotoCount] = field(default_factory=list)
 
-    def add(self, seen: Sighting) -> None:
-        self.sightings.append(seen)
+    def add(self, seen: PhotoCount) -> None:
+        self.photos.append(seen)
 
     def count(self, name: str, now: datetime) -> ViewCount:
-        newest = self.sightings[-1]
+        newest = self.photos[-1]
         why = refusal_in_words(newest.refusal)
-        with_counts = [(seen, buds) for seen in self.sightings if (buds := _count_of(seen)) is not None]
+        with_counts = [(seen, buds) for seen in self.photos if (buds := _count_of(seen)) is not None]
         if not with_counts:
-            return ViewCount(name, None, 0, False, f"not counted ({why}).", photo_id=newest.photo_id)
+            return _uncounted(name, why, newest)
         (last, buds), doubts = with_counts[-1], []
         if last is not newest:
             doubts.append(f"its newest photo has no count ({why}), so this is an earlier one's")
@@ -172,27 +172,32 @@ class _PhoneView:
                 doubts.append(f"up from {earlier} to {buds}, so check its circles")
         if last.marks is None and last.unsure:
             doubts.append(_UNSURE)
-        return ViewCount(name, buds, 1, current, _sentence(doubts), last.marks is not None, last.photo_id)
+        marked, doubt = last.marks is not None, _sentence(doubts)
+        return ViewCount(name, buds, photos=1, current=current, doubt=doubt, marked=marked, photo_id=last.photo_id)
 
 
 @dataclass
 class _Marks:
     """The grower's count of a view that the rig goes on photographing."""
 
-    seen: Sighting
+    seen: PhotoCount
     buds: int
     unpruned: int  # what the model counts while the wood is as it was marked
 
 
 @dataclass
 class _RigView:
-    """The model's counts vary with the light, so they vote. The grower's marks hold until the vote shows pruning."""
+    """A view that a fixed camera photographs again and again.
 
-    repeats: list[tuple[Sighting, int]] = field(default_factory=list)  # since the marks
+    The model's counts vary with the light, so their median is the count. The grower's marks overrule it until that
+    median shows pruning.
+    """
+
+    repeats: list[tuple[PhotoCount, int]] = field(default_factory=list)  # since the marks
     marks: _Marks | None = None
     model: str = ""
     most: int = 0  # the highest settled count
-    refused: Sighting | None = None  # since the last count; by daylight if there is one
+    refused: PhotoCount | None = None  # since the last count; by daylight if there is one
     refusal: str = "no photo"
 
     @property
@@ -201,12 +206,13 @@ class _RigView:
 
     @property
     def standing_marks(self) -> _Marks | None:
+        """The grower's marks, unless the model's later counts have settled below them."""
         if self.marks and self.repeats and steady_count(self.counts) < self.marks.unpruned:
             late = self.repeats[-1][0].time - self.marks.seen.time > REPEATS_WITHIN
             return None if late or len(self.repeats) >= _SETTLED_REPEATS else self.marks
         return self.marks
 
-    def add(self, seen: Sighting) -> None:
+    def add(self, seen: PhotoCount) -> None:
         self.refusal = (seen.marks is None and refusal_in_words(seen.refusal)) or "no photo"
         if seen.marks is not None:
             self._add_marks(seen, seen.marks)
@@ -215,12 +221,13 @@ class _RigView:
         elif seen.refusal != "dark" or not self.refused:
             self.refused = seen
 
-    def _add_marks(self, seen: Sighting, buds: int) -> None:
+    def _add_marks(self, seen: PhotoCount, buds: int) -> None:
         expected = [buds - seen.hidden, *([] if seen.buds is None else [seen.buds])]
         expected += [steady_count(self.counts)] if self.repeats and seen.model == self.model else []
-        self.marks, self.repeats, self.model, self.most = _Marks(seen, buds, min(expected)), [], seen.model, buds
+        self.marks = _Marks(seen, buds, unpruned=min(expected))
+        self.repeats, self.model, self.most = [], seen.model, buds
 
-    def _add_repeat(self, seen: Sighting, buds: int) -> None:
+    def _add_repeat(self, seen: PhotoCount, buds: int) -> None:
         recent = [repeat for repeat in self.repeats if seen.time - repeat[0].time <= REPEATS_WITHIN]
         if seen.model != self.model:  # two models' counts do not compare
             marks = self.standing_marks
@@ -232,29 +239,31 @@ class _RigView:
 
     def count(self, name: str, now: datetime) -> ViewCount:
         counts, marks = self.counts, self.standing_marks
-        if not (last := self.repeats[-1][0] if self.repeats else marks and marks.seen):
-            photo_id = self.refused.photo_id if self.refused else None
-            return ViewCount(name, None, 0, False, f"not counted ({self.refusal}).", photo_id=photo_id)
+        last = self.repeats[-1][0] if self.repeats else marks and marks.seen
+        if not last:
+            return _uncounted(name, self.refusal, self.refused)
         current = (age := now - last.time) <= REPEATS_WITHIN
         doubts = [] if current else [f"its count is {age.days} days old ({self.refusal} since)"]
         if marks:
             visible = marks.buds - marks.seen.hidden
             if counts and not max(marks.unpruned, visible - 1) <= steady_count(counts) <= marks.buds + 1:
                 doubts.append(f"you marked {marks.buds}, and later photos show {steady_count(counts)}")
-            return ViewCount(name, marks.buds, 1, current, _sentence(doubts), True, marks.seen.photo_id)
+            doubt, photo_id = _sentence(doubts), marks.seen.photo_id
+            return ViewCount(name, marks.buds, photos=1, current=current, doubt=doubt, marked=True, photo_id=photo_id)
         buds = steady_count(counts)
+        allowed_spread = 1 if len(counts) >= _SETTLED_REPEATS else 0
         if buds < self.most:
             doubts.append(f"down from {self.most} to {buds}, so pruned or partly hidden")
-        elif max(counts) - min(counts) > (len(counts) >= _SETTLED_REPEATS):
+        elif max(counts) - min(counts) > allowed_spread:
             doubts.append(f"its photos show from {min(counts)} to {max(counts)}")
         if 2 * sum(seen.unsure for seen, _ in self.repeats) > len(counts):
             doubts.append(_UNSURE)
         photo_id = next(seen.photo_id for seen, own in reversed(self.repeats) if own == buds)
-        return ViewCount(name, buds, len(counts), current, _sentence(doubts), photo_id=photo_id)
+        return ViewCount(name, buds, photos=len(counts), current=current, doubt=_sentence(doubts), photo_id=photo_id)
 
 
 class VineTally:
-    """Takes a vine's sightings in time order. A view keeps its last count until it gives a new one.
+    """Adds up a vine from its photos, given in time order. A view keeps its last count until it gives a new one.
 
     A new winter starts with no counts, and is incomplete until last winter's views by phone have a photo again.
     """
@@ -266,7 +275,7 @@ class VineTally:
         self._last_winter: datetime | None = None  # the last phone photo with buds before this winter
         self.latest: datetime | None = None
 
-    def add(self, seen: Sighting) -> None:
+    def add(self, seen: PhotoCount) -> None:
         if self.latest and seen.time - self.latest > NEW_WINTER_AFTER:
             self._views.clear()
             self._last_winter = max(self._last_had_buds.values(), default=None)
@@ -286,7 +295,8 @@ class VineTally:
             counts[name] = replace(counts[name], current=False, doubt=twice)
         for name, time in self._last_had_buds.items():
             if name not in counts and now - time <= LAST_WINTER_WITHIN:
-                counts[name] = ViewCount(name, None, 0, False, "not photographed yet this winter.", awaited=True)
+                doubt = "not photographed yet this winter."
+                counts[name] = ViewCount(name, buds=None, photos=0, current=False, doubt=doubt, awaited=True)
         in_order = tuple(counts[name] for name in in_row_order(counts))
         is_by_phone = any(isinstance(view, _PhoneView) for view in views.values())
         knows_last_winter = self._last_winter is not None and now - self._last_winter <= LAST_WINTER_WITHIN
@@ -294,7 +304,12 @@ class VineTally:
         return VineCount(self._vine, time, in_order, keep, may_lack_views=is_by_phone and not knows_last_winter)
 
 
-def _count_of(seen: Sighting) -> int | None:
+def _uncounted(view: str, why: str, photo: PhotoCount | None) -> ViewCount:
+    photo_id = photo.photo_id if photo else None
+    return ViewCount(view, buds=None, photos=0, current=False, doubt=f"not counted ({why}).", photo_id=photo_id)
+
+
+def _count_of(seen: PhotoCount) -> int | None:
     return seen.buds if seen.marks is None else seen.marks
 
 

@@ -16,8 +16,8 @@ from monitor.buds.patch_sets import HEAT_BINS, PatchSet
 from monitor.buds.tables import read_rows
 from monitor.errors import InputError
 
-WORDS = (12, 25, 50, 100, 200, 350, 600)
-RATES = (1, 2, 4, 8, 16)
+WORDS = (12, 25, 50, 100, 200, 350, 600)  # the paper's vocabulary sizes S
+RATES = (1, 2, 4, 8, 16)  # the paper's balance rates R: see `fitting.balance`
 MEASURES = ("accuracy", "precision", "recall", "f1")
 MOST_HISTOGRAMS = 10_000
 
@@ -34,7 +34,7 @@ class Results:
 
 
 def measures(is_bud: NDArray[np.bool_], called_bud: NDArray[np.bool_]) -> list[float]:
-    """Equations 1 to 4."""
+    """The values of `MEASURES`, by the paper's equations 1 to 4."""
     right = (is_bud & called_bud).sum()
     accuracy, precision = np.mean(is_bud == called_bud), right / max(called_bud.sum(), 1)
     return [float(accuracy), precision, right / is_bud.sum(), f_measure(is_bud, called_bud)]
@@ -43,7 +43,7 @@ def measures(is_bud: NDArray[np.bool_], called_bud: NDArray[np.bool_]) -> list[f
 def run_experiments(
     patches: PatchSet, rates: Sequence[int], repeats: int, rng: np.random.Generator, tell: Tell
 ) -> Results:
-    """Each repeat draws other non-buds to train on; the test patches stay the same, as in the paper."""
+    """Trains and tests at each S and R. As in the paper, each repeat draws other non-buds, and keeps the test set."""
     results, tested = Results(), patches.balanced_test(rng)
     for words, rate in product(patches.features, rates):
         tell(f"S = {words}, R = {rate}")
@@ -99,4 +99,5 @@ def nested_scores(examples: Examples, seed: int) -> list[float]:
 
 
 def _calls(svms: list[Svm], features: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """(SVMs, patches): whether each SVM calls each patch a bud."""
     return np.array([svm.margins(features) > 0 for svm in svms])

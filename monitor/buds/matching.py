@@ -10,9 +10,9 @@ from models.ellipses import Floats
 
 @dataclass(frozen=True)
 class Tally:
-    right: int = 0
+    right: int = 0  # found buds that lie on marked ones
     found: int = 0
-    buds: int = 0
+    buds: int = 0  # marked
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.right + other.right, self.found + other.found, self.buds + other.buds)
@@ -42,6 +42,7 @@ class Tally:
 
 
 def distances_px(circles: Floats, others: Floats) -> Floats:
+    """(N, M), between the centres of N circles and M others."""
     return np.asarray(np.hypot(circles[:, :1] - others[:, 0], circles[:, 1:2] - others[:, 1]))
 
 

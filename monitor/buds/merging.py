@@ -8,10 +8,10 @@ from models.ellipses import Floats
 from monitor.buds.classifier.vocabulary import Singles
 
 VOTING_MARGIN = -0.6  # windows a little short of the SVM's boundary still help to place a bud
-FEWEST_VOTES = 3
-SCORED_VOTES = 5
-SAME_BUD = 0.4  # of a diameter, between centres
-TOO_NEAR = 0.75
+FEWEST_VOTES = 3  # windows, to make a bud
+SCORED_VOTES = 5  # the best windows, whose mean margin is the bud's
+SAME_BUD = 0.4  # diameters; a window whose centre is this near votes for the bud
+TOO_NEAR = 0.75  # diameters; a window this near to a bud cannot vote for another
 
 
 def merge_votes(windows: Floats, margins: Singles) -> Floats:
@@ -21,8 +21,8 @@ def merge_votes(windows: Floats, margins: Singles) -> Floats:
     windows, votes = windows[voting], margins[voting] - VOTING_MARGIN
     tree, unused, buds = KDTree(windows[:, :2]), np.ones(len(windows), bool), []
 
-    def near(circle: Floats, reach: float) -> NDArray[np.intp]:
-        rows = np.array(tree.query_ball_point(circle[:2], reach * circle[2], return_sorted=True), int)
+    def near(circle: Floats, diameters: float) -> NDArray[np.intp]:
+        rows = np.array(tree.query_ball_point(circle[:2], diameters * circle[2], return_sorted=True), int)
         return np.compress(unused[rows], rows)
 
     for seed in range(len(windows)):

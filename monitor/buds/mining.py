@@ -8,41 +8,46 @@ from models.ellipses import Floats
 from monitor.buds.classifier.fitting import Examples, Rows, Tuning, fit
 from monitor.buds.classifier.svm import Svm
 from monitor.buds.classifier.vocabulary import Singles
-from monitor.buds.looks import scan
-from monitor.buds.scenes import Scene
+from monitor.buds.scanning import scan
+from monitor.buds.training_images import PackedImage
 
 MOST_BUD_WINDOWS = 1200
 MOST_NON_BUD_WINDOWS = 4000
-_POOL = 12_000  # non-buds added by one pass over the scenes
+_POOL = 12_000  # non-buds added by one pass over the images
+_WINDOWS_PER_BUD = 3
+_HARD_NEGATIVES_PER_IMAGE = 60  # about the most, in one pass
+_MARGIN_JITTER = 0.15  # the standard deviation of the noise with which windows are ranked
 
 
 class Miner:
+    """Hard-negative mining: keeps a pool of windows, and adds those on which an SVM was wrong."""
+
     def __init__(self, sides_px: Floats, rate: int, rng: np.random.Generator) -> None:
         self._sides_px, self._rate, self._rng = sides_px, rate, rng
         self._pool: list[Examples] = []
 
-    def sample(self, scenes: Sequence[Scene]) -> None:
+    def sample(self, images: Sequence[PackedImage]) -> None:
         """Adds every bud, and non-buds at random: as many anywhere as where keypoints are."""
-        for scene in scenes:
-            counts = scene.counts()
-            self._add(scene, counts.features(scene.bud_windows(3, self._rng)), is_bud=True)
+        for image in images:
+            counts = image.counts()
+            self._add(image, counts.features(image.bud_windows(_WINDOWS_PER_BUD, self._rng)), is_bud=True)
             windows = self._rng.permutation(counts.windows(self._sides_px))[:_POOL]
-            windows = windows[scene.misses_buds(windows)]
+            windows = windows[image.misses_buds(windows)]
             if len(windows):
                 detail = counts.keypoints(windows) / windows[:, 2] ** 2 + 1e-9
                 odds = detail / detail.mean() + 1
-                chosen = self._rng.choice(windows, _POOL // (2 * len(scenes)) + 1, p=odds / odds.sum())
-                self._add(scene, counts.features(chosen), is_bud=False)
+                chosen = self._rng.choice(windows, _POOL // (2 * len(images)) + 1, p=odds / odds.sum())
+                self._add(image, counts.features(chosen), is_bud=False)
 
-    def mine(self, scenes: Sequence[Scene], svm: Svm) -> list[tuple[Floats, Singles]]:
-        """Scans the scenes and adds their hard negatives. Returns the scans."""
+    def mine(self, images: Sequence[PackedImage], svm: Svm) -> list[tuple[Floats, Singles]]:
+        """Scans the images and adds their hard negatives. Returns the scans."""
         scans = []
-        for scene in scenes:
-            counts = scene.counts()
+        for image in images:
+            counts = image.counts()
             windows, margins = scan(counts, self._sides_px, svm)
-            wrong = np.flatnonzero(scene.misses_buds(windows))
-            wrong = wrong[self._hardest(margins[wrong], min(_POOL // len(scenes), 60) + 1)]
-            self._add(scene, counts.features(windows[wrong]), is_bud=False)
+            wrong = np.flatnonzero(image.misses_buds(windows))
+            wrong = wrong[self._hardest(margins[wrong], min(_POOL // len(images), _HARD_NEGATIVES_PER_IMAGE) + 1)]
+            self._add(image, counts.features(windows[wrong]), is_bud=False)
             scans.append((windows, margins))
         return scans
 
@@ -61,8 +66,8 @@ class Miner:
         return fit(examples, tuning, self._rate, self._rng)
 
     def _hardest(self, margins: Singles, count: int) -> Rows:
-        """Blurred by chance, or the choice would be near-copies of a few windows."""
-        return np.argsort(self._rng.normal(0, 0.15, len(margins)) - margins)[:count]
+        """The rows of the highest margins. Noise is added, or they would be near-copies of a few windows."""
+        return np.argsort(self._rng.normal(0, _MARGIN_JITTER, len(margins)) - margins)[:count]
 
-    def _add(self, scene: Scene, features: Singles, *, is_bud: bool) -> None:
-        self._pool.append(Examples(features, np.full(len(features), is_bud), np.full(len(features), scene.group)))
+    def _add(self, image: PackedImage, features: Singles, *, is_bud: bool) -> None:
+        self._pool.append(Examples(features, np.full(len(features), is_bud), np.full(len(features), image.group)))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 
 def spelling(name: str) -> tuple[str, ...]:
-    """The same for "Spur 01." and "spur1", but not for "row 3.1" and "row 31"."""
+    """A key to compare names by: the same for "Spur 01." and "spur1", but not for "row 3.1" and "row 31"."""
     parts = re.findall(r"\d+|\S", unicodedata.normalize("NFKC", name).casefold())
     return tuple(part.lstrip("0") or "0" for part in parts if unicodedata.category(part[0])[0] not in "PC")
 
@@ -27,12 +27,12 @@ def named_alike(names: Iterable[str]) -> dict[str, str]:
 def new_view(latest: str, taken: Iterable[str]) -> str:
     """The name after the highest of those that are numbered like the `latest`. Empty if that has no number."""
     alike = [name for name in taken if _without_numbers(name) == _without_numbers(latest)]
-    return _raised(in_row_order([latest, *alike])[-1])
+    return _with_next_number(in_row_order([latest, *alike])[-1])
 
 
 def next_vine(name: str, known: Iterable[str]) -> str:
-    """Its neighbour, rather than the first vine of a row that was begun earlier. Empty if there is no telling."""
-    return _raised(name) or _next_known(name, known)
+    """The vine to propose after this one: the next number, or else the next known name. Empty if there is neither."""
+    return _with_next_number(name) or _next_known(name, known)
 
 
 def _without_numbers(name: str) -> list[str]:
@@ -44,6 +44,6 @@ def _next_known(name: str, known: Iterable[str]) -> str:
     return ordered[ordered.index(name) + 1]
 
 
-def _raised(name: str) -> str:
+def _with_next_number(name: str) -> str:
     raised, found = re.subn(r"\d+(?=\D*$)", lambda number: str(int(number[0]) + 1).zfill(len(number[0])), name)
     return raised if found else ""

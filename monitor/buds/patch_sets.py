@@ -14,13 +14,13 @@ from monitor.buds.classifier.vocabulary import Singles, histograms, learn_vocabu
 from monitor.buds.corpus import Corpus, LabelledPhoto, Patch, with_views
 from monitor.errors import InputError
 
-TEST_SHARE = 133 / 500
-NON_BUDS_PER_BUD = 32
-HEAT_BINS = 10
-HEAT_WORDS = 25
-WINDOWS_PER_BIN = 4
-_MASK_PX = 128
-_TRIED_WINDOWS = 20_000
+TEST_SHARE = 133 / 500  # of the files; the paper tests on 133 of its 500 buds
+NON_BUDS_PER_BUD = 32  # patches, cut at random from the same photo
+HEAT_BINS = 10  # along each side of the heat map
+HEAT_WORDS = 25  # the vocabulary size for which it is drawn
+WINDOWS_PER_BIN = 4  # on each test bud, as in the paper
+_MASK_PX = 128  # the side of the mask in which a bud's pixels are counted
+_TRIED_WINDOWS = 20_000  # on each test bud, to fill the bins
 _SAMPLED_DESCRIPTORS = 15_000  # of each class
 
 
@@ -60,12 +60,13 @@ class _Cut:
 
     keypoints: Keypoints
     size_px: Floats
-    boxes: Floats
+    boxes: Floats  # (N, 4): left, top, right, bottom
     outlines: Sequence[Floats | None]  # one for each bud
     categories: list[str]
 
 
 def patch_set(corpus: Corpus, sizes: Sequence[int], rng: np.random.Generator, tell: Callable[[str], None]) -> PatchSet:
+    """Splits the corpus by view, learns a vocabulary of each of `sizes` on the training side, and describes it all."""
     photos = with_views(corpus.photos)
     sources: list[LabelledPhoto | Patch] = [*photos, *corpus.patches]
     names = [photo.view for photo in photos] + [str(patch.path) for patch in corpus.patches]
@@ -101,11 +102,19 @@ def patch_set(corpus: Corpus, sizes: Sequence[int], rng: np.random.Generator, te
             windows.append(_histograms(cut, shifted, words[heat_words], heat_words))
             bins.append(shifted_bins)
             outlined += outline is not None
-    if len(set(zip(is_bud, is_test[owners], strict=True))) < 4:
+    if len(set(zip(is_bud, is_test[owners], strict=True))) < 4:  # both classes, on both sides
         raise InputError("There are too few photos or patches to train on some and test on others. Mark more.")
-    joined = {size: np.vstack(rows) for size, rows in features.items()}
-    labels = (np.array(is_bud), groups[owners], np.array(categories), is_test[owners])
-    return PatchSet(joined, *labels, heat_words, np.vstack(windows), np.concatenate(bins), outlined)
+    return PatchSet(
+        features={size: np.vstack(rows) for size, rows in features.items()},
+        is_bud=np.array(is_bud),
+        groups=groups[owners],
+        categories=np.array(categories),
+        is_test=is_test[owners],
+        heat_words=heat_words,
+        window_features=np.vstack(windows),
+        window_bins=np.concatenate(bins),
+        outlined=outlined,
+    )
 
 
 def shifted_windows(
@@ -126,7 +135,8 @@ def shifted_windows(
     spans = np.hstack([starts, starts + extents])
     left, top, right, bottom = np.rint(spans.clip(0, 1) * _MASK_PX).astype(int).T
     bud_pixels = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
-    shares = bud_pixels / np.array([np.full(len(spans), sums[-1, -1]), extents.prod(1) * _MASK_PX**2])
+    whole_bud, whole_window = sums[-1, -1], extents.prod(1) * _MASK_PX**2
+    shares = np.array([bud_pixels / whole_bud, bud_pixels / whole_window])
     kept, relative = (np.ceil(shares * HEAT_BINS).astype(int) - 1).clip(0, HEAT_BINS - 1)
     boxes, bins = np.tile(corner, 2) + spans * np.tile(sides, 2), kept * HEAT_BINS + relative
     usable = (bud_pixels > 0) & (boxes[:, :2] >= 0).all(1) & (boxes[:, 2:] <= size_px).all(1)
@@ -172,7 +182,7 @@ def _histograms(cut: _Cut, boxes: Floats, words: NDArray[np.uint16], size: int) 
 def _sample_descriptors(
     sources: Sequence[LabelledPhoto | Patch], sides_px: Floats, rng: np.random.Generator
 ) -> NDArray[np.uint8]:
-    """From bud and non-bud patches alike, reading no more files than it takes."""
+    """(N, 128) SIFT descriptors from bud and non-bud patches alike, reading no more files than it takes."""
     samples = [np.empty((0, 128), np.uint8)] * 2  # of non-buds, of buds
     for source in sources:
         kinds = [source.is_bud] if isinstance(source, Patch) else [False, True]

@@ -8,10 +8,11 @@ from models.ellipses import Floats
 from monitor.buds.classifier.vocabulary import Singles
 from monitor.buds.classifier.windows import WordCounts
 
-DARK_LEVEL = 40
-WASHED_OUT_LEVELS = 30
-_BLACK_LEVEL, _WHITE_LEVEL = 35, 225
-_BLOCK_PX = 64
+DARK_LEVEL = 40  # of 255; a photo whose brightest parts are below this is dark
+WASHED_OUT_LEVELS = 30  # and one that spans fewer levels is blank
+_BLACK_LEVEL = 35  # whatever the darkest parts have above this is haze
+_WHITE_LEVEL = 225  # the brightest parts are brought to this
+_BLOCK_PX = 64  # sharpness is measured in blocks of this side
 _SHARPEST_BLOCKS = 3
 _FAINT_SLOPE = 0.7  # grey levels a pixel
 _MOST_NOISE = 10  # squared slope; more in the calmest blocks is detail
@@ -24,13 +25,13 @@ def resized(rgb: NDArray[np.uint8], scale: float) -> NDArray[np.uint8]:
 
 
 def levels(rgb: NDArray[np.uint8]) -> tuple[float, float]:
-    """Of the darkest and of the brightest parts."""
+    """The levels, from 0 to 255, of the darkest and of the brightest parts."""
     floor, ceiling = np.percentile(rgb[::6, ::6].max(2), (0.5, 99.5))
     return float(floor), float(ceiling)
 
 
 def exposed(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Stretched to the same white, and cleared of haze."""
+    """The photo with its haze removed and its brightest parts at a standard level."""
     floor, ceiling = levels(rgb)
     haze = max(floor - _BLACK_LEVEL, 0)
     gain = _WHITE_LEVEL / max(ceiling - haze, DARK_LEVEL)

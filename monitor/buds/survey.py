@@ -9,8 +9,8 @@ from scipy.special import expit
 from models.ellipses import Floats
 from monitor.buds import quality
 from monitor.buds.classifier.model import BudModel
-from monitor.buds.looks import Look
 from monitor.buds.scale import AGREEING_STEPS, ScaleSearch
+from monitor.buds.scanning import ScaledPhoto
 from monitor.measure.berries import OK
 
 NO_MODEL = (
@@ -29,7 +29,7 @@ REFUSALS = {
 }
 TOSS_UP_LOG_ODDS = 1.0  # a score between 0.27 and 0.73
 _PLACES = (("top left", "top", "top right"), ("left", "centre", "right"), ("bottom left", "bottom", "bottom right"))
-_MOST_PLACES = 3
+_MOST_PLACES = 3  # that a warning names
 
 
 @dataclass(frozen=True)
@@ -58,24 +58,24 @@ def survey_photo(rgb: NDArray[np.uint8], model: BudModel) -> Survey:
     if wood_step > search.highest_step + AGREEING_STEPS:
         return Survey("coarse")
     step = search.best_step(wood_step)
-    look = search.at(step)
-    if look.is_coarse:
+    scaled = search.at(step)
+    if scaled.is_coarse:
         return Survey("coarse")
     # Shrinking hides blur, so only buds can show that a soft photo is a near one.
-    if look.is_blurred or (not search.is_sure(step) and search.at(max(step, 0)).is_blurred):
+    if scaled.is_blurred or (not search.is_sure(step) and search.at(max(step, 0)).is_blurred):
         return Survey("blurred")
     if not search.is_settled(step, wood_step):
         return Survey("scale")
-    buds = np.column_stack([look.buds[:, :3], expit(look.buds[:, 3])])
-    return Survey(OK, buds[buds[:, 0].argsort()], _warning(look, rgb.shape[1], rgb.shape[0]))
+    buds = np.column_stack([scaled.buds[:, :3], expit(scaled.buds[:, 3])])
+    return Survey(OK, buds[buds[:, 0].argsort()], _warning(scaled, rgb.shape[1], rgb.shape[0]))
 
 
-def _warning(look: Look, width_px: int, height_px: int) -> str:
-    toss_ups = look.candidates[np.abs(look.candidates[:, 3]) < TOSS_UP_LOG_ODDS]
+def _warning(scaled: ScaledPhoto, width_px: int, height_px: int) -> str:
+    toss_ups = scaled.candidates[np.abs(scaled.candidates[:, 3]) < TOSS_UP_LOG_ODDS]
     thirds = np.clip(3 * toss_ups[:, :2] / (width_px, height_px), 0, 2).astype(int)
     if places := list(dict.fromkeys(_PLACES[row][column] for column, row in thirds)):
         where = f"at the {' and the '.join(places)}" if len(places) <= _MOST_PLACES else "in several places"
         return f"Check this count: the model could not tell bud from wood {where}."
-    if look.has_tiny_bud:
+    if scaled.has_tiny_bud:
         return "Check this count: one bud is unusually small. It may be false, or others as far away may be missed."
     return ""

@@ -21,32 +21,41 @@ from monitor.buds.counting import counted
 from monitor.buds.matching import Tally, hits, judged, tally
 from monitor.buds.merging import merge_votes
 from monitor.buds.mining import Miner
-from monitor.buds.scenes import MOST_BLUR_PX, NEAR_ZOOM, TOO_FAR_ZOOMS, Scene, Shot, learn_vocabularies
 from monitor.buds.sheets import sheets_of
 from monitor.buds.survey import survey_photo
-from monitor.buds.verdicts import ENOUGH_BUDS, Choice, choose, verdict
+from monitor.buds.training_images import (
+    MOST_BLUR_PX,
+    NEAR_ZOOM,
+    TOO_FAR_ZOOMS,
+    PackedImage,
+    TrainingImage,
+    learn_vocabularies,
+)
+from monitor.buds.verdicts import ENOUGH_BUDS, ModelChoice, choose, verdict
 
 WORKING_BUD_PX = 88  # photos are shrunk until their smaller buds measure this
-SMALLEST_BUD_PX = 40
-_EASY_BUD_PX = 80
+SMALLEST_BUD_PX = 40  # training refuses a smaller median bud
+_EASY_BUD_PX = 80  # and advises closer photos below this
 FEWEST_BUDS = 3
-HELD_OUT_SHARE = 0.25
-SIDE_STEP = 1.3
+HELD_OUT_SHARE = 0.25  # of the views
+SIDE_STEP = 1.3  # the most that one size of window is times the next smaller
 MINING_ROUNDS = 2
-_BUD_SHOTS = 330  # photos are varied until buds are seen this often,
-_MOST_SHOTS = 14  # but each no more often than this
-_TUNING_BUDS = 500
-_TUNING_TOLERANCE = 0.03  # a wide kernel that wins by less on windows detects worse in whole photos
+_BUD_EXAMPLES = 330  # photos are augmented until buds are seen this often,
+_MOST_IMAGES_PER_PHOTO = 14  # but each no more often than this
+_TUNING_BUDS = 500  # windows on buds, at most
+_TUNING_TOLERANCE = 0.03  # of F-measure; a wide kernel that wins by less on windows detects worse in whole photos
 _FEWEST_TO_WEIGH = 10  # cross-validating fewer buds is chance, and can give a model that counts 0 in every photo
-_LIMIT_PHOTOS = 40
+_ORIGINAL_WEIGHT = 2  # of a candidate in a photo as it was taken, when the odds are fitted
+_AUGMENTED_WEIGHT = 0.4  # augmented images are harder, and alone would set the bar too low
+_LIMIT_PHOTOS = 40  # at most, from which the limits of blur and distance are learnt
 
 Tell = Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class Recipe:
-    words: int = 25
-    rate: int = 3
+    words: int = 25  # the size of the SIFT vocabulary, the paper's S
+    rate: int = 3  # the balance rate, the paper's R
     seed: int = 0
 
 
@@ -56,10 +65,11 @@ class Training:
     held_out: Tally | None
     summary: list[str]
     verdict: str
-    choice: Choice  # between this model and the one in use
+    choice: ModelChoice  # between this model and the one in use
 
 
 def train_model(corpus: Corpus, recipe: Recipe, tell: Tell, in_use: BudModel | None = None) -> Training:
+    """Trains on most photos, tests on the rest, learns those too, and compares the result with the model `in_use`."""
     rng = np.random.default_rng(recipe.seed)
     photos = [*with_views(corpus.photos), *sheets_of(corpus.patches, rng)]
     diameters_px = _diameters_px(photos)
@@ -86,13 +96,15 @@ def train_model(corpus: Corpus, recipe: Recipe, tell: Tell, in_use: BudModel | N
     if np.median(diameters_px) < _EASY_BUD_PX:
         summary.append("The buds are small. Closer photos, with buds of 100 px or more, do better.")
 
-    choice = Choice(True, "The new model is in use.")
+    choice = ModelChoice(True, "The new model is in use.")
     if in_use:
         tell("Testing the model in use on the same photos")
-        flattered = sum(len(photo.buds) for photo in aside if photo.view in known)
-        choice = choose(held_out or Tally(), score_model(in_use, aside)[0], len(diameters_px), in_use.card, flattered)
+        familiar_buds = sum(len(photo.buds) for photo in aside if photo.view in known)
+        old_tally = score_model(in_use, aside)[0]
+        choice = choose(held_out or Tally(), old_tally, len(diameters_px), in_use.card, familiar_buds)
     words = verdict(held_out, len(diameters_px), whole_photos=bool(corpus.photos))
-    card = Card([photo.digest() for photo in photos], len(diameters_px), bool(aside), words, summary)
+    digests = [photo.digest() for photo in photos]
+    card = Card(digests, buds=len(diameters_px), tested=bool(aside), verdict=words, summary=summary)
     return Training(replace(model, card=card), held_out, summary, words, choice)
 
 
@@ -102,7 +114,8 @@ def score_model(model: BudModel, photos: Sequence[LabelledPhoto]) -> tuple[Tally
     for photo in photos:
         survey = survey_photo(photo.pixels(), model)
         total += tally(survey.buds[judged(survey.buds, photo.buds, photo.hidden)], photo.buds)
-        refused += [f"{photo.path.name} is {survey.message}. Its buds count as missed."] if survey.count is None else []
+        if survey.count is None:
+            refused.append(f"{photo.path.name} is {survey.message}. Its buds count as missed.")
     return total, refused
 
 
@@ -116,91 +129,91 @@ class _Trainer:
         ends_px = self._scale * np.array([0.68 * small_px, 1.2 * large_px])
         steps = int(np.ceil(np.log(ends_px[1] / ends_px[0]) / np.log(SIDE_STEP)))
         self._sides_px = np.geomspace(ends_px[0], ends_px[1], steps + 1)
-        self._shots = int(np.clip(round(_BUD_SHOTS / len(diameters_px)), 1, _MOST_SHOTS))
+        self._images_per_photo = int(np.clip(round(_BUD_EXAMPLES / len(diameters_px)), 1, _MOST_IMAGES_PER_PHOTO))
         self._miner, self._groups = Miner(self._sides_px, recipe.rate, self._rng), dict[str, int]()
         self.tuning, self._buds = Tuning(), len(diameters_px)
         tell("Building the vocabulary")
         self._vocabularies = learn_vocabularies(photos, self._scale, recipe.words, self._rng)
 
     def train(self) -> BudModel:
-        scenes, miner = self._scenes(self._photos), self._miner
-        miner.sample(scenes)
+        images, miner = self._packed_images(self._photos), self._miner
+        miner.sample(images)
         examples = miner.examples(None)
         if examples.is_bud.all():
             raise TrainingDataError("The photos show nothing but buds. Use whole photos, or add non-bud patches.")
         svm = miner.fit(examples, self.tuning)
         for number in range(MINING_ROUNDS):
             self._tell(f"Looking for things that resemble buds, round {number + 1} of {MINING_ROUNDS}")
-            miner.mine(scenes[number::MINING_ROUNDS], svm)
+            miner.mine(images[number::MINING_ROUNDS], svm)
             svm = miner.fit(miner.examples(svm), self.tuning)
         if self._buds >= ENOUGH_BUDS:  # on fewer, the grid's best is chance, and often counts 0 in every photo
             self._tell("Tuning the classifier")
             self.tuning = tune(miner.examples(svm, _TUNING_BUDS), self._rate, self._rng, _TUNING_TOLERANCE)
 
         self._tell("Learning how sure to be")
-        scans = self._scan_unseen(scenes, svm)
+        scans = self._scan_unseen(images, svm)
         candidates = [merge_votes(*scan) for scan in scans]
-        candidates = [one[judged(one, scene.buds, scene.hidden)] for one, scene in zip(candidates, scenes, strict=True)]
-        right = np.concatenate([hits(found, scene.buds) for found, scene in zip(candidates, scenes, strict=True)])
-        # Varied shots are harder than true photos, and alone would set the bar too low.
-        weights = np.repeat([2 if scene.zoom == 1 else 0.4 for scene in scenes], list(map(len, candidates)))
+        candidates = [one[judged(one, image.buds, image.hidden)] for one, image in zip(candidates, images, strict=True)]
+        right = np.concatenate([hits(found, image.buds) for found, image in zip(candidates, images, strict=True)])
+        image_weights = [_ORIGINAL_WEIGHT if image.zoom == 1 else _AUGMENTED_WEIGHT for image in images]
+        weights = np.repeat(image_weights, list(map(len, candidates)))
         weights *= self._buds >= _FEWEST_TO_WEIGH  # without them, the bar stays at a margin of 0
         margins = np.vstack(candidates)[:, 3]
         svm = miner.fit(miner.examples(svm), self.tuning)
-        return self._with_limits(svm, _fit_odds(margins, right, weights), scenes)
+        return self._with_limits(svm, _fit_odds(margins, right, weights), images)
 
     def extend(self, model: BudModel, photos: list[LabelledPhoto]) -> BudModel:
         """The model after learning these photos too. A grower's corrections may be among them."""
-        scenes = self._scenes(photos)
-        self._miner.sample(scenes)
-        self._miner.mine(scenes, model.bud_svm)
+        images = self._packed_images(photos)
+        self._miner.sample(images)
+        self._miner.mine(images, model.bud_svm)
         svm = self._miner.fit(self._miner.examples(model.bud_svm), self.tuning)
         return replace(model, bud_svm=svm)
 
-    def _scenes(self, photos: list[LabelledPhoto]) -> list[Scene]:
-        scenes = []
+    def _packed_images(self, photos: list[LabelledPhoto]) -> list[PackedImage]:
+        images = []
         for number, photo in enumerate(photos):
             if number % max(len(photos) // 10, 4) == 0:
                 self._tell(f"Describing photo {number + 1} of {len(photos)}")
-            shot, group = Shot.of(photo, self._scale), self._groups.setdefault(photo.view, len(self._groups))
-            shots = [shot, *(shot.varied(self._rng) for _ in range(self._shots - 1))]
-            scenes += [Scene(one, group, self._vocabularies) for one in shots]
-        return scenes
+            original = TrainingImage.of(photo, self._scale)
+            copies = [original.augmented(self._rng) for _ in range(self._images_per_photo - 1)]
+            group = self._groups.setdefault(photo.view, len(self._groups))
+            images += [PackedImage(one, group, self._vocabularies) for one in (original, *copies)]
+        return images
 
-    def _scan_unseen(self, scenes: list[Scene], svm: Svm) -> list[tuple[Floats, Singles]]:
+    def _scan_unseen(self, images: list[PackedImage], svm: Svm) -> list[tuple[Floats, Singles]]:
+        """Scans each image with an SVM that has not learnt its view, where cross-validation gives one."""
         examples, svms = self._miner.examples(svm), dict[int, Svm]()
         for trained, tested in folds(examples.is_bud, examples.groups, self._rng):
             svms |= dict.fromkeys(examples.groups[tested].tolist(), self._miner.fit(examples[trained], self.tuning))
-        return [self._miner.mine([scene], svms.get(scene.group, svm))[0] for scene in scenes]
+        return [self._miner.mine([image], svms.get(image.group, svm))[0] for image in images]
 
-    def _with_limits(self, svm: Svm, odds: Floats, scenes: list[Scene]) -> BudModel:
+    def _with_limits(self, svm: Svm, odds: Floats, images: list[PackedImage]) -> BudModel:
         """A model that refuses photos softer or farther than it has learnt from."""
         sharp, soft, fine, far = [], [], [], []
         for number in self._rng.permutation(len(self._photos))[:_LIMIT_PHOTOS]:
-            shot = Shot.of(self._photos[number], self._scale)
-            sharp.append(quality.sharpness(shot.rgb))
-            soft.append(quality.sharpness(np.asarray(cv2.GaussianBlur(shot.rgb, (0, 0), 1.2 * MOST_BLUR_PX))))
-            fine.append(quality.fineness(shot.rgb))
-            far += [Scene(shot.varied(self._rng, TOO_FAR_ZOOMS), 0, self._vocabularies) for _ in range(3)]
-        near = [scene for scene in scenes if scene.zoom > NEAR_ZOOM][:: len(scenes) // (4 * _LIMIT_PHOTOS) + 1]
+            original = TrainingImage.of(self._photos[number], self._scale)
+            sharp.append(quality.sharpness(original.rgb))
+            soft.append(quality.sharpness(np.asarray(cv2.GaussianBlur(original.rgb, (0, 0), 1.2 * MOST_BLUR_PX))))
+            fine.append(quality.fineness(original.rgb))
+            far += [PackedImage(original.augmented(self._rng, TOO_FAR_ZOOMS), 0, self._vocabularies) for _ in range(3)]
+        near = [image for image in images if image.zoom > NEAR_ZOOM][:: len(images) // (4 * _LIMIT_PHOTOS) + 1]
         features = [
-            np.vstack([quality.busy_features(scene.counts(), self._sides_px, 800 // len(kind) + 2) for scene in kind])
+            np.vstack([quality.busy_features(image.counts(), self._sides_px, 800 // len(kind) + 2) for image in kind])
             for kind in (far, near)
         ]
         is_far = np.repeat([True, False], list(map(len, features)))
-        distance_svm = fit(Examples(np.vstack(features), is_far, 0 * is_far), Tuning(cost=2), 2, self._rng)
-        least_sharpness = min(np.median(soft), 0.9 * np.quantile(sharp, 0.1))
-        most_fineness = max(np.quantile(fine, 0.9) + 0.5, -0.2)
+        examples = Examples(np.vstack(features), is_bud=is_far, groups=0 * is_far)  # here the positive class is "far"
         return BudModel(
-            float(self._bud_px),
-            float(self._scale),
-            self._sides_px,
-            float(least_sharpness),
-            float(most_fineness),
-            odds,
-            self._vocabularies,
-            svm,
-            distance_svm,
+            bud_px=float(self._bud_px),
+            scale=float(self._scale),
+            sides_px=self._sides_px,
+            least_sharpness=float(min(np.median(soft), 0.9 * np.quantile(sharp, 0.1))),
+            most_fineness=float(max(np.quantile(fine, 0.9) + 0.5, -0.2)),
+            odds=odds,
+            vocabularies=self._vocabularies,
+            bud_svm=svm,
+            distance_svm=fit(examples, Tuning(cost=2), rate=2, rng=self._rng),
         )
 
 
@@ -227,7 +240,7 @@ def _diameters_px(photos: Sequence[LabelledPhoto]) -> Floats:
 
 
 def _views_learnt(model: BudModel | None, photos: list[LabelledPhoto]) -> set[str]:
-    """A model without a card may have learnt any."""
+    """The views of the photos that the model has learnt. One without a card may have learnt any."""
     if model is None:
         return set()
     return {photo.view for photo in photos if not model.card or photo.digest() in model.card.photos}

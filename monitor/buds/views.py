@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-_SIDE_PX = 800
-_MOST_POINTS = 1000
-_LEAST_MATCHES = 15
+_SIDE_PX = 800  # photos are compared at this length of their longer side
+_MOST_POINTS = 1000  # SIFT keypoints of each
+_LEAST_MATCHES = 15  # of them, that one affine map must agree with
 _LEAST_SHARED = 0.5  # of the detailed area; neighbouring stretches of a cane share less
 
 
@@ -20,7 +20,7 @@ class Landmarks:
 
 
 def find_landmarks(rgb: NDArray[np.uint8]) -> Landmarks:
-    """Small enough to keep for hundreds of photos."""
+    """The SIFT keypoints of a small copy. They take little enough memory to keep for hundreds of photos."""
     scale = _SIDE_PX / max(rgb.shape[:2])
     size = [max(round(side * scale), 1) for side in rgb.shape[1::-1]]
     grey = cv2.resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)

@@ -222,7 +222,7 @@ def _evaluate_model(model: "BudModel", corpus: "Corpus") -> None:
 
 
 def _print_total(vine: str, results: "list[tuple[str, Survey]]", views: list[int]) -> None:
-    from monitor.buds.counting import Sighting, VineTally
+    from monitor.buds.counting import PhotoCount, VineTally
 
     tally, now, firsts = VineTally(vine), datetime.now(UTC), dict[int, str]()
     for (name, result), view in zip(results, views, strict=True):
@@ -230,6 +230,6 @@ def _print_total(vine: str, results: "list[tuple[str, Survey]]", views: list[int
             print(f"{name} repeats {firsts[view]}.")
         first = firsts.setdefault(view, f"view {view} ({name})")
         refusal = result.quality if result.count is None else ""
-        tally.add(Sighting(first, now, result.count, refusal, unsure=bool(result.warning)))
+        tally.add(PhotoCount(first, now, result.count, refusal, unsure=bool(result.warning)))
     count = tally.count(now)
     print(f"{vine}: {count.headline}. {count.note}".strip())

@@ -7,8 +7,8 @@ from PIL import Image
 from models.errors import TrainingDataError
 from monitor.buds.corpus import read_corpus, with_views
 from monitor.buds.matching import distances_px
-from monitor.buds.scenes import Scene, Shot, learn_vocabularies
 from monitor.buds.sheets import sheets_of
+from monitor.buds.training_images import PackedImage, TrainingImage, learn_vocabularies
 from monitor.errors import InputError
 
 HEADER = "imageName,imageOrigin,xBudCenter,yBudCenter,radio,class,type\n"
@@ -111,8 +111,8 @@ def test_a_hidden_bud_is_neither_bud_nor_non_bud(tmp_path):
 
     rng = np.random.default_rng(0)
     vocabularies = learn_vocabularies([photo], 1, 2, rng)
-    for shot in (Shot.of(photo, 1).varied(rng) for _ in range(6)):
-        scene = Scene(shot, 0, vocabularies)
+    for shot in (TrainingImage.of(photo, 1).augmented(rng) for _ in range(6)):
+        scene = PackedImage(shot, 0, vocabularies)
         assert distances_px(shot.buds, shot.hidden) == pytest.approx(shot.zoom * np.hypot(90, 10), abs=1)
         assert distances_px(scene.bud_windows(9, rng), shot.hidden).min() > 40
         windows = np.vstack([shot.hidden * (1, 1, 0.3), shot.hidden, (500, 500, 40)])

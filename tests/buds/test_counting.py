@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.synthetic.canes import BUD_PX, render_canes
-from monitor.buds.counting import Sighting, VineTally, steady_count
+from monitor.buds.counting import PhotoCount, VineTally, steady_count
 from monitor.buds.names import in_row_order, new_view, next_vine, spelling
 from monitor.buds.views import find_landmarks, number_views
 from tests.fakes.rigs import HOUR, START
@@ -18,7 +18,7 @@ def counted(*sightings, expected=(), after_h=0):
     tally = VineTally("vine")
     for view, hour, answer, *model in sightings:
         buds, refusal = (None, answer) if isinstance(answer, str) else (answer, "")
-        tally.add(Sighting(view, START + hour * HOUR, buds, refusal, *model))
+        tally.add(PhotoCount(view, START + hour * HOUR, buds, refusal, *model))
     return tally.count(tally.latest + after_h * HOUR, expected)
 
 
@@ -31,7 +31,7 @@ def test_repeats_give_one_count_and_views_are_summed():
 def test_a_rigs_view_is_unsure_if_most_of_its_photos_were(warned, unsure):
     tally = VineTally("vine")
     for hour, one in enumerate(warned):
-        tally.add(Sighting("a", START + hour * HOUR, 4, unsure=bool(one)))
+        tally.add(PhotoCount("a", START + hour * HOUR, 4, unsure=bool(one)))
     assert ("unsure" in tally.count(tally.latest).note) == unsure
 
 
@@ -80,13 +80,13 @@ def test_another_model_or_another_winter_starts_afresh():
 
 
 def tallied(*photos, every_h=4, keep=None, **common):
-    """Each photo is the model's count or refusal, or that with more fields of a `Sighting`."""
+    """Each photo is the model's count or refusal, or that with more fields of a `PhotoCount`."""
     tally = VineTally("vine")
     for number, photo in enumerate(photos):
         answer, more = photo if isinstance(photo, tuple) else (photo, {})
         buds, refusal = (None, answer) if isinstance(answer, str) else (answer, "")
         fields = {"view": "a", "time": START + number * every_h * HOUR, "photo_id": number} | common | more
-        tally.add(Sighting(buds=buds, refusal=refusal, **fields))
+        tally.add(PhotoCount(buds=buds, refusal=refusal, **fields))
     return tally.count(tally.latest, keep=keep)
 
 

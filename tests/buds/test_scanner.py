@@ -45,7 +45,7 @@ def trained(compose, tmp_path_factory):
     for seed in range(7):
         save_labelled(folder / f"{seed}.jpg", *compose(seed))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "_MOST_SHOTS", 4)
+        patch.setattr(training, "_MOST_IMAGES_PER_PHOTO", 4)
         return training.train_model(read_corpus(folder), training.Recipe(), lambda _: None)
 
 
@@ -104,7 +104,7 @@ def test_a_sure_bud_at_quite_another_scale_puts_the_scale_in_doubt(trained, comp
 @pytest.mark.parametrize(("rival_px", "settled"), [(397, True), (700, False)])
 def test_a_bud_that_is_surer_an_octave_away_is_a_rival_only_if_its_size_differs(monkeypatch, rival_px, settled):
     seen = {1: [[180, 940, 349, 2.4], [1250, 250, 313, 7.3]], 0.5: [[226, 938, rival_px, 8.4]]}
-    monkeypatch.setattr("monitor.buds.scale.Look", lambda rgb, model, zoom: Mock(buds=np.array(seen[zoom])))
+    monkeypatch.setattr("monitor.buds.scale.ScaledPhoto", lambda rgb, model, zoom: Mock(buds=np.array(seen[zoom])))
     search = ScaleSearch(np.zeros((1680, 2240, 3), np.uint8), Mock(scale=0.4))
     search.at(-4)
     assert search.is_settled(0, -1) == settled
@@ -197,7 +197,7 @@ def test_neither_a_model_nor_another_file_is_overwritten_by_mistake(cli, model_f
 def test_three_photos_do_not_replace_a_good_model_unless_asked_and_there_is_a_way_back(
     cli, trained, model_file, compose, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(training, "_MOST_SHOTS", 2)
+    monkeypatch.setattr(training, "_MOST_IMAGES_PER_PHOTO", 2)
     for seed in range(200, 203):
         save_labelled(tmp_path / "few" / f"{seed}.jpg", *compose(seed))
     good, train = model_file.read_bytes(), ("buds", "train", "few", "--model", model_file)
@@ -272,7 +272,7 @@ def test_a_cut_off_model_file_is_refused(model_file):
 
 
 def test_patch_folders_train_the_default_model(cli, shared_data, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_MOST_SHOTS", 2)
+    monkeypatch.setattr(training, "_MOST_IMAGES_PER_PHOTO", 2)
     assert "that it had not seen: precision" in cli("buds", "train", shared_data / "buds" / "patches").out
     model = BudModel.load(tmp_path / "data" / "buds" / "model.npz")
     sheet = training.sheets_of(read_corpus(shared_data / "buds" / "patches").patches, np.random.default_rng(0))[0]

@@ -15,14 +15,14 @@ from monitor.buds.classifier.vocabulary import Singles
 
 Rows = NDArray[np.intp]
 
-GAMMAS = 2.0 ** np.arange(-14, -6)
-COSTS = 2.0 ** np.arange(5, 15)
-FOLDS = 5
+GAMMAS = 2.0 ** np.arange(-14, -6)  # the paper's grid for the RBF kernel
+COSTS = 2.0 ** np.arange(5, 15)  # and for the SVM's C
+FOLDS = 5  # as in the paper
 
 
 @dataclass(frozen=True)
 class Examples:
-    features: Singles
+    features: Singles  # (N, features)
     is_bud: NDArray[np.bool_]
     groups: NDArray[np.int64]  # the photo that each comes from
 
@@ -34,7 +34,11 @@ class Examples:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(*map(np.concatenate, zip(*((one.features, one.is_bud, one.groups) for one in parts), strict=True)))
+        return cls(
+            np.concatenate([part.features for part in parts]),
+            np.concatenate([part.is_bud for part in parts]),
+            np.concatenate([part.groups for part in parts]),
+        )
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,8 @@ def folds(
     """Rows to train and to test on. Groups with buds are dealt out first; a fold that lacks a class is left out."""
     names, group_of = np.unique(groups, return_inverse=True)
     has_bud = np.bincount(group_of, is_bud) > 0
-    fold_of = np.lexsort((rng.random(len(names)), ~has_bud)).argsort()[group_of] % count
+    dealing_order = np.lexsort((rng.random(len(names)), ~has_bud))
+    fold_of = dealing_order.argsort()[group_of] % count
     for fold in range(count):
         tested = fold_of == fold
         if is_bud[tested].any() and len(np.unique(is_bud[~tested])) == 2:
@@ -73,13 +78,20 @@ def f_measure(is_bud: NDArray[np.bool_], called_bud: NDArray[np.bool_]) -> float
 def fit(examples: Examples, tuning: Tuning, rate: int, rng: np.random.Generator) -> Svm:
     chosen, copies, mean, spread = _balanced(examples, rate, rng)
     features = (chosen.features - mean) / spread
-    machine = _solve(np.exp(-tuning.gamma * squared_distances(features, features)), chosen, copies, tuning.cost)
-    weights, bias = machine.dual_coef_[0].astype(np.float32), float(machine.intercept_[0])
-    return Svm(mean, spread, features[machine.support_], weights, bias, float(tuning.gamma))
+    kernel = np.exp(-tuning.gamma * squared_distances(features, features))
+    machine = _solve(kernel, chosen, copies, tuning.cost)
+    return Svm(
+        mean=mean,
+        spread=spread,
+        vectors=features[machine.support_],
+        weights=machine.dual_coef_[0].astype(np.float32),
+        bias=float(machine.intercept_[0]),
+        gamma=float(tuning.gamma),
+    )
 
 
 def tune(examples: Examples, rate: int, rng: np.random.Generator, tolerance: float = 0) -> Tuning:
-    """The grid's best mean F-measure, where those within `tolerance` of the best are its equals.
+    """The gamma and C with the best cross-validated F-measure. Those within `tolerance` of the best count as equal.
 
     Balancing comes after the split, or copies of a bud would test themselves.
     """
@@ -96,6 +108,7 @@ def tune(examples: Examples, rate: int, rng: np.random.Generator, tolerance: flo
 
 
 def _grid_scores(trained: Examples, tested: Examples, rate: int, rng: np.random.Generator) -> NDArray[np.float64]:
+    """(GAMMAS, COSTS): the F-measure on one fold."""
     chosen, copies, mean, spread = _balanced(trained, rate, rng)
     tested = tested[balance(tested.is_bud, rate, rng)] if not tested.is_bud.all() else tested
     features = (chosen.features - mean) / spread
@@ -122,6 +135,6 @@ def _balanced(examples: Examples, rate: int, rng: np.random.Generator) -> tuple[
 
 
 def _solve(kernel: NDArray[Any], examples: Examples, copies: Rows, cost: float) -> Any:
-    """A weight is the same to an SVM as that many copies, and far quicker."""
+    """Fits scikit-learn's SVM. `copies` are passed as weights, which gives the same result far more quickly."""
     with config_context(assume_finite=True, skip_parameter_validation=True):
         return SVC(C=cost, kernel="precomputed").fit(kernel, examples.is_bud, sample_weight=copies)

@@ -21,7 +21,10 @@ from monitor.buds.classifier.windows import CELL_PX, feature_count
 
 FORMAT = 1
 MAX_MODEL_MB = 200
-_VOCABULARIES = {"sift": 128, "colour": 3, "grain": 8}
+# The names of the file's arrays
+_VOCABULARIES = {"sift": 128, "colour": 3, "grain": 8}  # with the length of a descriptor
+_PLAIN = ("bud_px", "scale", "sides_px", "least_sharpness", "most_fineness", "odds")
+_SVMS = ("bud_svm", "distance_svm")
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,10 @@ class BudModel:
     bud_px: float  # the median diameter in the training photos
     scale: float  # from a photo's pixels to working pixels
     sides_px: Floats  # of the windows, in working pixels
-    least_sharpness: float
-    most_fineness: float
+    least_sharpness: float  # a photo with less `quality.sharpness` is refused as blurred
+    most_fineness: float  # and one with more `quality.fineness` as coarse
     odds: Floats  # log odds of a bud: the weights of the windows' margin and of the second opinion's, and a bias
-    vocabularies: list[Singles]
+    vocabularies: list[Singles]  # in the order of `_VOCABULARIES`
     bud_svm: Svm
     distance_svm: Svm  # above 0 for a window of a photo taken from too far
     second_opinion: SecondOpinion | None = None
@@ -87,14 +90,9 @@ class BudModel:
         plain = {name: values[name] for name in _PLAIN}
         plain["card"] = Card.from_array(arrays["card"]) if "card" in arrays else None
         model = cls(**plain, vocabularies=vocabularies, bud_svm=svms[0], distance_svm=svms[1], second_opinion=opinion)
-        probe = np.zeros((1, feature_count(vocabularies)), np.float32)
+        probe = np.zeros((1, feature_count(vocabularies)), np.float32)  # using the model raises if its shapes disagree
         numbers = [*arrays.values(), *(svm.margins(probe) for svm in svms), model.odds @ np.ones(3)]
-        if not (
-            all(np.isfinite(one).all() for one in numbers) and 0 < model.scale <= 1 <= min(model.sides_px) / CELL_PX
-        ):
+        is_finite = all(np.isfinite(one).all() for one in numbers)
+        if not (is_finite and 0 < model.scale <= 1 and min(model.sides_px) >= CELL_PX):
             raise ValueError("numbers out of range")
         return model
-
-
-_PLAIN = ("bud_px", "scale", "sides_px", "least_sharpness", "most_fineness", "odds")
-_SVMS = ("bud_svm", "distance_svm")

@@ -13,7 +13,9 @@ _LOG_LEVEL = np.log(np.arange(256, dtype=np.float32) + 12)  # the offset keeps n
 def surface(rgb: NDArray[np.uint8], grey: NDArray[np.uint8]) -> tuple[Singles, Singles]:
     """(rows, columns, 3) colour and (rows, columns, 8) grain, one per STEP_PX. The sides are multiples of STEP_PX.
 
-    No value depends on direction. Each is weighted so that a step of 1 matters about equally.
+    Colour is brightness and two ratios of channels. Grain is the strength of three bands of detail, two ridge filters,
+    and how streaky the picture is at three scales. No value depends on direction. The factors below weight each value
+    so that a step of 1 matters about equally.
     """
     size = (grey.shape[1] // STEP_PX, grey.shape[0] // STEP_PX)
 

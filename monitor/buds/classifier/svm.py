@@ -10,6 +10,7 @@ _BATCH = 1024
 
 
 def squared_distances(rows: Singles, others: Singles) -> Singles:
+    """(N, M), between (N, D) rows and (M, D) others."""
     distances = rows @ (-2 * others.T)
     distances += np.square(rows).sum(1)[:, None]
     distances += np.square(others).sum(1)
@@ -20,13 +21,13 @@ def squared_distances(rows: Singles, others: Singles) -> Singles:
 class Svm:
     mean: Singles
     spread: Singles
-    vectors: Singles  # standardised
+    vectors: Singles  # (support vectors, features), standardised
     weights: Singles
     bias: float
     gamma: float
 
     def margins(self, features: Singles) -> Singles:
-        """Above 0 for a bud."""
+        """The decision function of each of (N, features) rows. It is above 0 for a bud."""
         margins = np.empty(len(features), np.float32)
         for start in range(0, len(features), _BATCH):
             kernel = squared_distances((features[start : start + _BATCH] - self.mean) / self.spread, self.vectors)

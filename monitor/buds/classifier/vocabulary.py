@@ -29,6 +29,7 @@ def learn_vocabulary(descriptors: NDArray[Any], words: int, rng: np.random.Gener
 
 
 def nearest_words(descriptors: NDArray[Any], vocabulary: Singles) -> NDArray[np.uint16]:
+    """The row of the vocabulary that is nearest to each of (N, D) descriptors."""
     words, half_norms = np.empty(len(descriptors), np.uint16), np.square(vocabulary).sum(1) / 2
     for start in range(0, len(descriptors), _BATCH):
         batch = slice(start, start + _BATCH)

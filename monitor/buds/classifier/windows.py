@@ -15,15 +15,15 @@ from monitor.buds.classifier.keypoints import find_keypoints
 from monitor.buds.classifier.surface import STEP_PX, surface
 from monitor.buds.classifier.vocabulary import Singles, histograms, nearest_words
 
-CELL_PX = 8
+CELL_PX = 8  # words are counted in square cells of this side
 STRIDE = 0.2  # of the window's side
 SIFT_CONTRAST = 0.025  # the default leaves a smooth bud with a handful of keypoints
-ZONES = (0.5, 1.0, 1.5)  # sides of the nested squares, against the window's
+NESTED_SIDES = (0.5, 1.0, 1.5)  # of a window's core, itself and its surroundings, against the window's side
 
 
 @dataclass(frozen=True)
 class Description:
-    """What a photo shows, before it is put into words."""
+    """A photo's descriptors, before each is replaced by the nearest word of a vocabulary."""
 
     shape: tuple[int, int]  # rows and columns of cells
     cells: list[NDArray[np.int32]]  # for SIFT, colour and grain: the cell of each descriptor
@@ -52,8 +52,11 @@ class Description:
 
 
 class WordCounts:
+    """An integral image of `Description.count`, which gives the counts within any window in constant time."""
+
     def __init__(self, counts: NDArray[np.uint8], vocabularies: list[Singles]) -> None:
-        self._words, self._colours = len(vocabularies[0]), len(vocabularies[1])
+        sift_end, colour_end = len(vocabularies[0]), len(vocabularies[0]) + len(vocabularies[1])
+        self._sift, self._colour, self._grain = slice(sift_end), slice(sift_end, colour_end), slice(colour_end, None)
         self._size = np.array(counts.shape[1::-1])
         self._sums = np.zeros(np.add(counts.shape, (1, 1, 0)), np.int32)
         for row, cells in enumerate(counts):  # several times faster than cumsum along the first axis
@@ -61,27 +64,29 @@ class WordCounts:
 
     def grid(self, side_px: float) -> Floats:
         """(rows, columns, 3): the windows of one size. One may hang over the photo's edge by a fifth of its side."""
-        x, y = (_spread(length, side_px) for length in self._size * CELL_PX)
+        x, y = (_window_centres(length, side_px) for length in self._size * CELL_PX)
         return np.stack(np.meshgrid(x, y, side_px), -1)[:, :, 0]
 
     def windows(self, sides_px: Floats) -> Floats:
         return np.concatenate([self.grid(side).reshape(-1, 3) for side in sides_px])
 
     def keypoints(self, windows: Floats) -> NDArray[np.int64]:
-        return np.asarray(self._within(windows, 1)[:, : self._words].sum(1))
+        """How many SIFT keypoints each window holds."""
+        return np.asarray(self._within(windows, 1)[:, self._sift].sum(1))
 
     def features(self, windows: Floats) -> Singles:
-        """The paper's histogram and the keypoints' density, then colour and grain histograms of each zone."""
-        core, whole, wide = (self._within(windows, zone) for zone in ZONES)
-        words, grain = self._words, self._words + self._colours
-        keypoints, area = whole[:, :words].sum(1, keepdims=True), whole[:, grain:].sum(1, keepdims=True)
-        parts = [histograms(whole[:, :words]), (keypoints / (area + 1)).astype(np.float32)]
+        """(N, `feature_count`): the paper's histogram, the keypoints' density, and each ring's colour and grain."""
+        core, whole, wide = (self._within(windows, side) for side in NESTED_SIDES)
+        keypoints = whole[:, self._sift].sum(1, keepdims=True)
+        area = whole[:, self._grain].sum(1, keepdims=True)  # grain is sampled evenly
+        parts = [histograms(whole[:, self._sift]), (keypoints / (area + 1)).astype(np.float32)]
         for ring in (core, whole - core, wide - whole):
-            parts += [histograms(ring[:, words:grain]), histograms(ring[:, grain:])]
+            parts += [histograms(ring[:, self._colour]), histograms(ring[:, self._grain])]
         return np.sqrt(np.hstack(parts))  # so that rare words do not rule the distance once standardised
 
-    def _within(self, windows: Floats, zone: float) -> NDArray[np.int32]:
-        side = np.maximum(np.rint(windows[:, 2:] * zone / CELL_PX), 1)
+    def _within(self, windows: Floats, relative_side: float) -> NDArray[np.int32]:
+        """(N, words): the counts in a square around each window's centre."""
+        side = np.maximum(np.rint(windows[:, 2:] * relative_side / CELL_PX), 1)
         corner = np.rint(windows[:, :2] / CELL_PX - side / 2)
         (left, top), (right, bottom) = (np.clip(xy, 0, self._size).astype(int).T for xy in (corner, corner + side))
         sums = self._sums
@@ -90,9 +95,9 @@ class WordCounts:
 
 def feature_count(vocabularies: list[Singles]) -> int:
     sift, colours, grains = map(len, vocabularies)
-    return sift + 1 + len(ZONES) * (colours + grains)
+    return sift + 1 + len(NESTED_SIDES) * (colours + grains)
 
 
-def _spread(length_px: float, side_px: float) -> Floats:
+def _window_centres(length_px: float, side_px: float) -> Floats:
     inset = min(0.3 * side_px, length_px / 2)
     return np.linspace(inset, length_px - inset, round((length_px - 2 * inset) / (STRIDE * side_px)) + 1)

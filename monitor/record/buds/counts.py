@@ -12,7 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, func, select
 
-from monitor.buds.counting import LAST_WINTER_WITHIN, NEW_WINTER_AFTER, Sighting, VineCount, VineTally, refusal_in_words
+from monitor.buds.counting import (
+    LAST_WINTER_WITHIN,
+    NEW_WINTER_AFTER,
+    PhotoCount,
+    VineCount,
+    VineTally,
+    refusal_in_words,
+)
 from monitor.buds.names import in_row_order
 from monitor.measure.berries import OK
 from monitor.record import chains
@@ -122,7 +129,7 @@ def phone_counts(snapshot: Snapshot, now: datetime) -> list[VineCount]:
     uploads = select(PhotoRow.camera, SurveyRow.vine).join(SurveyRow).where(SurveyRow.uploaded).distinct()
     vine_of = {row.camera: row.vine for row in snapshot.session.execute(uploads)}
     tallies = {vine: VineTally(vine) for vine in vine_of.values()}
-    for seen in _sightings(snapshot, SurveyRow.uploaded.is_(True), now):
+    for seen in _photo_counts(snapshot, SurveyRow.uploaded.is_(True), now):
         tallies[vine_of[seen.view]].add(seen)
     return [tally.count(now) for tally in tallies.values()]
 
@@ -178,7 +185,7 @@ def _count_now(snapshot: Snapshot, vine: str, now: datetime, cameras: Sequence[s
     """As of now if the rig's `cameras` are watching it, and otherwise as of its last photo."""
     tally, times, keeps = VineTally(vine), select(func.max(PhotoRow.time)).join(SurveyRow), _keeps(snapshot, vine)
     if newest := snapshot.session.scalar(times.where(SurveyRow.vine == vine, BELIEVED)):
-        for seen in _sightings(snapshot, SurveyRow.vine == vine, newest):
+        for seen in _photo_counts(snapshot, SurveyRow.vine == vine, newest):
             tally.add(seen)
     count = tally.count(now if cameras else tally.latest or now, cameras, _keep_until(keeps, END))
     return replace(count, is_past=now - count.time > NEW_WINTER_AFTER)
@@ -188,7 +195,7 @@ def _hourly(snapshot: Snapshot, vine: str, start: datetime, keeps: Sequence[Keep
     """A count stands until the next one, so it has the last number to keep that was given before then."""
     history = snapshot.session.scalars(select(SetupRow).order_by(SetupRow.since)).all()
     setups = [Setup.model_validate_json(row.setup) for row in history] or [Setup()]
-    seen_in_turn = _sightings(snapshot, SurveyRow.vine == vine, start)
+    seen_in_turn = _photo_counts(snapshot, SurveyRow.vine == vine, start)
     hours = [list(own) for _, own in groupby(seen_in_turn, lambda one: _hour(one.time))]
     tally = VineTally(vine)
     for sightings, until in zip(hours, [*(own[0].time for own in hours[1:]), END], strict=False):
@@ -212,7 +219,7 @@ def _keep_until(keeps: Sequence[KeepRow], time: datetime) -> int | None:
     return next((row.buds for row in reversed(keeps) if row.time < time), None)
 
 
-def _sightings(snapshot: Snapshot, condition: ColumnElement[bool], time: datetime) -> Iterator[Sighting]:
+def _photo_counts(snapshot: Snapshot, condition: ColumnElement[bool], time: datetime) -> Iterator[PhotoCount]:
     """All that bear on the counts from `time` on, in time order. Photos whose time is not believed are left out."""
     own = PhotoRow.id, PhotoRow.camera, PhotoRow.time, SurveyRow.uploaded, MarksRow.version, MarksRow.marks
     found = SurveyRow.buds, SurveyRow.quality, SurveyRow.message, SurveyRow.model
@@ -221,7 +228,9 @@ def _sightings(snapshot: Snapshot, condition: ColumnElement[bool], time: datetim
     rows = rows.where(condition, BELIEVED, PhotoRow.time >= time - LAST_WINTER_WITHIN)
     for row in snapshot.session.execute(rows.order_by(PhotoRow.time, PhotoRow.id)).all():
         refusal = (row.quality or "waiting") if row.buds is None else ""
-        seen = Sighting(row.camera, row.time, row.buds, refusal, row.model or "", None, 0, row.uploaded, row.id)
+        seen = PhotoCount(
+            row.camera, row.time, row.buds, refusal, row.model or "", uploaded=row.uploaded, photo_id=row.id
+        )
         seen = replace(seen, unsure=row.quality == OK and bool(row.message))
         if row.marks:
             marks = json.loads(row.marks)

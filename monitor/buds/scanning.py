@@ -1,4 +1,4 @@
-"""What the scanner sees in a photo at one magnification."""
+"""Scans a photo for buds at one magnification, with sliding windows."""
 
 from functools import cached_property
 
@@ -15,10 +15,11 @@ from monitor.buds.classifier.windows import Description, WordCounts
 from monitor.buds.merging import merge_votes
 
 DOUBTFUL_MARGIN = -1.0  # a window below this lies beyond the support vectors
-_BATCH = 4096
+_DISTANCE_WINDOWS = 500  # at most, from which the camera's distance is judged
+_BATCH = 4096  # windows
 
 
-class Look:
+class ScaledPhoto:
     """A photo resized by `magnification`, on top of the model's own scale. Each part is worked out when asked for."""
 
     def __init__(self, rgb: NDArray[np.uint8], model: BudModel, magnification: float) -> None:
@@ -38,16 +39,17 @@ class Look:
         """Above 0 if the wood looks like that of the training photos from too far."""
         if self._is_tiny:
             return 1
-        features = quality.busy_features(self._counts, self._model.sides_px, 500)
+        features = quality.busy_features(self._counts, self._model.sides_px, _DISTANCE_WINDOWS)
         return float(np.median(self._model.distance_svm.margins(features)))
 
     @property
     def buds(self) -> Floats:
+        """The rows of `candidates` that are more likely a bud than not."""
         return self.candidates[self.candidates[:, 3] >= 0]
 
     @property
     def has_tiny_bud(self) -> bool:
-        """One that only the smallest windows fit."""
+        """Whether a bud was found that only the smallest windows fit."""
         return bool((self.buds[:, 2] * self._scale < self._model.sides_px[:2].max()).any())
 
     @cached_property

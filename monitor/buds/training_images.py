@@ -16,19 +16,20 @@ from monitor.buds.classifier.windows import CELL_PX, Description, WordCounts
 from monitor.buds.corpus import LabelledPhoto
 from monitor.buds.matching import distances_px
 
-COLOUR_WORDS, GRAIN_WORDS = 20, 32
-ZOOMS = (0.7, 1.25)
-TOO_FAR_ZOOMS = (0.2, 0.6)
+COLOUR_WORDS = 20
+GRAIN_WORDS = 32
+ZOOMS = (0.7, 1.25)  # the range of an augmented image's
+TOO_FAR_ZOOMS = (0.2, 0.6)  # the same for the images that teach the model what too far looks like
 NEAR_ZOOM = 0.8  # refusals begin between this and TOO_FAR_ZOOMS
 BESIDE = 0.7  # of a diameter; a nearer window is part bud, and teaches nothing
-MOST_BLUR_PX = 1.3
-_VOCABULARY_PHOTOS = 16
-_VOCABULARY_SAMPLE = 500
+MOST_BLUR_PX = 1.3  # the sigma of an augmented image's blur
+_VOCABULARY_PHOTOS = 16  # at most
+_VOCABULARY_SAMPLE = 500  # descriptors from each photo's buds, and as many from the rest of it
 
 
 @dataclass(frozen=True)
-class Shot:
-    """Working pixels, with the buds in them."""
+class TrainingImage:
+    """A marked photo in working pixels, as it was taken or augmented. The buds are (N, 3) circles."""
 
     rgb: NDArray[np.uint8]
     buds: Floats
@@ -41,8 +42,8 @@ class Shot:
         buds, hidden = (np.add(marks, (0.5, 0.5, 0)) * scale for marks in (photo.buds, photo.hidden))
         return cls(_padded(rgb), buds, hidden)
 
-    def varied(self, rng: np.random.Generator, zooms: tuple[float, float] = ZOOMS) -> Self:
-        """The same wood as another day's photo might show it."""
+    def augmented(self, rng: np.random.Generator, zooms: tuple[float, float] = ZOOMS) -> Self:
+        """A copy that is zoomed, mirrored, blurred, tinted and noisy at random, as another day's photo might be."""
         zoom = rng.uniform(*zooms)
         rgb: cv2.typing.MatLike = _padded(quality.resized(self.rgb, zoom))
         buds = np.vstack([self.buds, self.hidden]) * zoom
@@ -65,12 +66,12 @@ class Shot:
         return type(self)(np.asarray(rgb, np.uint8), buds[: len(self.buds)], buds[len(self.buds) :], zoom)
 
 
-class Scene:
-    """A shot in words, packed so that a corpus of hundreds of photos fits in memory."""
+class PackedImage:
+    """A training image's word counts, compressed so that a corpus of hundreds of photos fits in memory."""
 
-    def __init__(self, shot: Shot, group: int, vocabularies: list[Singles]) -> None:
-        counts = Description.of(shot.rgb).count(vocabularies)
-        self.buds, self.hidden, self.zoom, self.group = shot.buds, shot.hidden, shot.zoom, group
+    def __init__(self, image: TrainingImage, group: int, vocabularies: list[Singles]) -> None:
+        counts = Description.of(image.rgb).count(vocabularies)
+        self.buds, self.hidden, self.zoom, self.group = image.buds, image.hidden, image.zoom, group
         self._packed, self._shape, self._vocabularies = zlib.compress(counts.data, 1), counts.shape, vocabularies
 
     def counts(self) -> WordCounts:
@@ -78,7 +79,7 @@ class Scene:
         return WordCounts(counts, self._vocabularies)
 
     def bud_windows(self, each: int, rng: np.random.Generator) -> Floats:
-        """Windows as far off each bud as the nearest one of a scan may be."""
+        """`each` windows on every bud, off at random by as much as the nearest window of a scan may be."""
         buds = self.buds.repeat(each, 0)
         return np.asarray(buds + buds[:, 2:] * rng.uniform(-1, 1, buds.shape) * (0.1, 0.1, 0.14))
 
@@ -87,19 +88,20 @@ class Scene:
         sides, diameters = windows[:, 2:3], self.buds[:, 2]
         beside = distances_px(windows, self.buds) > BESIDE * diameters
         clear = distances_px(windows, self.hidden) > BESIDE * self.hidden[:, 2]
-        return np.asarray((beside | (np.abs(np.log2(sides / diameters)) > 1)).all(1) & clear.all(1))
+        other_size = np.abs(np.log2(sides / diameters)) > 1
+        return np.asarray((beside | other_size).all(1) & clear.all(1))
 
 
 def learn_vocabularies(
     photos: Sequence[LabelledPhoto], scale: float, words: int, rng: np.random.Generator
 ) -> list[Singles]:
-    """For SIFT, colour and grain. Half the sample comes from buds, which cover too little to earn words otherwise."""
+    """The vocabularies of SIFT, colour and grain. Half the sample is from buds, or they would get no words."""
     samples: list[list[NDArray[np.uint8] | Singles]] = [[], [], []]
     for number in rng.permutation(len(photos))[:_VOCABULARY_PHOTOS]:
-        shot = Shot.of(photos[number], scale)
-        description = Description.of(shot.rgb)
+        image = TrainingImage.of(photos[number], scale)
+        description = Description.of(image.rgb)
         on_bud = np.zeros(description.shape, np.uint8)
-        for x, y, diameter in np.rint(shot.buds / CELL_PX).astype(int).tolist():
+        for x, y, diameter in np.rint(image.buds / CELL_PX).astype(int).tolist():
             cv2.circle(on_bud, (x, y), diameter // 2, 1, cv2.FILLED)
         for sample, cells, descriptors in zip(samples, description.cells, description.descriptors, strict=True):
             for rows in (np.flatnonzero(on_bud.ravel()[cells] == side) for side in (0, 1)):
