@@ -13,24 +13,24 @@ _GROUPED = r"-?[1-9]\d{0,2}(?:,\d{3})+"
 
 
 def number_texts(cells: "pd.Series[str]") -> "pd.Series[str]":
-    """Only a minus sign, digits, points and commas. Empty where a cell holds no number."""
-    dressed = ~cells.str.fullmatch(r"-?[\d.,]*")
-    parts = cells[dressed].str.extract(_NUMBER).fillna("")
+    """Each cell reduced to a minus sign, digits, points and commas. Empty where a cell holds no number."""
+    decorated = ~cells.str.fullmatch(r"-?[\d.,]*")
+    parts = cells[decorated].str.extract(_NUMBER).fillna("")
     units = parts["unit"][parts["unit"] != ""].str.casefold()
     if units.nunique() > 1:
         refuse(cells[units.index], units != units.iloc[0], f"is not in {units.iloc[0]}, as the cells above it are")
     minus = pd.Series("-", parts.index).where((parts["sign"] + parts["after"]).str.strip("+") != "", "")
-    return cells.mask(dressed, minus + parts["digits"].str.replace("[' ]", "", regex=True))
+    return cells.mask(decorated, minus + parts["digits"].str.replace("[' ]", "", regex=True))
 
 
 def unit_in_cells(cells: "pd.Series[str]") -> str:
-    """Empty if the numbers stand alone. `number_texts` has checked that there is only one."""
+    """The unit written after the numbers, or an empty text. `number_texts` has checked that there is only one."""
     units = cells[~cells.str.fullmatch(r"-?[\d.,]*")].str.extract(_NUMBER)["unit"].dropna()
     return "" if units.empty else str(units.iloc[0])
 
 
 def uses_decimal_comma(digits: "pd.Series[str]") -> bool:
-    """Judged over the whole table, as one cell such as 1,234 can be either."""
+    """Whether commas mark decimals. The whole table is judged, since one cell such as 1,234 can be read either way."""
     ending_in_comma = digits[digits.str.contains(r",[^.,]*$")]
     if ending_in_comma.empty:
         return False

@@ -26,11 +26,11 @@ def peak_hour(readings: Readings, timezone: tzinfo) -> float | None:
     swings = values - np.linspace(values[:, 0], values[:, -1], 25, axis=1)  # without the day's growth
     harmonics = (swings * np.exp(2j * np.pi * times_s / DAY_S)).sum(axis=1)
     harmonics = harmonics[(gaps_s.max(axis=1) <= _LONGEST_GAP_S) & (np.abs(harmonics) > 1e-9)]
-    vote = (harmonics / np.abs(harmonics)).mean() if len(harmonics) else 0
-    if abs(vote) < _LEAST_AGREEMENT or len(harmonics) * abs(vote) ** 2 < _RAYLEIGH_Z:
+    mean_phase = (harmonics / np.abs(harmonics)).mean() if len(harmonics) else 0
+    if abs(mean_phase) < _LEAST_AGREEMENT or len(harmonics) * abs(mean_phase) ** 2 < _RAYLEIGH_Z:
         return None
     offset = timezone.utcoffset(datetime.fromtimestamp(times_s.mean(), timezone))
-    return float(np.angle(vote) * 12 / np.pi + (offset.total_seconds() if offset else 0) / HOUR_S) % 24
+    return float(np.angle(mean_phase) * 12 / np.pi + (offset.total_seconds() if offset else 0) / HOUR_S) % 24
 
 
 def hours_apart(one_h: float, other_h: float) -> float:

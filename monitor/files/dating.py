@@ -16,8 +16,8 @@ from monitor.measure.photos import open_photo, open_photo_file
 
 # Cameras whose clock was never set start in 1970, 1980 or 2000.
 _BELIEVABLE_YEARS = range(2002, 2100)
-_DISAGREEMENT = timedelta(minutes=5)
-_SHUTTER_JITTER = timedelta(minutes=1)
+_DISAGREEMENT = timedelta(minutes=5)  # between EXIF and name, beyond which a photo is disputed
+_SHUTTER_JITTER = timedelta(minutes=1)  # a clock that advances by less between two photos has not advanced
 _UNDATED = (
     "its EXIF data and name hold no date and time of capture; rename it like 2024-06-30_14-00-00.jpg, "
     "or pass --times-from exif to use the time of its last edit, if it has one"
@@ -135,13 +135,16 @@ def _match_name(path: Path) -> re.Match[str] | None:
 
 
 def _is_clock_of_file(match: re.Match[str]) -> bool:
-    """With the date in a folder's name, digits such as those of IMG_0042 or frame_000142 only count frames."""
+    """Whether digits in a file's name, with the date in its folder's, are a time. IMG_0042 only counts frames."""
     clock = match.string[match.start("hour") : max(match.end("minute"), match.end("second"))]
     return not clock.isdigit() or (len(clock) == len("HHMMSS") and not re.search("frame|im|dsc", match["gap"], re.I))
 
 
 def _match_names(paths: Sequence[Path]) -> dict[Path, re.Match[str] | None]:
-    """2024-06-30_3_2 may be vine 3 and shot 2. It is 03:02 only if some name shows that the camera pads nothing."""
+    """The date and time in each name, if it has one.
+
+    2024-06-30_3_2 may be vine 3 and shot 2. It is 03:02 only if some name shows that the camera pads nothing.
+    """
     matches = {path: _match_name(path) for path in paths}
     unpadded = {path: match for path, match in matches.items() if match and len(match["minute"]) == 1}
     return matches if any(map(_is_surely_a_clock, unpadded.values())) else matches | dict.fromkeys(unpadded)

@@ -10,7 +10,7 @@ from monitor.readings import HOUR_S, Readings
 
 
 def as_taken_by_hand(measure: ByHand, readings: Readings, timezone: tzinfo, remarks: list[str]) -> Readings:
-    """One slip of the pen costs that reading. Where most are impossible, the unit is wrong."""
+    """The readings as they are stored. An impossible one is left out, but if most are, the unit must be wrong."""
     readings = readings[readings.values != 0]  # as a spreadsheet fills an empty cell
     possible = np.array([measure.is_possible(value) for value in readings.values], bool)
     if 2 * possible.sum() < len(possible):

@@ -42,7 +42,10 @@ def _spelling(heading: str) -> str:
 
 
 def columns_called(table: Table, heading: str) -> list[str]:
-    """Those spelt exactly so, or else but for case and marks. A heading may be given with the lines around it."""
+    """The columns with exactly this heading, or else those that differ only in case and punctuation.
+
+    A heading may be given together with the lines above or below it.
+    """
     for spelt in (lambda text: " ".join(normalize("NFKC", text).split()), _spelling):
         if found := [name for name, own in table.headings.items() if spelt(heading) in map(spelt, own.spellings)]:
             return found
@@ -56,7 +59,7 @@ def column_called(table: Table, heading: str) -> str:
 
 
 def chosen_columns(table: Table, headings: Mapping[Measure, str], remarks: list[str]) -> dict[Measure, str]:
-    """Those that the user names, and those that bear a measure's own name. An empty heading leaves a measure out."""
+    """Each measure's column: the one that the user names, or that bears its name. An empty heading leaves it out."""
     columns = {measure: column_called(table, heading) for measure, heading in headings.items() if heading}
     for measure in columns:
         first, *others = (table.headings[name].title for name in columns_called(table, headings[measure]))
@@ -93,7 +96,7 @@ def likely_columns(table: Table) -> dict[Measure, str]:
 
 
 def chosen_rows(table: Table, where: Sequence[tuple[str, str]], remarks: list[str]) -> "pd.Series[bool]":
-    """Several values for one column mean any of them."""
+    """Which rows have the given value under each heading. Several values for one heading mean any of them."""
     wanted: dict[str, list[str]] = {}
     for heading, value in where:
         wanted.setdefault(column_called(table, heading), []).append(normalize("NFKC", value).strip())
@@ -121,7 +124,10 @@ def labels_in(column: "pd.Series[str]") -> list[str]:
 
 
 def require_one_sensor(measure: Measure, values: "pd.Series[float]", others: pd.DataFrame) -> None:
-    """`values` are in time order, and `others` are the cells beside them that the user has said nothing of."""
+    """Asks the user to choose if another column shows that the values come from several sensors.
+
+    `values` are in time order, and `others` are the cells beside them that the user has said nothing of.
+    """
     jumps = values.diff().abs().mean()
     for name, column in others.items():
         if not (labels := labels_in(column)):
@@ -130,10 +136,10 @@ def require_one_sensor(measure: Measure, values: "pd.Series[float]", others: pd.
         is_text = not all(re.fullmatch(r"-?[\d.,]+", label) for label in labels)
         take_turns = (column != column.shift()).sum() > 1.5 * len(labels) and len(labels) <= len(column) / 2
         # Rows of several sensors jump from one to the other, and lie far closer within each label.
-        part_the_values = isinstance(measure, Quantity) and values.groupby(column).diff().abs().mean() < jumps / 3
-        if (names_sensors and (is_text or take_turns)) or (
-            take_turns and part_the_values and len(labels) <= len(column) / 3
-        ):
+        groups_values = isinstance(measure, Quantity) and values.groupby(column).diff().abs().mean() < jumps / 3
+        by_heading = names_sensors and (is_text or take_turns)
+        by_values = take_turns and groups_values and len(labels) <= len(column) / 3
+        if by_heading or by_values:
             example = next((label for label in labels if seems_to_be(measure, label)), labels[0])
             raise QuestionError(
                 f"'{values.name}' holds several sensors, by its column '{name}': {listed(labels, _MOST_LABELS)}. "

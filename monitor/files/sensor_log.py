@@ -61,12 +61,15 @@ class SensorLog:
 def read_sensor_log(
     table: Table, how: FileOptions, choices: LogChoices, names: Mapping[Measure, str] | None = None
 ) -> SensorLog:
-    """Errors call the file "it", so the caller names it. `names` are words for the measures in `understood`."""
+    """Each zone's readings in their stored units.
+
+    Errors call the file "it", so the caller names it. `names` are words for the measures in `understood`.
+    """
     remarks: list[str] = []
     rows = chosen_rows(table, choices.where, remarks)
     cells = table.cells[rows]
-    clock, of_the_times = read_clock(table, how, rows)
-    remarks += of_the_times
+    clock, time_remarks = read_clock(table, how, rows)
+    remarks += time_remarks
     columns = chosen_columns(table, choices.headings, remarks)
     zone_column = next(iter(columns_called(table, "zone")), None)
     zones = cells[zone_column] if zone_column else pd.Series("", cells.index)
@@ -88,9 +91,9 @@ def read_sensor_log(
             require_one_sensor(measure, values, cells.loc[values.index, others])
             heading = table.headings[name]
             beside = _units_beside(table, values.index) if len(columns) == 1 else []
-            said = [f"({unit_in_cells(texts.loc[values.index, name])})", *beside, *heading.unit_texts]
-            said += [value for _, value in choices.where if stated_unit(measure, [value])]
-            unit = choices.units.get(measure) or _unit_of(measure, heading.title, said, values.to_numpy())
+            unit_texts = [f"({unit_in_cells(texts.loc[values.index, name])})", *beside, *heading.unit_texts]
+            unit_texts += [value for _, value in choices.where if stated_unit(measure, [value])]
+            unit = choices.units.get(measure) or _unit_of(measure, heading.title, unit_texts, values.to_numpy())
             readings = _converted(measure, unit, times_s[values.index].to_numpy(), values, remarks)
             if isinstance(measure, ByHand):
                 readings = as_taken_by_hand(measure, readings, how.timezone, remarks)
@@ -116,9 +119,9 @@ def _units_beside(table: Table, lines: "pd.Index[int]") -> list[str]:
     return [f"({table.cells.loc[lines[0], name]!s})" for name in names]
 
 
-def _unit_of(measure: Measure, title: str, said: list[str], numbers: Floats) -> Unit:
-    """By the file's own word. What the numbers look like can raise a question, but never decides."""
-    stated, stored = stated_unit(measure, said), UNITS[measure][0]
+def _unit_of(measure: Measure, title: str, unit_texts: list[str], numbers: Floats) -> Unit:
+    """The unit that the file states, or else the stored one. The numbers can raise a question, but never decide."""
+    stated, stored = stated_unit(measure, unit_texts), UNITS[measure][0]
     choose = f"Say which unit it has: {unit_names(measure)}."
     if isinstance(measure, ByHand):
         return stated or stored
@@ -127,7 +130,7 @@ def _unit_of(measure: Measure, title: str, said: list[str], numbers: Floats) -> 
             question = f"'{title}' never falls, like a meter's total. If each row is one watering, confirm its unit."
             raise QuestionError(question, "--unit", f"{measure}={(stated or stored).name}")
         return stated or stored
-    if not stated and (other := other_unit(measure, said)):
+    if not stated and (other := other_unit(measure, unit_texts)):
         raise InputError(f"'{title}' is in {other.name}, so it does not hold {measure}. Check the column and its unit.")
     if likelier := likelier_unit(measure, stated, numbers):
         question = f"'{title}' runs from {numbers.min():g} to {numbers.max():g}, which is unlikely in "
@@ -150,6 +153,7 @@ def _converted(
 
 
 def _understood(measure: Measure, title: str, unit: Unit, readings: Readings, remarks: list[str]) -> str:
+    """One line on how a column was read. Readings that will not be used add a remark."""
     if isinstance(measure, Amount):
         values = readings.values[readings.values > 0]
     elif isinstance(measure, ByHand):

@@ -13,7 +13,7 @@ import pandas as pd
 
 from monitor.errors import InputError, QuestionError
 from monitor.files.cells import number_texts, read_numbers, uses_decimal_comma
-from monitor.files.columns import Column, Role, chosen_sizes, find_sizes, listed, plain, role_of, words
+from monitor.files.columns import Column, ColumnRole, chosen_sizes, find_sizes, listed, plain, role_of, words
 from monitor.files.csv_cells import MAX_COLUMNS
 from monitor.files.hand_columns import as_taken_by_hand
 from monitor.files.table import Heading, Table, read_table
@@ -35,7 +35,7 @@ from monitor.sensor_units import stated_unit
 
 MAX_SENSOR_DAYS = 400_000
 
-_AIR = {Role.TEMPERATURE: Quantity.TEMPERATURE, Role.HUMIDITY: Quantity.HUMIDITY}
+_AIR = {ColumnRole.TEMPERATURE: Quantity.TEMPERATURE, ColumnRole.HUMIDITY: Quantity.HUMIDITY}
 _NAMES_SENSORS = words(
     "device|sensor|logger|node|channel|id|name|series|variable|tree|stem|plant|vine|bunch|berry|fruit"
 )
@@ -104,6 +104,7 @@ def read_series_frame(frame: pd.DataFrame, how: FileOptions) -> SeriesFile:
 
 
 def _read(table: Table, clock: pd.DataFrame, how: FileOptions, remarks: list[str]) -> SeriesFile:
+    """Splits the table into one column for each sensor and heading, picks the sizes, and gives them air and notes."""
     keys = _sensor_columns(table.cells, clock["time"], how.columns)
     _refuse_times_as_sensors(table.cells[keys], clock["time"])
     numbers = numbers_in(table.cells.drop(columns=keys), how, remarks)
@@ -124,7 +125,8 @@ def _read(table: Table, clock: pd.DataFrame, how: FileOptions, remarks: list[str
             if keys_are_headings and heading.casefold() not in map(str.casefold, how.columns):
                 column = replace(column, sensor="", heading=sensor, role=role_of(sensor, heading))
             column = _in_stored_unit(column, [*described[heading].unit_texts, column.heading])
-            columns += [column] if len(column.readings) else []
+            if len(column.readings):
+                columns.append(column)
     if repeats:
         remarks.append(f"{repeats} rows repeat the time of another. Their median is used.")
 
@@ -132,7 +134,8 @@ def _read(table: Table, clock: pd.DataFrame, how: FileOptions, remarks: list[str
         sizes = chosen_sizes(columns, how.columns)
     else:
         sizes, others = find_sizes([one for one in columns if not amount_in(one.heading)], table.has_header)
-        remarks += [f"Not judged as sizes: {listed(others)}. --column overrules this."] if others else []
+        if others:
+            remarks.append(f"Not judged as sizes: {listed(others)}. --column overrules this.")
     if sum(np.ptp(column.readings.times_s) for column in sizes) > MAX_SENSOR_DAYS * DAY_S:
         raise InputError(f"it spans more than {MAX_SENSOR_DAYS:,} sensor-days. Check its dates, or split it.")
     notes = _pressures(sizes, columns, remarks)
@@ -171,7 +174,7 @@ def _lines_by_sensor(keys: pd.DataFrame) -> Iterator[tuple[str, "pd.Index[int]"]
 
 
 def _usual_spelling(labels: "pd.Series[str]") -> "pd.Series[str]":
-    """A stray `East` among many `east` is no new sensor."""
+    """Replaces rare spellings of a label by the usual one, so that a stray `East` among `east` is no new sensor."""
     counts = labels.value_counts()
     usual = {str(label).casefold().rstrip("."): label for label in reversed(counts.index)}
     meant = {label: usual[str(label).casefold().rstrip(".")] for label in counts.index}
@@ -179,7 +182,7 @@ def _usual_spelling(labels: "pd.Series[str]") -> "pd.Series[str]":
 
 
 def _refuse_times_as_sensors(keys: pd.DataFrame, times: "pd.Series[pd.Timestamp]") -> None:
-    """A part of the time that was not understood also tells apart rows that seem to share their time."""
+    """Refuses a key column that may be a part of the time, which would also tell apart rows of the same date."""
     only_dates = (times == times.dt.normalize()).all()
     for name, column in keys.items():
         counts_hours = only_dates and column.str.match(r"\d").all()
@@ -191,7 +194,11 @@ def _refuse_times_as_sensors(keys: pd.DataFrame, times: "pd.Series[pd.Timestamp]
 
 
 def _sensor_columns(cells: pd.DataFrame, times: "pd.Series[pd.Timestamp]", chosen: Sequence[str]) -> list[str]:
-    """In a long table, the columns that say which sensor a row is from."""
+    """In a long table, the key columns, which say what sensor a row is from.
+
+    Columns of a few labels are taken one by one, while many rows share their time and the next tells them apart.
+    Failing that, one whose heading names sensors is taken.
+    """
     labels = [
         str(name)
         for name, column in cells.items()
@@ -218,7 +225,7 @@ def _sensor_columns(cells: pd.DataFrame, times: "pd.Series[pd.Timestamp]", chose
 
 
 def _labels_sensors(column: "pd.Series[str]", times: "pd.Series[pd.Timestamp]") -> bool:
-    """Sensors on their own clocks share no times, but unlike whole-number sizes each label is there throughout."""
+    """Whether a column holds labels, and not whole-number sizes. A label is text, or occurs throughout the file."""
     if not column.str.fullmatch(r"-?[\d.,]*").all():
         return True
     spans = times.groupby(column).agg(lambda own: own.max() - own.min())
@@ -228,6 +235,7 @@ def _labels_sensors(column: "pd.Series[str]", times: "pd.Series[pd.Timestamp]") 
 def numbers_in(
     cells: pd.DataFrame, how: FileOptions, remarks: list[str], *, may_count_rows: bool = True
 ) -> pd.DataFrame:
+    """The columns that hold readings, as numbers. With `may_count_rows`, one that goes 1, 2, 3 is left out."""
     texts = {name: number_texts(column) for name, column in cells.items()}
     texts = {name: own for name, own in texts.items() if (own != "").any()}
     if not texts:
@@ -255,7 +263,7 @@ def numbers_in(
 
 
 def _pressures(sizes: list[Column], columns: list[Column], remarks: list[str]) -> dict[str, tuple[Note, ...]]:
-    """By sensor."""
+    """The pressure chamber's readings as notes, by sensor."""
     notes = {}
     for column in columns:
         if column.heading.casefold() == ByHand.STEM:
@@ -274,13 +282,14 @@ def _series(
     by_role = {(one.sensor, one.role): one.readings for one in reversed(columns) if one not in judged}
     one_heading = len({column.heading for column in sizes}) == 1
     for column in sizes:
-        air = (by_role.get((column.sensor, role), Readings()) for role in (Role.TEMPERATURE, Role.HUMIDITY, Role.VPD))
+        roles = ColumnRole.TEMPERATURE, ColumnRole.HUMIDITY, ColumnRole.VPD
+        air = (by_role.get((column.sensor, role), Readings()) for role in roles)
         series = replace(_with_air(column.readings, *air), notes=notes.get(column.sensor, ()))
         yield column.sensor if column.sensor and one_heading else column.name, series
 
 
 def _with_air(sizes: Readings, temperature: Readings, humidity: Readings, vpd: Readings) -> Series:
-    """Temperatures too high to be Celsius give no VPD."""
+    """The series, with VPD worked out if the file has none. Temperatures too high to be Celsius give no VPD."""
     if not len(vpd) and len(temperature) and len(humidity) and np.median(temperature.values) < 45:
         celsius = np.interp(humidity.times_s, temperature.times_s, temperature.values).clip(-60, 70)
         vpd = Readings(humidity.times_s, vapour_pressure_deficit_kpa(celsius, humidity.values.clip(0, 100)))

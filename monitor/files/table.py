@@ -21,8 +21,8 @@ from monitor.files.csv_cells import (
 )
 from monitor.files.times import CLOCK, NUMERIC_TIME, TIME, UNIX_TIME
 
-_SAMPLED_ROWS = 300
-_LONGEST_TIME = 60
+_SAMPLED_ROWS = 300  # from which the table's form is judged
+_LONGEST_TIME = 60  # characters
 _TIME_WORD = re.compile(r"time|dat[aeou]|zeit|fecha|heure|hora|epoch|^ts$", re.IGNORECASE)
 _CLOCK_WORD = re.compile(r"(?:time|hour|hr|hhmm|uhrzeit|zeit|stunde|heure|hora)(?![a-z])", re.IGNORECASE)
 _NOTES_WORD = re.compile(r"note|remark|comment", re.IGNORECASE)
@@ -68,12 +68,13 @@ class Table:
 
 
 def read_table(path: Path, time_column: str | None = None) -> Table:
+    """Reads a file's table. Below, `time_at` is the position of its column of times, and lines count from 1."""
     lines = [_BRACKETED_TIME.sub(r"\1", normalize("NFKC", line)) for line in read_lines(path)]
     time_word = _TIME_WORD
     if time_column:
         time_word = re.compile(f"^{re.escape(' '.join(normalize('NFKC', time_column).split()))}$", re.IGNORECASE)
-    separator, at, pattern = _find_times(lines, time_word)
-    return _table(_grid(lines, separator), lines, separator, at, pattern, time_word)
+    separator, time_at, pattern = _find_times(lines, time_word)
+    return _table(_grid(lines, separator), lines, separator, time_at, pattern, time_word)
 
 
 def _grid(lines: list[str], separator: str) -> pd.DataFrame:
@@ -90,11 +91,11 @@ def _find_times(lines: list[str], time_word: re.Pattern[str]) -> tuple[str, int,
             grid = _grid([*sample, 'end"'], separator)  # the sample may stop within quotes
             grid = grid[(grid != "").sum(axis="columns") > 1]
             for pattern in (TIME, NUMERIC_TIME, UNIX_TIME):
-                for at in range(grid.shape[1]):
-                    count = _count_times(
-                        [cell for cell in grid[at] if 0 < len(cell) <= _LONGEST_TIME], pattern, time_word
-                    )
-                    best = (count, separator, at, pattern) if count > 1.5 * best[0] else best
+                for time_at in range(grid.shape[1]):
+                    cells = [cell for cell in grid[time_at] if 0 < len(cell) <= _LONGEST_TIME]
+                    count = _count_times(cells, pattern, time_word)
+                    if count > 1.5 * best[0]:  # an earlier choice stands unless this one is clearly better
+                        best = (count, separator, time_at, pattern)
     if not best[0] and time_word is not _TIME_WORD:
         raise InputError("it has no column of dates under the heading that was given for its times.")
     if not best[0]:
@@ -104,7 +105,10 @@ def _find_times(lines: list[str], time_word: re.Pattern[str]) -> tuple[str, int,
 
 
 def _count_times(cells: list[str], pattern: re.Pattern[str], time_word: re.Pattern[str]) -> int:
-    """Bare digits are a time only under a heading that says so, or as Unix times. A serial number never changes."""
+    """How many of a column's cells, heading included, are times.
+
+    Bare digits count only under a heading that says so, or as Unix times that differ, which a serial number does not.
+    """
     if any(map(time_word.search, cells)):
         return sum(map(bool, map(pattern.fullmatch, cells)))
     if time_word is not _TIME_WORD or pattern is NUMERIC_TIME:
@@ -116,16 +120,22 @@ def _count_times(cells: list[str], pattern: re.Pattern[str], time_word: re.Patte
 
 
 def _table(
-    grid: pd.DataFrame, lines: list[str], separator: str, at: int, pattern: re.Pattern[str], time_word: re.Pattern[str]
+    grid: pd.DataFrame,
+    lines: list[str],
+    separator: str,
+    time_at: int,
+    pattern: re.Pattern[str],
+    time_word: re.Pattern[str],
 ) -> Table:
+    """Separates a file's cells into the header, the rows around it and the data, and gives each column its heading."""
     grid = grid[(grid != "").any(axis="columns")]
-    timed = grid[at].str[:_LONGEST_TIME].str.fullmatch(pattern).astype(bool)
-    header_line = _header_line(grid.head(2 * _SAMPLED_ROWS), at, timed, time_word)
+    timed = grid[time_at].str[:_LONGEST_TIME].str.fullmatch(pattern).astype(bool)
+    header_line = _header_line(grid.head(2 * _SAMPLED_ROWS), time_at, timed, time_word)
     first_line = int(timed.index[timed & (timed.index > header_line)][0])
     body = grid.loc[first_line:]
     # Anything that starts like a date is kept, so that a mistyped one is reported. A last line may be cut off.
     untimed = body[~timed.loc[first_line:]]
-    mistyped = untimed[at].str.match(r"\d") & ((untimed != "").sum(axis="columns") > 1)
+    mistyped = untimed[time_at].str.match(r"\d") & ((untimed != "").sum(axis="columns") > 1)
     skipped = untimed[~mistyped.astype(bool) | (untimed.index == body.index[-1])]
     rows = body.drop(index=skipped.index)
     width = _width(rows)
@@ -138,29 +148,29 @@ def _table(
         header = written.iloc[0, : _width(written)].tolist()
         skipped = _without_repeated_headers(skipped, written.iloc[0])
         if separator == " " and width > len(header):
-            rows, width = _rejoin_clock(rows, header, at, width)
+            rows, width = _rejoin_clock(rows, header, time_at, width)
         cell_count = width if separator == " " else 1 + max(line.count(separator) for line in lines[first_line - 1 :])
-        if cell_count > len(header) >= width - 1 and _has_row_names(rows, header, at, lines[header_line - 1]):
+        if cell_count > len(header) >= width - 1 and _has_row_names(rows, header, time_at, lines[header_line - 1]):
             header, shift = ["", *header], 1
             remarks.append("The rows start with a name that has no heading, as R writes them.")
-        _require_a_heading_for_each_cell(rows, header, at, cell_count)
+        _require_a_heading_for_each_cell(rows, header, time_at, cell_count)
     if len(skipped):
         remarks.append(f"Skipped {len(skipped)} lines without a time, first line {skipped.index[0]}.")
 
-    above = _rows_above(grid, lines, header_line, separator, at, width)
+    above = _rows_above(grid, lines, header_line, separator, time_at, width)
     below = grid.loc[header_line + 1 : first_line - 1].to_numpy().tolist() if header_line else []
     padding = [""] * shift
-    headings = _headings(header, [padding + row for row in above], [padding + row for row in below], at, width)
+    headings = _headings(header, [padding + row for row in above], [padding + row for row in below], time_at, width)
     names = list(headings)
     cells = rows.iloc[:, :width].set_axis(names, axis="columns").astype(str)
-    if header and not header[0] and at:
+    if header and not header[0] and time_at:
         cells.pop(names[0])
-    time_header, times = _whole_times(cells, names[at], pattern)
+    time_header, times = _whole_times(cells, names[time_at], pattern)
     return Table(time_header, times, cells, bool(header), {str(name): headings[str(name)] for name in cells}, remarks)
 
 
 def _rows_above(
-    grid: pd.DataFrame, lines: list[str], header_line: int, separator: str, at: int, width: int
+    grid: pd.DataFrame, lines: list[str], header_line: int, separator: str, time_at: int, width: int
 ) -> list[list[str]]:
     """The rows over the header that belong to it. Unlike a title, each is full or has nothing over the times."""
     rows: list[list[str]] = []
@@ -169,14 +179,14 @@ def _rows_above(
             break
         row = _aligned(lines[line - 1], lines[header_line - 1]) if separator == " " else list(grid.loc[[line]].iloc[0])
         row = [*row, *[""] * width][:width]
-        if row[at] and not all(row[1:]):
+        if row[time_at] and not all(row[1:]):
             break
         rows.insert(0, row)
     return rows
 
 
 def _aligned(upper: str, header: str) -> list[str]:
-    """Where spaces separate the cells, an empty one leaves no trace. So each word goes to the heading nearest below."""
+    """Splits a line above the header by position, since an empty cell leaves no trace where spaces separate them."""
     middles = [sum(word.span()) / 2 for word in re.finditer(r"\S+", header)]
     row = [""] * len(middles)
     for word in re.finditer(r"\S+", upper):
@@ -187,10 +197,10 @@ def _aligned(upper: str, header: str) -> list[str]:
 
 
 def _headings(
-    header: list[str], above: list[list[str]], below: list[list[str]], at: int, width: int
+    header: list[str], above: list[list[str]], below: list[list[str]], time_at: int, width: int
 ) -> dict[str, Heading]:
     headings: dict[str, Heading] = {}
-    has_two_lines = bool(above) and not above[-1][at]
+    has_two_lines = bool(above) and not above[-1][time_at]
     for position in range(width):
         written = (header[position] if position < len(header) else "") or f"column {position + 1}"
         name = f"{written} ({position + 1})" if written in headings else written
@@ -206,8 +216,11 @@ def _width(rows: pd.DataFrame) -> int:
     return int((rows != "").any().to_numpy().nonzero()[0].max()) + 1
 
 
-def _header_line(top: pd.DataFrame, at: int, timed: "pd.Series[bool]", time_word: re.Pattern[str]) -> int:
-    """0 if there is no header. Titles and a logger's rows of units may stand around it."""
+def _header_line(top: pd.DataFrame, time_at: int, timed: "pd.Series[bool]", time_word: re.Pattern[str]) -> int:
+    """The header's line, or 0 if there is none. Titles and a logger's rows of units may stand around it.
+
+    Of the lines above the data that are about as wide as it, the fullest that names the time wins, or else the last.
+    """
     is_data = timed.loc[top.index].tolist()
     # A title may hold a date too, so the data starts where times come in a run.
     first = next((row for row in range(len(top)) if all(is_data[row : row + 3])), is_data.index(True))
@@ -215,13 +228,15 @@ def _header_line(top: pd.DataFrame, at: int, timed: "pd.Series[bool]", time_word
     width = _width(top.iloc[first : first + 20])
     fitting = [line for line, own in above.items() if own >= max(width - 1, 2)]
     fitting = fitting or [line for line, own in above.items() if own > 1][-1:]
-    named = [line for line in fitting if time_word.search(top[at][line]) and top[at][line] != "TS"]
-    named = named or [line for line in fitting if at and above[line] < width and _TIME_WORD.search(top[at - 1][line])]
+    named = [line for line in fitting if time_word.search(top[time_at][line]) and top[time_at][line] != "TS"]
+    named = named or [
+        line for line in fitting if time_at and above[line] < width and _TIME_WORD.search(top[time_at - 1][line])
+    ]
     return max(named, key=lambda line: (top.loc[[line]] != "").to_numpy().sum()) if named else max(fitting, default=0)
 
 
 def _without_repeated_headers(skipped: pd.DataFrame, header: "pd.Series[str]") -> pd.DataFrame:
-    """Joined files repeat their header. If it changes on the way, readings would go to the wrong sensor."""
+    """Drops the headers that joined files repeat. One that differs is refused, as readings would change sensor."""
     same = (skipped == header).all(axis="columns")
     other = ~same & (skipped.isin(set(header) - {""}).sum(axis="columns") > 1)
     if other.any():
@@ -229,31 +244,31 @@ def _without_repeated_headers(skipped: pd.DataFrame, header: "pd.Series[str]") -
     return skipped[~same]
 
 
-def _rejoin_clock(rows: pd.DataFrame, header: list[str], at: int, width: int) -> tuple[pd.DataFrame, int]:
-    """Where spaces separate the cells, they also split a date from its clock, though the two share a heading."""
-    if sum(bool(_TIME_WORD.search(name)) for name in header) > 1 or not _mostly(rows[at + 1], CLOCK):
+def _rejoin_clock(rows: pd.DataFrame, header: list[str], time_at: int, width: int) -> tuple[pd.DataFrame, int]:
+    """Joins a date to its clock again where spaces split them under one heading. Gives the rows and their width."""
+    if sum(bool(_TIME_WORD.search(name)) for name in header) > 1 or not _mostly(rows[time_at + 1], CLOCK):
         return rows, width
-    joined = rows.drop(columns=at + 1).set_axis(range(rows.shape[1] - 1), axis="columns")
-    joined[at] = rows[at] + " " + rows[at + 1]
+    joined = rows.drop(columns=time_at + 1).set_axis(range(rows.shape[1] - 1), axis="columns")
+    joined[time_at] = rows[time_at] + " " + rows[time_at + 1]
     return joined, width - 1
 
 
-def _has_row_names(rows: pd.DataFrame, header: list[str], at: int, header_text: str) -> bool:
+def _has_row_names(rows: pd.DataFrame, header: list[str], time_at: int, header_text: str) -> bool:
     """For a header that is one cell short: whether it is the first column that lacks a heading."""
     time_places = [place for place, name in enumerate(header) if _TIME_WORD.search(name)]
-    if at - 1 in time_places and at not in time_places:
+    if time_at - 1 in time_places and time_at not in time_places:
         return True
     if _width(rows) <= len(header) or not rows[0].is_unique:  # such as rows that only end in a separator
         return False
     if time_places:
-        return at - 1 in time_places
-    return bool(rows[0].str.isdigit().all()) if at else header_text.startswith('"')
+        return time_at - 1 in time_places
+    return bool(rows[0].str.isdigit().all()) if time_at else header_text.startswith('"')
 
 
-def _require_a_heading_for_each_cell(rows: pd.DataFrame, header: list[str], at: int, cell_count: int) -> None:
+def _require_a_heading_for_each_cell(rows: pd.DataFrame, header: list[str], time_at: int, cell_count: int) -> None:
     beyond = rows.iloc[:, len(header) :]
     # Unnamed remarks at the end move no heading, provided that the time stands under its own.
-    in_place = at < len(header) and _TIME_WORD.search(header[at])
+    in_place = time_at < len(header) and _TIME_WORD.search(header[time_at])
     for _, column in beyond.loc[:, (beyond != "").any()].items():
         unnamed = column.str.fullmatch(r"[-\d.,]+") if in_place else column != ""
         if unnamed.any():
@@ -274,17 +289,17 @@ def _whole_times(cells: pd.DataFrame, name: str, pattern: re.Pattern[str]) -> tu
     times = cells.pop(name)
     # A spreadsheet writes a date as its midnight.
     dates = times.str.replace(r"[ T](?:0?0:00(?::00)?|12:00(?::00)? ?AM)$", "", regex=True)
-    bare = not dates.str.contains(r":|\d[ T]\d+[h.]\d\d" if pattern is TIME else r"[.,]|\d{6}").any()
+    lacks_clock = not dates.str.contains(r":|\d[ T]\d+[h.]\d\d" if pattern is TIME else r"[.,]|\d{6}").any()
     clock = next((str(own) for own, column in cells.items() if _mostly(column, CLOCK)), None)
-    if clock is not None and not bare and not _CLOCK_WORD.match(clock):
+    if clock is not None and not lacks_clock and not _CLOCK_WORD.match(clock):
         clock = None  # such as a duration
-    if clock is None and bare and dates.duplicated().any():
+    if clock is None and lacks_clock and dates.duplicated().any():
         clock = next(filter(_CLOCK_WORD.match, map(str, cells)), None)
     if clock is not None:
         name, clocks = f"{name} {clock}", cells.pop(clock)
         if clocks.str.fullmatch(r"\d{1,6}").all() and (longest := clocks.str.len().max()) > 2:
             clocks = clocks.str.zfill(4 if longest <= 4 else 6)  # as a number, 00:30 is 30
-        times = (dates + " " + clocks).str.strip() if bare else times
+        times = (dates + " " + clocks).str.strip() if lacks_clock else times
     half = next((str(own) for own, column in cells.items() if _mostly(column, r"(?i)[ap]\.? ?m\.?")), None)
     if half is not None:
         halves = cells.pop(half)

@@ -10,12 +10,12 @@ from monitor.measure.photos import count_pixels
 
 _SAME_SHOT_S = 300  # a copy without EXIF data is dated by its name, which may be a little off
 _SAME_NAME_S = 14 * 3600  # or off by a time zone; names such as 14-00.jpg come again a day later
-_LARGER = 1.5
-_TINY_PIXELS = 200_000
+_LARGER = 1.5  # times the pixels, that a copy's original must have
+_TINY_PIXELS = 200_000  # below this, one larger twin is enough to make a size a thumbnail's
 
 
 def find_thumbnails(paths: Sequence[Path], times: Mapping[Path, datetime]) -> list[Path]:
-    """Goes by size, as folder names differ: a size is a thumbnail's if its pictures mostly have a larger twin.
+    """Finds thumbnails by size, since folder names differ: a size is theirs if its pictures mostly have a larger twin.
 
     So a thumbnail whose photo is missing is found too, while a camera may change its resolution in mid-season.
     """
@@ -32,7 +32,8 @@ def find_thumbnails(paths: Sequence[Path], times: Mapping[Path, datetime]) -> li
         if len(larger):
             own = photos[photos["pixels"] == pixels]
             share = _count_twins(own, larger) / len(own)
-            found += own.index.tolist() if share >= 0.5 or (share and pixels < _TINY_PIXELS) else []
+            if share >= 0.5 or (share and pixels < _TINY_PIXELS):
+                found += own.index.tolist()
     return [paths[row] for row in sorted(found)]
 
 

@@ -27,12 +27,11 @@ _CLOCK = (
 TIME = re.compile(rf"(?:[a-z]{{3,9}},? )??(?P<date>{_DATE})(?:(?:[T_-]|,? +(?:at )?){_CLOCK})?", re.IGNORECASE)
 CLOCK = re.compile(rf"(?=\d\d?:){_CLOCK}", re.IGNORECASE)
 NUMERIC_TIME = re.compile(r"[2-7]\d{4}(?:[.,]\d+)?|\d{9,10}(?:[.,]\d+)?|\d{12,14}|1\d{15}(?:\d{3})?")
-UNIX_TIME = re.compile(
-    r"(?:1[2-9]|2[0-3])\d{8}(?:[.,]\d+|(?:\d{3}){1,3})?"
-)  # 2008 to 2046, which few other numbers fit
+# From 2008 to 2046, which few other numbers fit
+UNIX_TIME = re.compile(r"(?:1[2-9]|2[0-3])\d{8}(?:[.,]\d+|(?:\d{3}){1,3})?")
 OFFSET = re.compile(r"\b(?:UTC|GMT)(?: ?[+-]\d\d?(?::?\d\d)?)?", re.IGNORECASE)
 
-_SPREADSHEET_EPOCH_DAYS = 25569
+_SPREADSHEET_EPOCH_DAYS = 25569  # a spreadsheet's number for 1 January 1970
 _OLDER_BY_YEARS = 10  # a short year seldom comes first, so that order is no rival if it makes a file so much older
 # Where the year, the month and the day stand.
 _PLACES = {DateOrder.DAY_FIRST: (2, 1, 0), DateOrder.MONTH_FIRST: (2, 0, 1), DateOrder.YEAR_FIRST: (0, 1, 2)}
@@ -83,7 +82,10 @@ def standard_offset_s(timezone: ZoneInfo, year: int) -> float:
 
 
 def epoch_seconds(clock: pd.DataFrame, timezone: ZoneInfo) -> NDArray[np.float64]:
-    """In the hour that autumn repeats, a time's second appearance is the later one, unless the newest row is first."""
+    """Seconds since 1970 for each row of `read_times`. A time without an offset is read in `timezone`.
+
+    In the hour that autumn repeats, a time's second appearance is the later one, unless the newest row is first.
+    """
     wall, epoch = pd.DatetimeIndex(clock["time"]), pd.Timestamp(0, tz="UTC")
     is_second = wall.duplicated(keep="last" if wall[0] > wall[-1] else "first")
     local_s = (wall.tz_localize(timezone, ambiguous=~is_second, nonexistent="NaT") - epoch).total_seconds().to_numpy()
@@ -138,13 +140,12 @@ def _read_dates(cells: "pd.Series[str]", order: DateOrder | None) -> tuple["pd.S
         options = " or ".join(f"{one} ({readings[one][example]:%d %B %Y})" for one in (best, *rivals))
         question = f"can be read in more than one way. Choose the order of dates: {options}"
         refuse(cells, cells == example, question, "--date-order", best)
-    return cells.map(
-        chosen
-    ), f"{example} was read as {chosen[example]:%d %B %Y}: only that order spaces the days evenly."
+    remark = f"{example} was read as {chosen[example]:%d %B %Y}: only that order spaces the days evenly."
+    return cells.map(chosen), remark
 
 
 def _iso(text: str, order: DateOrder) -> str:
-    """Empty if no date can be written so. A year of four digits and a month's name say themselves where they stand."""
+    """The date as year-month-day, or an empty text. A year of four digits or a month's name overrules `order`."""
     parts = re.findall(rf"\d+|{_MONTH}", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text.lower()))
     if len(parts[0]) == 4 and parts[0].isdigit():
         order = DateOrder.YEAR_FIRST
@@ -160,6 +161,6 @@ def _iso(text: str, order: DateOrder) -> str:
 
 
 def _usual_step_days(dates: "pd.Series[pd.Timestamp]") -> float:
-    """A geometric mean, which a few long gaps hardly move."""
+    """The usual step between distinct dates, as a geometric mean, which a few long gaps hardly move."""
     days = np.unique(dates.dropna().to_numpy().astype("datetime64[D]")).astype(float)
     return float(np.exp(np.log(np.diff(days)).mean())) if len(days) > 1 else np.inf

@@ -16,7 +16,7 @@ _HEADINGS = {
     Amount.LITRES: re.compile(r"watered ?(?:l|litres?|liters?)\b"),
 }
 _RISES_OF_A_TOTAL = 4  # amounts that rise so often and never fall are more likely a meter's total
-_EVERY_ROW = 0.9  # or nearly
+_EVERY_ROW = 0.9  # of the rows; a column that fills more has a figure in nearly every one
 _MOST_MINUTES = DAY_S / 60
 
 
@@ -30,7 +30,7 @@ def is_like_a_total(amounts: Floats) -> bool:
 
 
 def waterings_in(columns: Sequence[Column], remarks: list[str]) -> tuple[Note, ...]:
-    """Of one sensor's columns, which are in minutes and litres by now. A row of nothing is no watering."""
+    """The waterings in one sensor's columns, which must be in minutes and litres. A row of 0 is no watering."""
     given: dict[Amount, dict[float, float]] = {amount: {} for amount in Amount}
     for column in columns:
         if amount := amount_in(column.heading):

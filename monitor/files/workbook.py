@@ -11,7 +11,10 @@ from typing import Any
 from monitor.errors import InputError
 
 MOST_ROWS = 1_048_575  # a sheet's limit, less the heading
-_COLUMN_LETTERS, _TIME_LETTERS, _MEANING_LETTERS = 10, 17, 120  # widths
+# The widths of columns
+_COLUMN_LETTERS = 10
+_TIME_LETTERS = 17
+_MEANING_LETTERS = 120
 
 
 def workbook(name: str, meanings: Mapping[str, str], rows: Iterable[Mapping[str, object]], timezone: tzinfo) -> bytes:
