@@ -165,7 +165,7 @@ def read_level(pool: Pool, sizes: Sizes) -> PooledLevel | None:
     berry_levels, variance = estimates.level_pct[estimates.known], estimates.variance[estimates.known]
     prior_weight = _weights(variance)
     level = np.quantile(berry_levels, 0.5, weights=prior_weight, method="inverted_cdf")
-    # In a worse photo than usual every berry scatters more, and the noise must weight so.
+    # In a worse photo than usual every berry scatters more, and the noise must say so.
     scatter = max(1.0, _SD_PER_MEDIAN * median(np.abs(berry_levels - level) / np.sqrt(variance)))
     half_weight_squared = variance * (_HALF_WEIGHT_SD * scatter) ** 2
     for _ in range(_REWEIGHTING_ROUNDS):
