@@ -5,14 +5,15 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.client import MQTTMessage
+from paho.mqtt.enums import MQTTErrorCode
 from pydantic import Field
 
 from drivers.devices import LightError
+from drivers.mqtt_client import new_client
 from drivers.settings import Broker, Switch
 
 ASK_EVERY_S = 0.5
@@ -35,10 +36,13 @@ class MqttSwitch(Switch):
     """The place of its state, if it reports in JSON."""
 
     def light(self, broker: Callable[[], Broker]) -> "MqttPlug":
-        topics, payloads = (self.command_topic, self.state_topic), (self.payload_on, self.payload_off)
-        if _SHELLY_COMMANDS.search(self.command_topic):
-            return MqttPlug(broker(), *topics, payloads[0].lower(), payloads[1].lower(), "output", "status_update")
-        return MqttPlug(broker(), *topics, *payloads, self.state_key)
+        plug = MqttPlug(
+            broker(), self.command_topic, self.state_topic, self.payload_on, self.payload_off, self.state_key
+        )
+        if not _SHELLY_COMMANDS.search(self.command_topic):
+            return plug
+        on, off = self.payload_on.lower(), self.payload_off.lower()
+        return replace(plug, payload_on=on, payload_off=off, state_key="output", payload_ask="status_update")
 
 
 @dataclass(frozen=True)
@@ -53,14 +57,14 @@ class MqttPlug:
     timeout_s: float = 5.0
 
     def switch(self, on: bool) -> None:
-        """Commands are never retained: a plug that came back days later would obey an old one."""
+        """Sends the command and waits for the plug's report.
+
+        Commands are never retained: a plug that came back days later would obey an old one.
+        """
         payload = self.payload_on if on else self.payload_off
         reports: list[MQTTMessage] = []
-        client = Client(CallbackAPIVersion.VERSION2)
+        client = new_client(self.broker)
         client.connect_timeout = self.timeout_s
-        client.username_pw_set(self.broker.username, self.broker.password)
-        if self.broker.tls:
-            client.tls_set()
         client.on_message = lambda _client, _data, message: reports.append(message)
         ask_at = time.monotonic()
         end = ask_at + self.timeout_s

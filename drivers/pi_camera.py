@@ -31,7 +31,8 @@ LONGEST_FOUND_US = 100_000  # a bunch may sway, so beyond this the gain rises in
 MAX_HALVINGS = {"day": 1, "night": 4}
 NOTABLE_CHANGE = 1.25  # of an exposure; less is left alone
 FIRST_DAY = timedelta(days=1)  # in which a camera has seen both noon and its lamp alone
-CLIPPED_LEVEL, BLOWN_SHARE = 250, 0.02  # of the middle of the picture
+CLIPPED_LEVEL = 250  # of 255
+BLOWN_SHARE = 0.02  # of the middle of the picture, that may be clipped
 UNLIT_LEVEL = 60  # highlights below this show that there was nothing to meter
 FADED_RATIO = 0.85  # of the highlights' level when the exposure was found
 _AF_MODE_MANUAL = 0
@@ -60,6 +61,8 @@ class Profile:
 
 
 class _Lock(BaseModel):
+    """The exposure and white balance that were found for one light, and are kept."""
+
     profile: Profile
     highlights: float  # this and `clipped` are of the photo that it was found with
     clipped: float
@@ -168,9 +171,10 @@ class PiCamera(CameraDriver):
 
 
 def _frame_as_found(sensor: "_Sensor", dioptres: float, locks: dict[str, _Lock], conditions: Conditions) -> _Frame:
-    """The day's exposure is for the brightest sun, so it only shortens. The night's is for the lamp alone.
+    """A frame at the remembered exposure. If there is none, or it no longer fits, meters one and updates `locks`.
 
-    That one may have been found at dusk, so it lengthens on the first day. Later this would hide a failing lamp.
+    The day's exposure is for the brightest sun, so it only shortens. The night's is for the lamp alone. That one may
+    have been found at dusk, so it lengthens on the first day. Later this would hide a failing lamp.
     """
     light = "night" if conditions.dark else "day"
     lock, kept_colours = locks.get(light), None
@@ -178,7 +182,8 @@ def _frame_as_found(sensor: "_Sensor", dioptres: float, locks: dict[str, _Lock],
         frame = sensor.locked_frame(lock.profile, dioptres)
         first_day = abs(conditions.time - lock.since) < FIRST_DAY
         faded = first_day and frame.highlights < FADED_RATIO * lock.highlights
-        if not (faded if conditions.dark else frame.clipped > lock.clipped + BLOWN_SHARE):
+        blown = frame.clipped > lock.clipped + BLOWN_SHARE
+        if not (faded if conditions.dark else blown):
             return frame
         kept_colours = None if first_day else lock.profile.colour_gains
     profile, fresh = sensor.metered_frame(dioptres, kept_colours, MAX_HALVINGS[light])

@@ -42,7 +42,7 @@ class SnapshotCamera(CameraDriver):
 
 
 def _fetch(url: str) -> bytes:
-    """The library's own errors quote the address, which may hold a password."""
+    """Fetches one picture. The library's errors are not passed on: they quote the address, and so its password."""
     import requests  # every command loads the drivers, and few need this
 
     try:
@@ -61,7 +61,7 @@ def _fetch(url: str) -> bytes:
 
 
 def _logged_in_response(session: "requests.Session", url: str) -> "requests.Response":
-    """Basic shows the password to the network, so it is used only if the camera does not offer Digest."""
+    """Gets the address, and logs in if asked. Digest is preferred, since Basic shows the password to the network."""
     from requests.auth import HTTPBasicAuth, HTTPDigestAuth
 
     parts = urlsplit(url)

@@ -85,7 +85,7 @@ class StreamCamera(CameraDriver):
 
 
 def _settled_frame(video: cv2.VideoCapture, skip_frames: int) -> Shot:
-    """The first frames are buffered from before the lamp came on, or wait for a key frame or for the exposure."""
+    """The frame after those skipped, which may predate the lamp, the first key frame or a settled exposure."""
     for _ in range(skip_frames + 1):
         asked_at = time.monotonic()
         if not video.grab() or _timed_out(asked_at):

@@ -69,9 +69,8 @@ def solar_noon(moment: datetime, site: Site, timezone: tzinfo) -> datetime:
     """The one nearest to `moment`. Without a position it is 12:00 of standard time."""
     local = moment.astimezone(timezone)
     if site.position is None:
-        return (local.replace(hour=12, minute=0, second=0, microsecond=0) + (local.dst() or timedelta())).astimezone(
-            UTC
-        )
+        noon = local.replace(hour=12, minute=0, second=0, microsecond=0) + (local.dst() or timedelta())
+        return noon.astimezone(UTC)
     days = (local.date() + timedelta(days=days) for days in (-1, 0, 1))
     return min((sun.noon(Observer(*site.position), day) for day in days), key=lambda noon: abs(noon - moment))
 

@@ -9,7 +9,8 @@ from monitor.readings import NoteKind
 MPA_PER_BAR = 0.1
 _MOST_MPA = 4  # where the gauge of a common chamber ends. No living vine is drier
 _LEAST_MPA = 0.01
-_LEAST_MM, _MOST_MM = 1, 60
+_LEAST_MM = 1  # of a berry's width
+_MOST_MM = 60
 
 
 class ByHand(StrEnum):

@@ -7,17 +7,17 @@ from numpy.typing import NDArray
 
 from monitor.readings import DAY_S, HOUR_S, Floats, Readings, vapour_pressure_deficit_kpa
 
-QUALITIES = OK, STUCK, IMPOSSIBLE = "ok", "stuck", "impossible"
+OK, STUCK, IMPOSSIBLE = "ok", "stuck", "impossible"
 JUDGED_BY_S = 8 * DAY_S  # no earlier reading bears on a reading's quality
-FRESH_S = 3 * HOUR_S
-_RHYTHM_FROM_S = 2 * DAY_S  # before a sensor's last reading
+FRESH_S = 3 * HOUR_S  # every reading holds for at least so long
+_RHYTHM_FROM_S = 2 * DAY_S  # of readings up to a sensor's last, which show how often it sends
 _LONGEST_SILENCE_S = DAY_S  # whatever its rhythm, a dead sensor is noticed by then
 _NIGHT_S = 16 * HOUR_S  # for so long soil may not change at all
 _LONGEST_STEP_S = 12 * HOUR_S  # across a longer gap, an equal value does not count as unchanged
 _LEAST_STEPS = 3  # between readings, to tell how a sensor sends
-_FRESH_STEPS = 1.5  # for a logger that writes seldom
+_FRESH_STEPS = 1.5  # of its usual intervals, for which a slow logger's reading holds
 _STEADIED_BY = 3  # readings, of which one may be a spike
-_PAIRED_WITHIN_S = HOUR_S
+_PAIRED_WITHIN_S = HOUR_S  # a temperature this recent goes with a humidity
 _SATURATED_PCT = 99  # of air
 _SATURATED_SOIL_PCT = 45  # the pore space of a loam
 _WET_END_KPA = 5  # a TEROS 21 resolves nothing wetter
@@ -61,6 +61,7 @@ def is_possible(quantity: Quantity, values: Floats | float) -> NDArray[np.bool_]
 
 
 def qualities(quantity: Quantity, readings: Readings) -> NDArray[np.str_]:
+    """OK, STUCK or IMPOSSIBLE for each reading."""
     times_s, values = readings.times_s, readings.values
     after_gap = np.diff(times_s, prepend=-np.inf) > _LONGEST_STEP_S
     changes = np.where(after_gap, np.nan, np.diff(values, prepend=np.nan))
@@ -101,7 +102,10 @@ def fresh_until_s(readings: Readings) -> float:
 
 
 def _sends_on_change(steps_s: Floats, changes: Floats) -> bool:
-    """Such a sensor never repeats a value, and sends at uneven times. One on a timer moves by uneven amounts."""
+    """Whether a sensor sends when its value changes, and not on a timer.
+
+    Such a sensor never repeats a value, and sends at uneven times. One on a timer moves by uneven amounts.
+    """
 
     def share_alike(sizes: Floats) -> float:
         return float(np.mean(np.abs(sizes - np.median(sizes)) <= 0.1 * np.median(sizes)))

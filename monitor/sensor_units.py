@@ -157,9 +157,9 @@ def likelier_unit(quantity: Quantity, stated: Unit | None, numbers: Floats) -> U
 
 
 def _own_sign(sent_kpa: Floats) -> Sign:
-    """Some probes give dry soil as negative and some as positive.
+    """The sign with which this probe gives dry soil. A failing probe may send the other one too.
 
-    A probe works before it fails, and meanwhile takes more different values and drier ones. Two of these three decide.
+    Three signs vote: that of the first reading, that with more different values, and that with the drier ones.
     """
     signed = sent_kpa[(sent_kpa != 0) & is_possible(Quantity.SUCTION, np.abs(sent_kpa))]
     different = np.unique(np.sign(signed) * np.ceil(np.abs(signed)))
@@ -168,7 +168,7 @@ def _own_sign(sent_kpa: Floats) -> Sign:
 
 
 def suction_kpa(sent_kpa: Floats, sign: Sign | None = None) -> Floats:
-    """From one probe's readings in time order. Those with the wrong sign come out negative, which is impossible."""
+    """One probe's readings, given in time order, as positive suctions. Those of the wrong sign come out negative."""
     sign = sign or _own_sign(sent_kpa)
     suction = (-sent_kpa if sign == "negative" else sent_kpa) + 0.0  # which turns -0.0 into 0.0
     last_right = np.maximum.accumulate(np.where(suction >= 0, np.arange(len(suction)), 0))

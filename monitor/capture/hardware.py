@@ -35,20 +35,19 @@ class Relays:
 @contextmanager
 def resting_relays(config: Config) -> Iterator[Relays]:
     """Puts every lamp off and every camera's power on, both first and last."""
-    relays = Relays(
-        {
-            lamp.name: Relay(f"The lamp {lamp.name}", build_light(lamp, config))
-            for lamp in config.lamps
-            if isinstance(lamp, Switch)
-        },
-        {
-            camera.name: Relay(
-                f"The power of {camera.name}", build_light(cycle.switch, config), cycle.cuts_power_when == "off"
-            )
-            for camera in config.live_cameras
-            if (cycle := camera.power_cycle)
-        },
-    )
+    lamp_relays = {
+        lamp.name: Relay(f"The lamp {lamp.name}", build_light(lamp, config))
+        for lamp in config.lamps
+        if isinstance(lamp, Switch)
+    }
+    power_relays = {
+        camera.name: Relay(
+            f"The power of {camera.name}", build_light(cycle.switch, config), rests_on=cycle.cuts_power_when == "off"
+        )
+        for camera in config.live_cameras
+        if (cycle := camera.power_cycle)
+    }
+    relays = Relays(lamp_relays, power_relays)
     with ExitStack() as cleanup:
         for relay in relays:
             cleanup.callback(relay.light.close)
@@ -66,7 +65,10 @@ def build_stations(
     stand_ins: Mapping[str, Camera],
     memory: CameraMemory | None = None,
 ) -> list[Station]:
-    """`stand_ins` replace the named cameras' drivers. The cameras' `memory` is by default that of the intake's rig."""
+    """One station for each lamp, and one for each camera without a lamp.
+
+    `stand_ins` replace the named cameras' drivers. The cameras' `memory` is by default that of the intake's rig.
+    """
     memory = memory or CameraMemory(intake.store.folder)
 
     def camera_for(settings: cameras.LiveCamera) -> Camera:

@@ -25,7 +25,7 @@ _SLOW_VINE = Traits(first_growth=0, lag_phase_growth=0.002)
 
 
 @dataclass(frozen=True)
-class Season:
+class SimulatedSeason:
     """A physical vine that is watered each morning, but for one dry spell. Days count from `start`, a midnight."""
 
     start: datetime
@@ -50,7 +50,7 @@ class Season:
 
 
 @lru_cache(maxsize=2)
-def _hourly_sizes_pct(season: Season) -> Floats:
+def _hourly_sizes_pct(season: SimulatedSeason) -> Floats:
     def give(day: int, hour: int) -> float:
         is_dry = season.dry_from_day <= day + hour / 24 < season.dry_until_day
         ends_dry_spell = 0 <= 24 * (day - season.dry_until_day) + hour < 1
@@ -65,21 +65,19 @@ def _hourly_sizes_pct(season: Season) -> Floats:
 class VineScene:
     seed: int
     timezone: tzinfo = UTC
-    season: Season | None = None  # None: a watered vine that grows all year
+    season: SimulatedSeason | None = None  # None: a watered vine that grows all year
 
     def __call__(self, conditions: Conditions) -> NDArray[np.uint8]:
         local = conditions.time.astimezone(self.timezone)
-        season = self.season or Season(datetime(local.year, 1, 1, tzinfo=self.timezone), _YEAR_DAYS, _SLOW_VINE)
-        return (
-            SimulatedVine(self.seed)
-            .photograph(
-                area_ratio=math.exp(season.size_pct(local) / 100),
-                solar_hour=local.hour + local.minute / 60,
-                lamp_on=bool(conditions.lamp_on),
-                shot=round(conditions.time.timestamp() * 1000),
-            )
-            .rgb
+        new_year = datetime(local.year, 1, 1, tzinfo=self.timezone)
+        season = self.season or SimulatedSeason(new_year, _YEAR_DAYS, _SLOW_VINE)
+        photo = SimulatedVine(self.seed).photograph(
+            area_ratio=math.exp(season.size_pct(local) / 100),
+            solar_hour=local.hour + local.minute / 60,
+            lamp_on=bool(conditions.lamp_on),
+            shot=round(conditions.time.timestamp() * 1000),
         )
+        return photo.rgb
 
 
 @dataclass(frozen=True)

@@ -66,12 +66,12 @@ class Station:
         return [camera for camera in self.cameras if isinstance(camera.settings, FolderSettings)]
 
     def shoot(self, *, even_if_taken: bool = False) -> dict[str, str]:
-        """Returns the cause for each camera that gave no photo."""
+        """Takes this slot's photos. Returns the cause for each camera that gave none."""
         with self._in_use:
             return {} if self._retired.is_set() else self._shoot(even_if_taken)
 
     def begin_collecting(self) -> None:
-        """A folder that is empty at the start has missed no photo yet."""
+        """Counts the watched folders as just fed, since one that is empty at the start has missed no photo yet."""
         self._fed_at.update(dict.fromkeys(_names(self.folders), self.clock.now()))
 
     def collect(self) -> bool:
@@ -84,9 +84,10 @@ class Station:
             except CameraError:
                 self._fed_at.pop(name, None)  # so that the next slot looks too, and reports it
                 continue
-            is_news, self._tried[name] = bool(waiting - self._tried.get(name, set())), waiting
+            new_files = waiting - self._tried.get(name, set())
+            self._tried[name] = waiting
             with self._in_use:
-                if is_news and not self._retired.is_set() and (now := self.clock.now()) >= EARLIEST_BELIEVABLE:
+                if new_files and not self._retired.is_set() and (now := self.clock.now()) >= EARLIEST_BELIEVABLE:
                     tried, conditions = True, Conditions(now, dark=False, lamp_on=None)
                     if self._capture(camera, conditions, camera.settings.deadline_s, {}) is None:
                         self._fed_at[name] = self.clock.now()
@@ -143,6 +144,7 @@ class Station:
         return self.config.winter_schedule if is_known_winter(self.intake.store, camera, now) else self.config.schedule
 
     def _slot_is_open(self, camera: MountedCamera) -> bool:
+        """Whether the camera still owes a photo for the present slot."""
         now = self.clock.now()
         schedule = self._schedule_of(camera.settings.name, now)
         slot = schedule.slot_of(now)
@@ -157,12 +159,14 @@ class Station:
         dark = is_dark(self.clock.now(), self.config.site, self.config.schedule, self.intake.timezone)
         lamp = self.lamp if self.lamp and (dark or self.lamp.when == "always") else None
         relay = self.relay if lamp else None
-        with relay.engaged(lamp.max_on_s) if lamp and relay else nullcontext(True) as lit:
+        with relay.engaged(lamp.max_on_s) if lamp and relay else nullcontext(True) as obeyed:
             lamp_ends = float("inf")
             if lamp and relay:
                 lamp_ends = time.monotonic() + lamp.max_on_s
                 self.stopping.wait(lamp.settle_s)
-            yield dark, (lamp is not None) if self.relay and lit else None, lamp_ends
+            lamp_is_known = self.relay is not None and obeyed
+            lamp_on = (lamp is not None) if lamp_is_known else None
+            yield dark, lamp_on, lamp_ends
 
     def _attempt(self, cameras: Sequence[MountedCamera], even_if_taken: bool) -> list[str | None]:
         lit_shots: _LitShots = {}
@@ -181,7 +185,7 @@ class Station:
         return causes
 
     def _keep_daylight(self, camera: MountedCamera, lit: Shot, conditions: Conditions) -> None:
-        """Only in the berry season, and in the day's slot that begins nearest to solar noon."""
+        """Measures and stores the share of daylight, in the berry season's slots that begin nearest to solar noon."""
         name, schedule = camera.settings.name, self.config.schedule
         noon = solar_noon(conditions.time, self.config.site, self.intake.timezone)
         is_midday = schedule.slot_of(conditions.time) == schedule.slot_of(noon + schedule.interval / 2)
@@ -211,7 +215,7 @@ class Station:
     def _capture(
         self, camera: MountedCamera, conditions: Conditions, deadline_s: float, lit_shots: _LitShots
     ) -> str | None:
-        """Returns why there is no photo. One that the lamp lit is also added to `lit_shots`."""
+        """Takes and stores a photo, or returns why there is none. One that the lamp lit is added to `lit_shots`."""
         kept = 0
         clock_set = self.clock.is_set()
 

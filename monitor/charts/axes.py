@@ -43,8 +43,10 @@ class TimeScale(Scale):  # type: ignore[misc]
         return moments[:: math.ceil(len(moments) / _MOST_TIME_TICKS) or 1]
 
     def format_tick(self, value: datetime, *_: object) -> str:
+        if value.hour > 1:
+            return f"{value:%H:%M}"
         over_a_year = self.end_s - self.start_s > timedelta(400).total_seconds()
-        return f"{value:%H:%M}" if value.hour > 1 else f"{value:%b %Y}" if over_a_year else f"{value:%-d %b}"
+        return f"{value:%b %Y}" if over_a_year else f"{value:%-d %b}"
 
     def axis(self, height_px: float) -> Element:
         drawn: Element = Axis().to_svg(0, height_px, self, "bottom")
@@ -57,7 +59,8 @@ class ValueScale(Scale):  # type: ignore[misc]
 
     def __init__(self, values: Floats, least_range: float, top_px: float, height_px: float) -> None:
         low, high = (float(values.min()), float(values.max())) if len(values) else (0, 0)
-        half = 0.53 * max(high - low, least_range, 1e-6 * max(abs(low), abs(high)), 1e-9 if high > low else 1)
+        least_drawable = max(1e-6 * max(abs(low), abs(high)), 1e-9 if high > low else 1)
+        half = 0.53 * max(high - low, least_range, least_drawable)  # a margin of 3 % at either end
         self.low, self.high = (low + high) / 2 - half, (low + high) / 2 + half
         self._bottom_px, self._height_px = top_px + height_px, height_px
 

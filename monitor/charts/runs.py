@@ -6,11 +6,14 @@ from numpy.typing import NDArray
 from monitor.charts.model import Band, Chart, Line
 
 MOST_POINTS = 1300  # two for each pixel of a chart
-_GAP_INTERVALS = 3.5
+_GAP_INTERVALS = 3.5  # of the median time between points; a longer gap breaks the line
 
 
 def runs_of(line: Line | Band, chart: Chart) -> list[NDArray[np.intp]]:
-    """Positions in the line's arrays. Of a crowded line, the lowest and highest of each few keep the daily swing."""
+    """Each unbroken run of points to draw, as positions in the line's arrays.
+
+    A crowded line is thinned to the lowest and highest of every few points, which keeps the daily swing.
+    """
     times_s = np.asarray(line.times_s, float)
     values = np.asarray(line.values, float) if isinstance(line, Line) else np.add(line.low, line.high, dtype=float)
     shown = np.flatnonzero(np.isfinite(values) & (times_s >= chart.start_s) & (times_s <= chart.end_s))

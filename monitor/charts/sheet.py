@@ -8,11 +8,13 @@ from monitor.charts.svg import LETTER_PX, WIDTH, add, draw
 
 MAKER = "Vinepulse"  # marks our pictures, so that a command replaces no other
 SVG_MARK = f"<!-- {MAKER} -->".encode()
-_EDGE_PX, _TITLE_PX, _KEY_ROW_PX = 14, 34, 20
+_EDGE_PX = 14  # the margin at either side
+_TITLE_PX = 34  # the height of the title's row
+_KEY_ROW_PX = 20  # and of each row of the legend
 
 
 def chart_svg(chart: Chart) -> bytes:
-    """Its words stay text, so that a drawing program can change them."""
+    """The file's content. Its words stay text, so that a drawing program can change them."""
     drawing, sheet = draw(chart), Element("svg")
     left_px = _EDGE_PX + drawing.margin_px
     add(sheet, "rect", width="100%", height="100%", fill="white")
@@ -22,7 +24,8 @@ def chart_svg(chart: Chart) -> bytes:
     x_px, y_px = 0.0, _TITLE_PX + drawing.height_px + 4
     for name, sample in drawing.keys.items():
         width_px = 32 + LETTER_PX * len(name)
-        x_px, y_px = (0, y_px + _KEY_ROW_PX) if x_px and x_px + width_px > WIDTH else (x_px, y_px)
+        if x_px and x_px + width_px > WIDTH:
+            x_px, y_px = 0, y_px + _KEY_ROW_PX
         key = add(sheet, "g", transform=f"translate({left_px + x_px} {y_px})")
         key.append(sample)
         add(key, "text", name, x=21, y=10, fill=INK)

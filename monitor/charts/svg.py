@@ -15,13 +15,19 @@ from monitor.charts.runs import MOST_POINTS, runs_of
 WIDTH = 640  # of the shapes, which are stretched to the page; their strokes are not
 LETTER_PX = 0.55 * FONT_PX
 _NARROW_PX = 290  # a phone's
-_HEADING_PX, _ROW_PX, _TICKS_PX, _STRIP_PX, _DATES_PX = 22, 18, 12, 14, 26
+# The heights of a panel's parts, from the top
+_HEADING_PX = 22
+_ROW_PX = 18  # each row of marks
+_TICKS_PX = 12
+_STRIP_PX = 14
+_DATES_PX = 26
 _SYMBOLS = {"triangle": "M-6-5h12L0 6z", "diamond": "M0-6l6 6L0 6l-6-6z", "tick": "M-.6-4h1.2v8h-1.2z"}
 _STROKES = {"solid": 1.7, "thin": 1.1, "dashed": 1.4, "steps": 1.1, "dots": 5}
-_SHADE, _BAND = 0.13, 0.28  # opacities
+_SHADE_OPACITY = 0.13
+_BAND_OPACITY = 0.28
 
 
-class Target(NamedTuple):
+class TapTarget(NamedTuple):
     """Something that can be tapped."""
 
     share: float  # of the width
@@ -36,7 +42,7 @@ class Drawing:
     height_px: float = 0
     margin_px: float = 0  # that the values' labels take, left of the drawing
     keys: dict[str, Element] = field(default_factory=dict)  # by name, a sample that is 16 by 12 px
-    targets: list[Target] = field(default_factory=list)
+    targets: list[TapTarget] = field(default_factory=list)
 
     @property
     def svg(self) -> str:
@@ -48,7 +54,7 @@ class Drawing:
 
 
 def add(parent: Element, tag: str, text: str | None = None, **attributes: object) -> Element:
-    """Control characters are dropped from the text, since XML cannot hold them."""
+    """Adds a child element. `font_size` becomes `font-size`, and control characters, which XML cannot hold, spaces."""
     named = {name.rstrip("_").replace("_", "-"): str(value) for name, value in attributes.items()}
     element = SubElement(parent, tag, named)
     element.text = text and "".join(letter if letter.isprintable() else " " for letter in text)
@@ -59,7 +65,7 @@ def draw(chart: Chart) -> Drawing:
     root = Element("svg", {"width": "100%", "overflow": "visible", "font-family": FONT, "font-size": str(FONT_PX)})
     drawing = Drawing(root)
     for panel in chart.panels:
-        drawing.height_px += _PanelPen(chart, panel, drawing).draw(dated=panel is chart.panels[-1])
+        drawing.height_px += _PanelDrawer(chart, panel, drawing).draw(dated=panel is chart.panels[-1])
     root.attrib |= {"height": f"{drawing.height_px:g}", "role": "img", "aria-label": chart.title}
     return drawing
 
@@ -77,7 +83,7 @@ def sparkline(chart: Chart, height_px: int = 44) -> str:
     return tostring(root, "unicode")
 
 
-class _PanelPen:
+class _PanelDrawer:
     def __init__(self, chart: Chart, panel: Panel, drawing: Drawing) -> None:
         self._chart, self._panel, self._drawing, self._time = chart, panel, drawing, TimeScale(chart)
         self._top_px = drawing.height_px
@@ -91,7 +97,8 @@ class _PanelPen:
         spans = [span for span in panel.spans if span.end_s > chart.start_s and span.start_s < chart.end_s]
         rows = [row for row in (triangles, diamonds) if row]
         values = _shown_values(chart, [*panel.lines, *panel.bands])
-        lines_px, lines_top_px = panel.height_px * bool(panel.lines or panel.bands), _ROW_PX * len(rows)
+        lines_px = panel.height_px if panel.lines or panel.bands else 0
+        lines_top_px = _ROW_PX * len(rows)
         strip_top_px = lines_top_px + lines_px + _TICKS_PX * bool(ticks)
         height_px = strip_top_px + _STRIP_PX * any(span.strip for span in spans)
 
@@ -99,8 +106,9 @@ class _PanelPen:
         self._group = add(self._group, "svg", y=_HEADING_PX, overflow="visible")
         self._top_px += _HEADING_PX
         self._group.append(dates := self._time.axis(height_px))
-        for tick in () if dated else dates:
-            tick.remove(tick[1])
+        if not dated:
+            for tick in dates:
+                tick.remove(tick[1])  # its label; the grid line stays
         scale = ValueScale(values, panel.least_range, lines_top_px, lines_px or 1)
         if len(values):
             self._group.append(axis := scale.axis())
@@ -113,7 +121,10 @@ class _PanelPen:
         for band in panel.bands:
             self._band(behind, band, scale)
         for span in spans:
-            self._span(behind, span, *((strip_top_px + 2, _STRIP_PX - 2) if span.strip else (0, strip_top_px)))
+            if span.strip:
+                self._span(behind, span, top_px=strip_top_px + 2, height_px=_STRIP_PX - 2)
+            else:
+                self._span(behind, span, top_px=0, height_px=strip_top_px)
         for number, row in enumerate(rows):
             self._marks(row, (number + 0.5) * _ROW_PX)
         self._marks(ticks[:: 4 * len(ticks) // MOST_POINTS + 1], strip_top_px - _TICKS_PX / 2)
@@ -134,11 +145,11 @@ class _PanelPen:
         x, low, high = WIDTH * self._time.share(band.times_s), scale.y_px(band.low), scale.y_px(band.high)
         runs = runs_of(band, self._chart)
         if outline := "".join(_path([*x[run], *x[run[::-1]]], [*high[run], *low[run[::-1]]]) + "z" for run in runs):
-            add(shapes, "path", d=outline, fill=band.colour, opacity=_BAND, class_="band")
-            self._key(band.name, "rect", width=16, height=12, rx=2, fill=band.colour, opacity=_BAND)
+            add(shapes, "path", d=outline, fill=band.colour, opacity=_BAND_OPACITY, class_="band")
+            self._key(band.name, "rect", width=16, height=12, rx=2, fill=band.colour, opacity=_BAND_OPACITY)
 
     def _span(self, shapes: Element, span: Span, top_px: float, height_px: float) -> None:
-        opacity = 1 if span.strip else _SHADE
+        opacity = 1 if span.strip else _SHADE_OPACITY
         _block(shapes, span, self._time, top_px, height_px).set("opacity", str(opacity))
         self._key(span.name, "rect", width=16, height=12, rx=2, fill=span.colour, opacity=1 if span.strip else 0.25)
         if span.text:
@@ -159,13 +170,14 @@ class _PanelPen:
             self._target(mark.time_s, y_px, f"{self._when(mark.time_s)}: {mark.text or mark.name}", mark.photo_id)
 
     def _key(self, name: str, tag: str, **attributes: object) -> None:
+        """Adds a sample to the legend, unless the name has one."""
         if name and name not in self._drawing.keys:
             self._drawing.keys[name] = Element("svg", width="16", height="12")
             add(self._drawing.keys[name], tag, None, **attributes).attrib.pop("class", None)
 
     def _target(self, time_s: float, y_px: float | Floats, text: str, photo_id: int | None = None) -> None:
         share, y_px = round(float(self._time.share(time_s)), 4), round(float(self._top_px + y_px), 1)
-        self._drawing.targets.append(Target(share, y_px, text.strip(), photo_id))
+        self._drawing.targets.append(TapTarget(share, y_px, text.strip(), photo_id))
 
     def _when(self, time_s: float) -> str:
         return f"{datetime.fromtimestamp(time_s, UTC).astimezone(self._chart.timezone):%-d %b, %H:%M}"
@@ -182,6 +194,7 @@ def _shown_values(chart: Chart, lines: Iterable[Line | Band]) -> Floats:
 
 
 def _stretched(parent: Element, height_px: float) -> Element:
+    """Adds a layer that is `WIDTH` units wide, whatever its width on the page."""
     box = {"viewBox": f"0 0 {WIDTH} {height_px or 1}", "preserveAspectRatio": "none"}
     return add(parent, "svg", None, width="100%", height=height_px or 1, overflow="visible", **box)
 
@@ -208,6 +221,6 @@ def _block(shapes: Element, span: Span, time: TimeScale, top_px: float, height_p
 
 
 def _path(x: Iterable[float], y: Iterable[float]) -> str:
-    """A point that stands alone becomes a dot."""
+    """SVG path data through the points. A point that stands alone becomes a dot."""
     points = [f"{across:.1f},{down:.1f}" for across, down in zip(x, y, strict=True)]
     return f"M{' '.join(points)}{'h.01' * (len(points) == 1)}"

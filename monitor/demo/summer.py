@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from drivers.devices import DeviceError
 from drivers.simulated import SimulatedCamera
 from models.synthetic.plant import Traits
-from monitor.capture.simulation import Season, VineScene
+from monitor.capture.simulation import SimulatedSeason, VineScene
 from monitor.config.settings import Config
 from monitor.daemon.assembly import assembled
 from monitor.daemon.cycle import Cycle
@@ -25,7 +25,7 @@ CAMERA = "demo-vine"
 ZONE = ZoneInfo("UTC")
 DAYS = 14
 _VINE = Traits(store_days=4, first_growth=0.06, first_day=8, lag_phase_day=43)  # young berries on a small bed
-SEASON = Season(datetime(2026, 6, 1, tzinfo=UTC), DAYS, _VINE, dry_from_day=8.25, dry_until_day=11.4)
+SEASON = SimulatedSeason(datetime(2026, 6, 1, tzinfo=UTC), DAYS, _VINE, dry_from_day=8.25, dry_until_day=11.4)
 CONFIG = Config.model_validate(
     {
         "site": {"name": "demo", "timezone": "UTC", "latitude": 0, "longitude": 0},

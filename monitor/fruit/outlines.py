@@ -13,9 +13,9 @@ Rows = NDArray[np.intp]
 
 UNNUMBERED = 0
 OUTLIER = "outlier"
-_OUTLIER_PCT = 4  # of area
-_OUTLIER_SD = 6  # of the berry's own noise; an outlier passes both limits
-_EITHER_SIDE = 3  # sightings
+_OUTLIER_PCT = 4  # of area; chosen
+_OUTLIER_SD = 6  # of the berry's own noise; chosen. An outlier passes both limits
+_EITHER_SIDE = 3  # trusted outlines before and after, that each is compared with
 _SD_PER_MEDIAN_STEP = 1.05  # for normal noise: 1.4826 / sqrt(2)
 
 
@@ -33,6 +33,7 @@ class Outlines:
     as_tracked: NDArray[np.str_]  # its quality before any exclusion
 
     def of_each_berry(self, among: NDArray[np.bool_]) -> Iterator[Rows]:
+        """For each numbered berry, its rows that are marked in `among`, in time order."""
         rows = np.flatnonzero(among & (self.number != UNNUMBERED))
         rows = rows[np.argsort(self.number[rows], kind="stable")]
         yield from np.split(rows, np.flatnonzero(np.diff(self.number[rows])) + 1) if len(rows) else ()

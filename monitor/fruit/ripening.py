@@ -17,7 +17,7 @@ class Crossing:
 
 
 def crossing(dates: list[dt.date], shares: NDArray[np.float64], level: float) -> Crossing | None:
-    """None if it has not passed. `shares` may hold NaN.
+    """When the daily `shares`, which may hold NaN, rose past the level; None if they have not.
 
     The days are split where those before lie furthest below the level, in sum. That is where the best rising curve
     crosses it, so one odd day does not set the date.

@@ -40,20 +40,20 @@ class Difference:
 
 
 def group_mean(values: Iterable[tuple[Hashable, float]]) -> GroupMean:
-    """From the vine and the value of one bunch or more. The interval is Student's."""
+    """The mean of the vines' means, with Student's interval. `values` has the vine and the value of each bunch."""
     by_vine = defaultdict(list)
     for vine, value in values:
         by_vine[vine].append(value)
     means, bunches = list(map(fmean, by_vine.values())), sum(map(len, by_vine.values()))
     if len(means) == 1:
-        return GroupMean(1, bunches, means[0])
+        return GroupMean(vines=1, bunches=bunches, mean=means[0])
     mean, sd = fmean(means), stdev(means)
     margin = _student(len(means) - 1) * sd / sqrt(len(means))
-    return GroupMean(len(means), bunches, mean, sd, mean - margin, mean + margin)
+    return GroupMean(vines=len(means), bunches=bunches, mean=mean, sd=sd, low=mean - margin, high=mean + margin)
 
 
 def difference(treatment: GroupMean, control: GroupMean) -> Difference:
-    """With Welch's interval, since dry vines may differ more from each other than watered ones do.
+    """The difference of two means, with Welch's interval, since dry vines may vary more than watered ones do.
 
     There is no interval if a group has one vine, or if the vines of both are all alike.
     """
@@ -70,7 +70,7 @@ def difference(treatment: GroupMean, control: GroupMean) -> Difference:
 def shared_days(groups: Iterable[Mapping[Key, Daily]]) -> list[date]:
     """The days on which at least half of each group's bunches have a value, so that one dead camera ends no trial.
 
-    A bunch without any value is not counted, and a group of such bunches has no say.
+    A bunch without any value is not counted, nor is a group that has only such bunches.
     """
     of_groups = []
     for group in groups:
