@@ -20,6 +20,7 @@ _LITRES_PER_US_GALLON = 3.785411784
 _DECIMALS = 6  # so that 0.28 m3/m3 is 28 % exactly
 _WARMEST_USUAL_C = 45  # air that is mostly warmer is more likely in Fahrenheit
 _MOST_MPA_OR_BAR = 5  # a probe that never reads more may not be in kPa
+_MOST_BAR_IN_DROUGHT = 20  # plants wilt for good at 15 bar, so a probe that reads more is in kPa
 _PONDED_KPA = 3  # 30 cm of water over a tensiometer, which then reads with the other sign
 _NEARLY_WET_KPA = 33  # field capacity: soil comes to saturation by way of such readings
 
@@ -154,6 +155,16 @@ def likelier_unit(quantity: Quantity, stated: Unit | None, numbers: Floats) -> U
     if too_warm or possible_share(current) < 0.5:
         return next((unit for unit in UNITS[quantity] if unit != current and possible_share(unit) > 0.5), None)
     return None
+
+
+def is_surely_kpa(sent: Floats, *, was_in_doubt: bool) -> bool:
+    """For the recent numbers of a live probe that states no unit.
+
+    A doubt ends only at a higher number than it began with, or a probe in bar would be believed just as the soil dries.
+    """
+    suction = np.abs(sent[-1:] if was_in_doubt else sent)
+    highest = suction[is_possible(Quantity.SUCTION, suction)].max(initial=0)
+    return bool(highest > (_MOST_BAR_IN_DROUGHT if was_in_doubt else _MOST_MPA_OR_BAR))
 
 
 def _own_sign(sent_kpa: Floats) -> Sign:

@@ -69,6 +69,7 @@ class Recorder:
     _row: dict[Quantity, float] = field(default_factory=dict)
     _waiting: bool = False  # a reading has come since the last row
     _failing: bool = False  # its last message held no reading
+    _has_unit: bool = False  # the last reading's unit was stated, and not assumed
     _complaints: set[str] = field(default_factory=set)
 
     @property
@@ -112,6 +113,7 @@ class Recorder:
             if value is None:
                 keys = ", ".join(one.key for one in values[:20] if one.key) or "none"
                 raise InputError(f"it has no number under '{source.key}'. The keys of its numbers are: {keys}")
+            self._has_unit = value.unit(source.quantity, source.topic, source.unit) is not None
             return value.converted(source.quantity, source.topic, source.unit)
         except InputError as error:
             if source.quantity not in self._complaints:
@@ -138,7 +140,7 @@ class Recorder:
             return
         self._row_time, self._row, self._waiting = time, {}, True  # so it is tried again if it fails
         with self._logging_failure():
-            record_reading(self.store, self.zone, time, row, self.sources[0].sign)
+            record_reading(self.store, self.zone, time, row, self.sources[0].sign, has_unit=self._has_unit)
             self._row, self._waiting = row, False
 
     @contextmanager

@@ -25,7 +25,8 @@ class SensorRow(Base):
     humidity_pct: Mapped[float | None]
     soil_water_pct: Mapped[float | None]
     soil_kpa: Mapped[float | None]  # suction. It is negative only where the probe gave the wrong sign
-    sent_kpa: Mapped[float | None]  # a live probe's reading with its own sign, by which the next ones are judged
+    # A live probe's reading with its own sign, by which the next ones are judged. Without `soil_kpa` it has no unit.
+    sent_kpa: Mapped[float | None]
 
 
 class RequestRow(Base):

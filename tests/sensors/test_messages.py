@@ -8,6 +8,7 @@ from monitor.config.settings import Config
 from monitor.daemon.sensors import recorders_of, recording_sensors
 from monitor.errors import InputError
 from monitor.record.adopting import adopt
+from monitor.record.water.checks import water_problems
 from monitor.record.water.sensors import sensor_rows
 from monitor.sensor_messages import value_at, values_in
 from monitor.sensor_quality import Quantity
@@ -15,6 +16,7 @@ from monitor.sensor_units import unit_named
 from tests.fakes.receiver import subscribed
 from tests.fakes.rigs import START, SetClock, ask, wait_until
 from tests.fakes.sensor_messages import MESSAGES
+from tests.fakes.soil import daily, store_sensors
 
 PROBE = {"topic": "zigbee2mqtt/pot", "key": "kpa", "dry_kpa": 20}
 
@@ -74,6 +76,34 @@ def test_a_fraction_counts_only_once_its_unit_is_stated(store):
         (recorder,) = recorders_of(store, configured(store, soil={"topic": "soil", "dry_water_pct": 20} | more))
         play(recorder, (minute, "soil", "0.38"))
     assert stored(store, "soil_water_pct", "quality") == [(0, 0.38, "soil_water_pct impossible"), (20, 38, "ok")]
+
+
+@pytest.mark.parametrize(
+    ("unit", "sent", "used"),
+    [
+        (None, [0.02, 0.4, 9999, 6, 14], [None] * 5),
+        ("bar", [0.02, 0.4, 6], [2, 40, 600]),
+        ("kPa", [2, 0], [2, 0]),
+        (None, [12, 3, 0], [12, 3, 0]),
+        (None, [3, 9, 25, 2], [None, None, 25, 2]),
+    ],
+    ids=["bar unsaid", "bar", "wet, with its unit", "kPa that gets wet", "kPa that begins wet"],
+)
+def test_suction_without_a_unit_is_used_only_if_it_cannot_be_mpa_or_bar(store, unit, sent, used):
+    config = configured(store, soil={"topic": "soil", "dry_kpa": 20, "unit": unit})
+    for hour, number in enumerate(sent):
+        play(*recorders_of(store, config), (60 * hour, "soil", str(number)))
+    expected = [(kpa, "soil_kpa no unit" if kpa is None else "ok") for kpa in used]
+    assert [row[1:] for row in stored(store, "soil_kpa", "quality")] == expected
+
+
+def test_a_probe_whose_unit_is_in_doubt_is_a_problem_and_no_older_reading_stands_in(store):
+    (recorder,) = recorders_of(store, configured(store, soil={"topic": "soil", "dry_kpa": 20}))
+    store_sensors(store, "south", soil_kpa=daily([0.08], ripple=0)[:1])  # as version 0.2 stored it
+    play(recorder, (10, "soil/availability", "online"), (10, "soil", "0.09"), (80,), (150,))
+    assert stored(store, "zone", "soil_kpa")[-2:] == [(0, "south", 0.08), (10, "south", None)]
+    (problem,) = ask(store, lambda snapshot: list(water_problems(snapshot, START + timedelta(hours=3))))
+    assert problem.alarming and "states no unit" in problem.reason
 
 
 def test_the_last_of_a_burst_is_kept_and_a_later_change_is_not_lost(store):

@@ -15,7 +15,7 @@ from monitor.record.health.problem import Problem
 from monitor.record.snapshot import Snapshot
 from monitor.record.water.notes import notes_of
 from monitor.record.water.requests import requests_of, watered_zones
-from monitor.record.water.sensors import EVERY_ZONE, as_read, sensor_zones, soil_source, threshold_of
+from monitor.record.water.sensors import EVERY_ZONE, as_read, is_unit_in_doubt, sensor_zones, soil_source, threshold_of
 from monitor.record.water.timers import extra_waterings, runs_of, timers_of
 from monitor.record.water.totals import takes_total
 from monitor.record.water.waterings import waterings_in_vain
@@ -131,6 +131,13 @@ def _of_sensor(
 ) -> Iterator[Problem]:
     read = as_read(snapshot, source, now - _LOOKED_AT, now + timedelta(seconds=1))
     subject = snapshot.subjects.name_of(source) if source else snapshot.setup.site.name
+    if Quantity.SUCTION in quantities and is_unit_in_doubt(snapshot, source, now):
+        reason = (
+            f"The soil probe of {subject} states no unit, {_NOT_USED} Its small numbers mean wet soil in kPa, but may "
+            "mean dry soil in MPa or bar. Choose its unit under Set-up, Sensors, or set `soil.unit`."
+        )
+        yield Problem(kind, subject, reason)
+        return
     for quantity in quantities:
         if (relied_on or len(read[quantity])) and (fault := _fault(snapshot, quantity, read[quantity], now)):
             reason = f"The {kind.replace('-', ' ')} of {subject} {fault[0]}"

@@ -15,7 +15,7 @@ from monitor.irrigation.soil import Level, Probe
 from monitor.readings import NoteKind, Readings, vapour_pressure_deficit_kpa
 from monitor.record.snapshot import Bunch, Snapshot, writing
 from monitor.sensor_quality import AIR, FRESH_S, JUDGED_BY_S, OK, SOIL, Quantity, believed, preferring
-from monitor.sensor_units import Sign, suction_kpa
+from monitor.sensor_units import Sign, is_surely_kpa, suction_kpa
 from monitor.store.database import Store
 from monitor.store.subject_tables import Kind
 from monitor.store.tables import BEGINNING, END
@@ -23,6 +23,7 @@ from monitor.store.water_tables import EVERY_ZONE as EVERY_ZONE
 from monitor.store.water_tables import SensorRow
 
 Row = dict[str, Any]
+NO_UNIT = "no unit"
 _JUDGED_BY = timedelta(seconds=JUDGED_BY_S)
 # The advice asks these many times, and building a query takes longer than running it.
 _OF_ZONE = SensorRow.zone_id == bindparam("zone_id")
@@ -33,15 +34,16 @@ _HAS_SOIL = select(exists().where(_OF_ZONE, SensorRow.soil_kpa.is_not(None) | Se
 
 
 def record_reading(
-    store: Store, zone: str, time: datetime, values: Mapping[Quantity, float], sign: Sign | None = None
+    store: Store, zone: str, time: datetime, values: Mapping[Quantity, float], sign: Sign | None, *, has_unit: bool
 ) -> None:
-    """Of a live sensor. Suction has the sign that the probe gave it."""
+    """Of a live sensor. Suction has the sign that the probe gave it. One that may be in MPa or bar is not used."""
     with writing(store) as snapshot:
         zone_id, time = _live_zone_id(snapshot, zone), time.replace(microsecond=0)
-        row = {str(quantity): value for quantity, value in values.items()}
+        row: Row = {str(quantity): value for quantity, value in values.items()}
         if (sent_kpa := values.get(Quantity.SUCTION)) is not None:
             sent = np.array([*_sent_lately(snapshot, zone_id, time), sent_kpa])
-            row |= {"sent_kpa": sent_kpa, Quantity.SUCTION.value: float(suction_kpa(sent, sign)[-1])}
+            is_kpa = has_unit or is_surely_kpa(sent, was_in_doubt=is_unit_in_doubt(snapshot, zone_id, time))
+            row |= {"sent_kpa": sent_kpa, "soil_kpa": float(suction_kpa(sent, sign)[-1]) if is_kpa else None}
         snapshot.session.merge(SensorRow(zone_id=zone_id, time=time, **row))
 
 
@@ -50,8 +52,17 @@ def repeat_reading(store: Store, zone: str, time: datetime, quantity: Quantity) 
     with writing(store) as snapshot:
         zone_id, time = _live_zone_id(snapshot, zone), time.replace(microsecond=0)
         recent = as_read(snapshot, zone_id, time - timedelta(seconds=FRESH_S), time + timedelta(seconds=1))[quantity]
-        if len(recent):
+        if len(recent) and not is_unit_in_doubt(snapshot, zone_id, time):
             snapshot.session.merge(SensorRow(zone_id=zone_id, time=time, **{quantity.value: float(recent.values[-1])}))
+
+
+def is_unit_in_doubt(snapshot: Snapshot, zone_id: str, at: datetime) -> bool:
+    """Whether the last that a live probe sent was a suction which may be in MPa or bar."""
+    of_soil = SensorRow.sent_kpa.is_not(None) | SensorRow.soil_water_pct.is_not(None)
+    lately = SensorRow.zone_id == zone_id, SensorRow.time.between(at - _JUDGED_BY, at)
+    newest_first = select(SensorRow.__table__).where(*lately, of_soil).order_by(SensorRow.time.desc())
+    last = snapshot.session.execute(newest_first.limit(1)).first()
+    return last is not None and last.sent_kpa is not None and last.soil_kpa is None
 
 
 def _live_zone_id(snapshot: Snapshot, zone: str) -> str:
@@ -162,6 +173,8 @@ def sensor_rows(snapshot: Snapshot) -> Iterator[Row]:
             for time_s, quality in zip(readings.times_s[qualities != OK], qualities[qualities != OK], strict=True):
                 faults.setdefault(time_s, []).append(f"{quantity} {quality}")
         for row in _rows(snapshot, zone_id, BEGINNING, END):
+            if row["sent_kpa"] is not None and row["soil_kpa"] is None:
+                faults.setdefault(row["time"].timestamp(), []).append(f"{Quantity.SUCTION} {NO_UNIT}")
             yield row | {"quality": ", ".join(faults.get(row["time"].timestamp(), [OK]))}
 
 
