@@ -62,12 +62,24 @@ def is_possible(quantity: Quantity, values: Floats | float) -> NDArray[np.bool_]
 
 def qualities(quantity: Quantity, readings: Readings) -> NDArray[np.str_]:
     """OK, STUCK or IMPOSSIBLE for each reading."""
+    stood_s, came_by = _standing(readings)
+    stuck = stood_s >= _days_unchanged(quantity, readings.values, fell=came_by < 0) * DAY_S
+    return np.where(is_possible(quantity, readings.values), np.where(stuck, STUCK, OK), IMPOSSIBLE)
+
+
+def rests_at_an_end(believed_soil: Readings) -> bool:
+    """Whether the last reading has stood for so long that it would be stuck anywhere but at an end of the scale."""
+    stood_s, _ = _standing(believed_soil)
+    return bool(stood_s[-1] >= _days_unchanged_in_soil(believed_soil.values)[-1] * DAY_S)
+
+
+def _standing(readings: Readings) -> tuple[Floats, Floats]:
+    """For each reading: how long its value has stood, and the change with which that value came."""
     times_s, values = readings.times_s, readings.values
     after_gap = np.diff(times_s, prepend=-np.inf) > _LONGEST_STEP_S
     changes = np.where(after_gap, np.nan, np.diff(values, prepend=np.nan))
-    began = np.maximum.accumulate(np.where(changes != 0, np.arange(len(values)), 0))  # where each value first came
-    stuck = times_s - times_s[began] >= _days_unchanged(quantity, values, fell=changes[began] < 0) * DAY_S
-    return np.where(is_possible(quantity, values), np.where(stuck, STUCK, OK), IMPOSSIBLE)
+    began = np.maximum.accumulate(np.where(changes != 0, np.arange(len(values)), 0))
+    return times_s - times_s[began], changes[began]
 
 
 def _days_unchanged(quantity: Quantity, values: Floats, fell: NDArray[np.bool_]) -> NDArray[np.int_]:
@@ -78,7 +90,11 @@ def _days_unchanged(quantity: Quantity, values: Floats, fell: NDArray[np.bool_])
         at_an_end = (values <= _WET_END_KPA) | np.isin(values, _DRY_ENDS_KPA)
     else:
         at_an_end = (values >= _SATURATED_SOIL_PCT) & ~fell
-    return np.where(at_an_end, _DAYS_AT_AN_END, np.where(values == values.round(), 2, 1))
+    return np.where(at_an_end, _DAYS_AT_AN_END, _days_unchanged_in_soil(values))
+
+
+def _days_unchanged_in_soil(values: Floats) -> NDArray[np.int_]:
+    return np.where(values == values.round(), 2, 1)
 
 
 def believed(quantity: Quantity, readings: Readings) -> Readings:

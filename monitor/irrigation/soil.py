@@ -1,6 +1,6 @@
 """What a soil probe says: whether the soil is wet or drying, and the advice after veraison."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from monitor.irrigation.cycle import PREDAWN_S
 from monitor.irrigation.verdict import CHECK_VALVE, Cause, State, Verdict
 from monitor.readings import DAY_S, Readings
-from monitor.sensor_quality import SOIL, Quantity, day_until
+from monitor.sensor_quality import SOIL, Quantity, day_until, rests_at_an_end
 
 DRYING, WET = "drying", "wet"
 # A change that is more than a probe's own wander: at least so much, and this share of the reading.
@@ -20,6 +20,7 @@ _DRY_KPA = 50
 _SATURATED_KPA = 3
 _SATURATED_PCT = 45  # of water: the pores of a mineral soil hold little more
 _WATERLOGGED_S = 3 * DAY_S
+_WET_AFTER_WATERING_S = 2 * DAY_S  # soil drains to field capacity in about this time
 _TENSION_PER_CHANGE = 1.35  # the soil's tension rises by about this factor with each clear fall in its water content
 _FAR_FROM_THRESHOLD = 2  # clear changes
 _LEAST_WELL_DAYS = 3
@@ -85,7 +86,7 @@ class Probe:
         return False
 
 
-def judge_soil(probe: Probe, at_s: float, dawn_s: float, waterings_s: Iterable[float]) -> Verdict | None:
+def judge_soil(probe: Probe, at_s: float, dawn_s: float, waterings_s: Sequence[float]) -> Verdict | None:
     """For a ripening bunch, at or after a dawn. None without a threshold."""
     if (threshold := probe.threshold) is None:
         return None
@@ -94,6 +95,13 @@ def judge_soil(probe: Probe, at_s: float, dawn_s: float, waterings_s: Iterable[f
         return Verdict(State.UNKNOWN, f"{reason} Check the probe, and judge water by the leaves.", Cause.NO_PROBE)
     soil = f"The soil is at {threshold.quantity.shown(day.values[-1])}"
     if not _has_passed(threshold, day):
+        was_watered = any(0 <= at_s - time_s < _WET_AFTER_WATERING_S for time_s in waterings_s)
+        if not was_watered and rests_at_an_end(probe.readings[threshold.quantity].between(-np.inf, at_s + 1)):
+            reason = (
+                f"{soil}, the end of the probe's scale, and that has not changed at all for a day or more. Either the "
+                "soil is soaked or the probe has failed. Feel the soil, and water it only if it is dry."
+            )
+            return Verdict(State.WATCH, f"{reason} {_RESTS_ON_PROBE}", Cause.PROBE)
         return Verdict(State.OK, f"{soil}, wetter than its threshold of {threshold}. {_RESTS_ON_PROBE}", Cause.PROBE)
     how = "and has passed" if threshold.drier_by(day.values[-1]) >= 0 else "hardly wetter than when it passed"
     reason = f"{soil}, {how} its threshold of {threshold}. Water it. {_RESTS_ON_PROBE}"

@@ -121,6 +121,28 @@ def test_after_veraison_the_probe_advises_and_a_dead_one_says_so():
     assert letters(weighed(soil, [1] * 15, notes=notes))[7:] == "r" * 8
 
 
+@pytest.mark.parametrize(
+    ("quantity", "before", "value", "ripple", "watered", "states"),
+    [
+        (KPA, 15, 0.1, 0, [], "owwwwww?"),
+        (KPA, 15, 0, 0, [], "oowwwww?"),
+        (WATER, 30, 99.9, 0, [], "owwwwww?"),
+        (KPA, 15, 0.1, 0, [0.9, 2.9], "oooowww?"),
+        (KPA, 15, 0.5, 0.1, [], "oooooooo"),
+        (WATER, 30, 55, 0.1, [], "oooooooo"),
+    ],
+    ids=["shorted", "in whole numbers", "shorted at full scale", "soaked by waterings", "wet", "wet substrate"],
+)
+def test_a_probe_that_stands_still_at_its_wet_end_gives_no_ok(quantity, before, value, ripple, watered, states):
+    soil = daily([value] * 9, ripple)
+    soil.values[:24] = daily([before]).values
+    probe = Probe({quantity: believed(quantity, soil)}, Level(quantity, 20))
+    waterings_s = [START_S + day * DAY_S for day in watered]
+    dawns_s = START_S + DAY_S * np.arange(1.25, 9)
+    said = [judge_soil(probe, dawn_s, dawn_s, waterings_s).state for dawn_s in dawns_s]
+    assert said == [{"o": "ok", "w": "watch", "?": "unknown"}[letter] for letter in states]
+
+
 def test_neither_a_spike_nor_a_reading_on_the_threshold_flaps():
     def states(values):
         probe = Probe(
