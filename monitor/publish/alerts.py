@@ -81,7 +81,7 @@ def send_waiting_alerts(
         attempt(pending)
     if failed:
         cause = next(iter(failed.values()))
-        note_failure(store, cursor, now, cause, refused=failed if taken else ())
+        note_failure(store, name, cursor, now, cause, refused=failed if taken else ())
         raise DeliveryError(cause)  # not an `OutageError`, since an alert cannot wait for one to pass
 
 

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from monitor.errors import VinepulseError
 from monitor.irrigation.zones import Alert, AlertKind
 from monitor.record.berries.alerts import WEEKLY
+from monitor.record.deliveries import REFUSED
 from monitor.record.health.problems import TOPICS, UNDELIVERED, UNRECORDED
 from monitor.record.water.checks import DIARY, MISSED_SHOT, NO_FLOW, OLD_SETTING, STOPPED, UNANSWERED
 
@@ -31,6 +32,7 @@ _HEADLINES: dict[str, str] = {
     MISSED_SHOT: "the timer has missed a shot",
     OLD_SETTING: "a setting must be replaced",
     UNDELIVERED: "alerts are not arriving",
+    REFUSED: "a message did not arrive",
     TOPICS: "another rig has the same name",
     UNRECORDED: "nothing can be stored",
     WEEKLY: "the week",

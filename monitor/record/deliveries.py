@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 NEW_SERVICE_GETS = timedelta(days=1)  # not the whole season's alerts
 LONGEST_WAIT = timedelta(hours=1)  # between two tries
 REFUSALS_BEFORE_GIVING_UP = 3
+REFUSED = "refused"  # the kind of the alert that tells of one which was given up
 
 
 class Pending(NamedTuple):
@@ -80,15 +81,32 @@ def note_taken(store: Store, cursor: str, alert: StoredAlert) -> None:
         session.execute(delete(PendingAlertRow).filter_by(cursor=cursor, alert_id=alert.id))
 
 
-def note_failure(store: Store, cursor: str, now: datetime, cause: str, refused: Collection[StoredAlert]) -> None:
-    """All of the recipient's alerts wait. The `refused` ones failed although it took another, and may be given up."""
+def note_failure(
+    store: Store, service: str, cursor: str, now: datetime, cause: str, refused: Collection[StoredAlert]
+) -> None:
+    """All of the recipient's alerts wait. The `refused` ones failed although it took another, and may be given up.
+
+    The news of that is never given up, so a recipient that refuses it too stays a problem of the rig.
+    """
+    may_be_given_up = {alert.id: alert for alert in refused if alert.kind != REFUSED}
     with store.writing() as session:
         for row in session.scalars(select(PendingAlertRow).filter_by(cursor=cursor)):
             row.failed_at, row.cause = now, cause
-            row.refusals += row.alert_id in (alert.id for alert in refused)
+            row.refusals += row.alert_id in may_be_given_up
             if row.refusals >= REFUSALS_BEFORE_GIVING_UP:
-                log.warning("Alert %d is given up for a recipient that refuses it and takes others.", row.alert_id)
+                reason = _news_of_refusal(service, may_be_given_up[row.alert_id], now)
+                session.add(AlertRow(time=now, zone=service, kind=REFUSED, reason=reason))
                 session.delete(row)
+                log.warning("%s", reason)
+
+
+def _news_of_refusal(service: str, alert: StoredAlert, now: datetime) -> str:
+    """It quotes neither the alert nor its zone, since those words may be what the service refuses."""
+    return (
+        f"{service} keeps refusing the `{alert.kind}` message of {alert.time.astimezone(now.tzinfo):%Y-%m-%d %H:%M}, "
+        "so it will not arrive there. Look at the advice and the problems on the rig's page. "
+        "`vinepulse export alerts` lists every alert."
+    )
 
 
 def end_waits(store: Store) -> None:

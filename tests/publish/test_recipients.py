@@ -24,7 +24,7 @@ from monitor.store.database import Store
 from tests.fakes.curves import DRY_SPELL, curve, store_index
 from tests.fakes.messengers import MailServer
 from tests.fakes.receiver import Scripted
-from tests.fakes.rigs import HOUR, START, advise, problems_of
+from tests.fakes.rigs import HOUR, START, advise, live_alerts, problems_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Requiring AUTH while not requiring TLS")
 
@@ -175,15 +175,26 @@ def test_a_clock_that_is_set_back_does_not_stop_the_retries(store, hook):
     assert deliver(store, config, START + HOUR, UTC) == []
 
 
-def test_an_alert_that_is_always_refused_holds_up_no_other_and_is_given_up(store, hook):
+def test_an_alert_that_is_always_refused_holds_up_no_other_and_its_recipient_is_told(store, hook):
     config, names = notifying(hook.url("/hook")), ["refused", "a", "b", "c", "d"]
     hook.refuses.add("about refused")
     left = []
     for hours, name in enumerate(names):
         raise_alert(store, START + hours * HOUR, name)
         left.append(bool(deliver(store, config, START + hours * HOUR, UTC)))
-    assert subjects(one["title"] for one in hook.taken) == names[1:]
+    assert subjects(one["title"] for one in hook.taken) == ["a", "b", "c", "Notification 1 (JSON)", "d"]
+    assert f"keeps refusing the `test` message of {START:%Y-%m-%d %H:%M}" in hook.taken[3]["message"]
     assert left == [True, True, True, True, False] and "undelivered" not in problems_of(store)
+
+
+def test_a_recipient_that_refuses_the_news_of_a_refusal_stays_a_problem(store, hook):
+    config = notifying(hook.url("/hook"))
+    hook.refuses |= {"about refused", "keeps refusing"}
+    for hours, name in enumerate(["refused", *"abcdefgh"]):
+        raise_alert(store, START + hours * HOUR, name)
+        assert deliver(store, config, START + hours * HOUR, UTC)
+    assert subjects(one["title"] for one in hook.taken) == list("abcdefgh") and "undelivered" in problems_of(store)
+    assert [alert.kind for alert in live_alerts(store)].count("refused") == 1
 
 
 def test_a_long_outage_costs_two_tries_a_round_and_no_alert_even_behind_refused_ones(store, hook):
