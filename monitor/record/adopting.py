@@ -12,7 +12,7 @@ from monitor.config.cameras import ViewSettings
 from monitor.config.settings import Config
 from monitor.errors import PhotoError
 from monitor.record.berries.views import FORMATS, REGIONS, SCALE, kind_and_size
-from monitor.record.naming import ensure_ids, give_ids, relabel
+from monitor.record.naming import ensure_ids, give_ids, relabel, zones_with_their_sensors
 from monitor.record.redrawing import follow_boxes
 from monitor.record.setup import CameraSetup, Setup
 from monitor.record.snapshot import Snapshot, reading, writing
@@ -51,6 +51,7 @@ def adopt(
             return
     with writing(store) as snapshot:
         give_ids(snapshot)  # another program may have been here meanwhile
+        same_zones = zones_with_their_sensors(snapshot.setup.zones, setup.zones)
         follow_boxes(snapshot, views)
         for old, new in (renamed_zones or {}).items():
             if zone_id := snapshot.subjects.id_of(Kind.ZONE, old):
@@ -58,7 +59,7 @@ def adopt(
         snapshot.session.add_all(list(_news(snapshot, setup, views, now)))
         for view in views:
             _size_old_sightings(snapshot, view)
-        give_ids(snapshot.afresh())
+        give_ids(snapshot.afresh(), same_zones)
 
 
 def accepts_config(setup: Setup, config: Config, source: str) -> bool:

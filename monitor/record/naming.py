@@ -1,7 +1,8 @@
 """Gives zones, cameras and bunches their ids, and keeps each id with its subject when names change."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count, product
 
 from sqlalchemy import case, delete, update
@@ -27,17 +28,34 @@ def ensure_ids(store: Store) -> None:
         give_ids(snapshot)
 
 
-def give_ids(snapshot: Snapshot) -> None:
-    """Brings ids and zoning into line with the stored settings. Call it before storing a fact about a subject."""
+def give_ids(snapshot: Snapshot, same_zones: Collection[str] = ()) -> None:
+    """Brings ids and zoning into line with the stored settings. Call it before storing a fact about a subject.
+
+    `same_zones` names the zones that are known to go on under their names, whichever bunches they now hold.
+    """
     if not _lacks_ids(snapshot):
         return
     for kind, name in _without_id(snapshot):
         add_subject(snapshot, kind, name)
-    _match_zones(snapshot)
+    _match_zones(snapshot, same_zones)
     if (zoning := _zoning(snapshot)) != snapshot.subjects.present_zoning:
         add_zoning(snapshot, zoning)
     for old_id, name in _names_to_place(snapshot).items():
         _place(snapshot, old_id, name)
+
+
+def zones_with_their_sensors(before: Sequence[ZoneSettings], after: Sequence[ZoneSettings]) -> set[str]:
+    """The names of the zones that have kept sensors which no other zone has. Readings must stay with those."""
+
+    def sensors_of(zone: ZoneSettings) -> object:
+        sources = [source for sensor in (zone.soil, zone.climate) if sensor for source in sensor.sources()]
+        return tuple((source.topic, source.key) for source in sources) or zone.soil  # a logger has only a threshold
+
+    def own_sensors(zones: Sequence[ZoneSettings]) -> set[tuple[str, object]]:
+        users = Counter(map(sensors_of, zones))
+        return {(zone.name, sensors) for zone in zones if (sensors := sensors_of(zone)) and users[sensors] == 1}
+
+    return {name for name, _ in own_sensors(before) & own_sensors(after)}
 
 
 def subjects_named(snapshot: Snapshot, name: str) -> dict[Kind, str]:
@@ -145,10 +163,11 @@ def _without_id(snapshot: Snapshot) -> list[tuple[Kind, str]]:
     return sorted({key for key in present if not subjects.bearer_of(*key)} | (earlier - subjects.ids.keys()))
 
 
-def _match_zones(snapshot: Snapshot) -> None:
-    """A zone that holds the same bunches is the same zone. Failing that, so is one of the same name."""
+def _match_zones(snapshot: Snapshot, same_zones: Collection[str]) -> None:
+    """Apart from `same_zones`, one that holds the same bunches is the same zone. Failing that, so is its namesake."""
     subjects = snapshot.subjects
-    members, names = subjects.last_members(), dict[str, str]()
+    members = subjects.last_members()
+    names = {zone_id: name for name in same_zones if (zone_id := subjects.bearer_of(Kind.ZONE, name))}
 
     def holds_the_same(zone_id: str, zone: ZoneSettings) -> bool:
         return members[zone_id] == {subjects.ids[Kind.BUNCH, name] for name in zone.bunches}

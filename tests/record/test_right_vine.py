@@ -102,6 +102,22 @@ def test_zones_that_swap_their_names_keep_their_bunches_facts(vines):
     assert vines.turn() == {} and vines.states() == ["irrigate", "unknown"]
 
 
+@pytest.mark.parametrize("key", ["topic", "dry_water_pct"], ids=["live probes", "loggers"])
+@pytest.mark.parametrize(("swapped", "expected"), [("bunches", [30, 12]), ("name", [12, 30])])
+def test_readings_stay_with_their_probe_when_two_zones_swap_in_the_file(vines, key, swapped, expected):
+    north, south = zone("north", "row-3"), zone("south", "row-3-2")
+    north["soil"][key], south["soil"][key] = ("pot/1", "pot/2") if key == "topic" else (20, 21)
+    vines.edit(north, south)
+    vines.note("sprayed", "north")
+    for name, water_pct in (("north", 12), ("south", 30)):
+        store_sensors(vines.store, name, soil_water_pct=daily([water_pct] * 3))
+    north[swapped], south[swapped] = south[swapped], north[swapped]
+    for _ in range(2):
+        vines.edit(north, south)
+        assert [soil_pct(vines, name) for name in vines.bunches] == expected
+        assert [notes_for(vines.store, name) for name in vines.bunches] == [["veraison", "sprayed"], ["veraison"]]
+
+
 def test_a_note_stays_with_the_bunches_that_its_zone_held(vines):
     vines.note("picked", "north")
     vines.edit(zone("north", "row-3", "row-3-2"))
