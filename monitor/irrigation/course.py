@@ -14,12 +14,14 @@ from monitor.irrigation.physiology import DIP_FROM_GROWTH
 from monitor.irrigation.settings import Settings
 
 LEARNING_DAWNS = 6
+# The limits below were chosen on simulated vines, and those for frost on a real spruce. A dip is a usual day's.
 STEADY_GROWTH = 0.15  # dips a day: a record that grows less may have been thirsty from its start
 _LEAST_GROWTHS = 4  # to learn from
 _NO_RESPONSE = 0.5  # dips, in the two days after a watering
 _BEHIND_CONTROL = 0.7  # of the control's growth
 _LEAST_STEP = 0.35  # dips
 _BRISK_GROWTH = 0.4  # dips a day
+_SLIGHT_LOSS = 0.1  # dips
 _CLEAR_LOSS = 0.3  # dips
 _LATE_FALL = 0.35  # usual dips, beyond what the morning foretold
 _LEAST_MORNING = 0.3  # of a usual dip: a slow berry shows less by then, which is lost in the noise
@@ -101,25 +103,30 @@ class Course:
 
 
 def pass_night(course: Course, dawn: Dawn | None, around: HalfDay, settings: Settings) -> Course:
-    """`around` is what the air, the soil and the diary say of the night."""
+    """The course with one more night. `around` is what the air, the soil and the diary say of that night."""
     if dawn is None:
         return _take(course, around, ends_at_dawn=True)
     if not settings.berries and _is_frozen(course, dawn):
         return Course(after_frost=True)
-    day = course.half_days[-1][1] if course.half_days else HalfDay()
-    if course.belief and dawn.dip is not None and abs(day.step) < _KNOCKED * max(dawn.dip, course.dip):
-        dawn = replace(dawn, dip_ratio=dawn.dip / course.belief.dip_when_watered(day.demand[0] if day.demand else 1))
     step = _suspected_step(course, dawn, settings)
-    dawn = replace(dawn, is_smooth=dawn.days == 1 and not (step or day.step or dawn.has_gap))
-    if _has_turned(course, dawn, max(course.dip, settings.slow_error)):
-        dawn, around = replace(dawn, has_turned=True), replace(around, has_run_out=True)
-    change = (dawn.change or 0.0) - dawn.hidden_loss
-    if change > _MADE_UP * course.deficit.size and course.deficit.beyond_worst_night > _CLEAR_LOSS * course.dip:
-        # A vine that leaps every few days gets too little each time.
-        dawn, around = (
-            replace(dawn, has_leapt=True),
-            replace(around, refilled=not any(one.has_leapt for one in course.week)),
-        )
+    dawn = _compared_with_week(course, dawn, settings, has_step=bool(step))
+    change = dawn.change_at_worst
+    # A vine that leaps every few days gets too little each time, so only the week's first leap shows a full soil.
+    is_refilled = dawn.has_leapt and not any(earlier.has_leapt for earlier in course.week)
+    # Berries that pass their peak again after a loss have probably had water, although nobody noted it.
+    has_passed_peak = settings.berries and change > course.deficit.size > _SLIGHT_LOSS * course.dip
+    night = replace(
+        around,
+        size=course.size + change,
+        noise=(dawn.noise or 0.0) / 2,
+        watered=around.watered or has_passed_peak,
+        refilled=is_refilled,
+        has_run_out=dawn.has_turned,
+        wet=dawn.wet,
+        comparable=dawn.change is not None,
+        step=step,
+        has_gap=dawn.has_gap,
+    )
     course = replace(
         course,
         dawns=course.dawns + 1,
@@ -128,16 +135,26 @@ def pass_night(course: Course, dawn: Dawn | None, around: HalfDay, settings: Set
         size=course.size + change,
         deficit=course.deficit.after(dawn, pace(course.week)),
     )
-    night = replace(
-        around,
-        size=course.size,
-        noise=(dawn.noise or 0.0) / 2,
-        wet=dawn.wet,
-        comparable=dawn.change is not None,
-        step=step,
-        has_gap=dawn.has_gap,
+    return _learn_if_due(_take(course, night, ends_at_dawn=True), settings)
+
+
+def _compared_with_week(course: Course, dawn: Dawn, settings: Settings, *, has_step: bool) -> Dawn:
+    """The dawn with the fields that depend on the days before it."""
+    day = course.half_days[-1][1] if course.half_days else HalfDay()
+    if course.belief and dawn.dip is not None and abs(day.step) < _KNOCKED * max(dawn.dip, course.dip):
+        demand = day.demand[0] if day.demand else 1
+        dawn = replace(dawn, dip_ratio=dawn.dip / course.belief.dip_when_watered(demand))
+    dawn = replace(dawn, is_smooth=dawn.days == 1 and not (has_step or day.step or dawn.has_gap))
+    had_lost_for_nights = course.deficit.beyond_worst_night > _CLEAR_LOSS * course.dip
+    return replace(
+        dawn,
+        has_turned=_has_turned(course, dawn, max(course.dip, settings.slow_error)),
+        has_leapt=had_lost_for_nights and dawn.change_at_worst > _MADE_UP * course.deficit.size,
     )
-    course = _take(course, night, ends_at_dawn=True)
+
+
+def _learn_if_due(course: Course, settings: Settings) -> Course:
+    """Learns from the first week, and again from a later one if only that proves to be well watered."""
     has_enough = course.dawns > LEARNING_DAWNS and len(growths(course.week)) >= _LEAST_GROWTHS
     if course.known_watered or not has_enough or settings.cycle_only:
         return course

@@ -127,6 +127,11 @@ class Findings:
         return belief.chance_above(times * self.thirsty_stress, or_in_heat=or_of_heat)
 
     @property
+    def lost_size_overnight(self) -> bool:
+        """Clearly, and with no plan that asks for it."""
+        return self.settings.berries and not self.band and (self.dawn.growth or 0) < -_CLEAR * self.scale
+
+    @property
     def rebounded(self) -> bool:
         """After a noted watering. Young berries grow a little even when thirsty, so that much is no rebound."""
         if self.unread or not (self.dawn.watered or self.before == Ground.WATERED_IN_VAIN):
@@ -173,7 +178,7 @@ def _at_dawn(found: Findings) -> Ground:
     is_unplanned_loss = course.deficit.size > _NOTABLE * found.scale and not found.band
     if dawn.hidden_loss or (dawn.loss_may_be_movement and is_unplanned_loss):
         return Ground.MAY_HAVE_MOVED
-    if _lost_size_overnight(found) and chance > _NOT_RULED_OUT:
+    if chance > _NOT_RULED_OUT and found.lost_size_overnight:  # more often a knock, but not to be called well
         return Ground.MAY_BE_THIRSTY
     if course.share_of_control is not None and not found.band:
         return Ground.BEHIND_CONTROL
@@ -197,32 +202,37 @@ def standing_of(ground: Ground, found: Findings) -> Standing | None:
 
 
 def _needed_chance(found: Findings) -> float:
-    """One night can be a knock or a damp skin, so a call that no `watch` has led up to needs the most certainty."""
+    """The chance of thirst that a call at dawn needs. It is lower once `watch` has led up to the call."""
     if found.is_growing_stem:
         return math.inf
     if found.was_thirsty and found.before != Ground.WILTING:
         return _CALL_STANDS
     if found.dawns_watched >= WEEK_DAWNS:
         return _CALLS_AFTER_A_WEEK
-    return _CALLS_AFTER_WATCH if found.before.state in (State.WATCH, State.IRRIGATE) else _CALLS_AT_ONCE
+    was_watched = found.before.state in (State.WATCH, State.IRRIGATE)
+    return _CALLS_AFTER_WATCH if was_watched and not _may_be_the_camera(found) else _CALLS_AT_ONCE
+
+
+def _may_be_the_camera(found: Findings) -> bool:
+    """A knock or a loss of focus takes size away in about one night, and leaves the dip and the soil as they were."""
+    dipped_as_usual = found.dawn.dip_ratio is not None and found.dawn.dip_ratio < _DEEP_DIPS
+    is_one_nights_loss = found.course.deficit.beyond_worst_night < _NOTABLE * found.scale
+    return found.settings.berries and dipped_as_usual and is_one_nights_loss and not found.soil.drier_than_ever
 
 
 def _is_wilting(found: Findings) -> bool:
     may_be_ripe = found.stage.faded or found.stage.resumed
     if may_be_ripe or found.is_growing_stem:
         return False
-    return found.chance_of_thirst(found.later, _WILTING) > _CALLS_AFTER_WATCH
+    # What was too uncertain at dawn is not called in the afternoon, unless the day has added to it.
+    needed = max(_CALLS_AFTER_WATCH, found.chance_of_thirst(found.course.belief))
+    return found.chance_of_thirst(found.later, _WILTING) > min(needed, _CALLS_AT_ONCE)
 
 
 def _is_worth_a_look(found: Findings, belief: Belief) -> bool:
     """Without the air or a control, berries' deep dips may be heat or thirst, so they are never `ok`."""
     chance = found.chance_of_thirst(belief, or_of_heat=found.settings.berries and not found.band)
     return chance > (_STEM_WORTH_A_LOOK if found.is_growing_stem else _WORTH_A_LOOK)
-
-
-def _lost_size_overnight(found: Findings) -> bool:
-    """One such night is more often a knock than thirst, but berries that shrank are not called well."""
-    return found.settings.berries and not found.band and (found.dawn.growth or 0) < -_CLEAR * found.scale
 
 
 def _when_thirsty(found: Findings, ground: Ground) -> Ground:

@@ -53,7 +53,7 @@ _WELL_BELOW = 0.72  # of the starting total
 _REFILLED_A_DAY = 0.7  # of the shortfall
 _NIGHT_SHORTFALL = 0.25  # of a day's use: any soil lacks that much by dawn
 _STEERED_A_DAY = 0.4  # of the way to the middle of a band
-_THIRSTY_STRESS = 1.5  # at which a vine is usually watered by hand or on request
+_STRESS_AT_WATERING = 1.5  # at which a vine is usually watered by hand or on request
 _FOLLOWED_WITHIN = 0.25  # of the advice
 _UNCHANGED_WITHIN = 0.002
 _HABIT_DAYS = 5
@@ -170,7 +170,7 @@ def daily_total(dosing: Dosing, morning: Morning) -> tuple[Dosing, Total]:
 
 def one_watering(balance: Balance, lasts_days: float, band: Band | None) -> float:
     """For a thirsty vine: what lasts that long, or what the soil can take if that is less."""
-    before, use = balance.held_at(band.high if band else _THIRSTY_STRESS)
+    before, use = balance.held_at(band.high if band else _STRESS_AT_WATERING)
     after = balance.held_at(band.low)[0] if band else 0
     return float(np.median(np.minimum(before - after, lasts_days * (use if band else balance.use))))
 

@@ -33,8 +33,13 @@ class Dawn:
 
     @property
     def growth(self) -> float | None:
-        """A day."""
+        """The change for each day."""
         return None if self.change is None or self.days > _MAX_GROWTH_SPAN_DAYS else self.change / self.days
+
+    @property
+    def change_at_worst(self) -> float:
+        """The change if movement has hidden a loss, and 0 if it is not known."""
+        return (self.change or 0.0) - self.hidden_loss
 
 
 @dataclass(frozen=True)

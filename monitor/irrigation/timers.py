@@ -69,18 +69,11 @@ class Timers:
     def routine(self, notes: Iterable[Note], timezone: tzinfo) -> set[Note]:
         """Those of the notes that are a timer's shots. While none is described, a log may show one."""
         notes = list(notes)
-        described = self._by_start(notes, timezone).values()
-        logged = [note for note in notes if note.is_logged and not self.takes_requests and not self.at(note.time_s)]
-        return {note for note in (*described, *_habitual(logged)) if note.kind == NoteKind.WATERED}
+        return self._routine(notes, self._by_start(notes, timezone))
 
     def shots(self, notes: Sequence[Note], start_s: float, end_s: float, timezone: tzinfo) -> list[Note]:
         """Those that are noted, and those that a timer which does not report is taken to have given. In time order."""
-        noted_s = self._by_start(notes, timezone).keys()
-        shots = [note for note in self.routine(notes, timezone) if start_s <= note.time_s < end_s]
-        for timer, at_s in self._due(start_s, end_s, timezone):
-            if not timer.reports and at_s not in noted_s:
-                shots.append(Note(at_s, NoteKind.WATERED, timer.daily_minutes / len(timer.times)))
-        return sorted(shots, key=lambda note: note.time_s)
+        return self._split(notes, start_s, end_s, timezone)[0]
 
     def missed_s(self, notes: Sequence[Note], start_s: float, now_s: float, timezone: tzinfo) -> list[float]:
         """The starts of the shots whose report is overdue."""
@@ -92,9 +85,24 @@ class Timers:
         ]
 
     def with_shots_apart(self, series: Series, start_s: float, end_s: float, timezone: tzinfo) -> Series:
-        routine = self.routine(series.notes, timezone)
-        notes = tuple(note for note in series.notes if note not in routine)
-        return replace(series, notes=notes, shots=tuple(self.shots(series.notes, start_s, end_s, timezone)))
+        shots, others = self._split(series.notes, start_s, end_s, timezone)
+        return replace(series, notes=tuple(others), shots=tuple(shots))
+
+    def _split(
+        self, notes: Sequence[Note], start_s: float, end_s: float, timezone: tzinfo
+    ) -> tuple[list[Note], list[Note]]:
+        """The shots of that period, and all the notes that are no shot."""
+        by_start = self._by_start(notes, timezone)
+        routine = self._routine(notes, by_start)
+        shots = [note for note in routine if start_s <= note.time_s < end_s]
+        for timer, at_s in self._due(start_s, end_s, timezone):
+            if not timer.reports and at_s not in by_start:
+                shots.append(Note(at_s, NoteKind.WATERED, timer.daily_minutes / len(timer.times)))
+        return sorted(shots, key=lambda note: note.time_s), [note for note in notes if note not in routine]
+
+    def _routine(self, notes: Sequence[Note], by_start: dict[float, Note]) -> set[Note]:
+        logged = [note for note in notes if note.is_logged and not self.takes_requests and not self.at(note.time_s)]
+        return {note for note in (*by_start.values(), *_habitual(logged)) if note.kind == NoteKind.WATERED}
 
     def _due(self, start_s: float, end_s: float, timezone: tzinfo) -> Iterator[tuple[Timer, float]]:
         for (since_s, timer), (until_s, _) in pairwise([*self.periods, (end_s, None)]):

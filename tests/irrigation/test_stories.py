@@ -6,14 +6,17 @@ from tests.data_sets import SHARED_DATA
 from tests.fakes.stories import is_right, ok_share, run_story, states_of
 
 CASES_EVENT_DAY = 21
-TOO_OFTEN_WATCHED = pytest.mark.xfail(strict=True, reason="A known fault: it is never called, but `watch` on most days")
 
 
-@pytest.mark.parametrize(
-    "plot", [pytest.param(plot, marks=[TOO_OFTEN_WATCHED] * (plot == Plot.EVERY_THIRD_NIGHT)) for plot in Plot]
-)
+@pytest.mark.parametrize("plot", Plot)
 def test_each_kind_of_story_gets_its_right_answer(plot):
     states, right = run_story(plot, seed=0)
+    assert right, states
+
+
+@pytest.mark.parametrize(("plot", "seed"), [(Plot.DEFOCUS, 2), (Plot.DEFOCUS, 6), (Plot.EVERY_THIRD_NIGHT, 3)])
+def test_a_loss_with_usual_dips_or_one_that_is_soon_made_up_is_not_called(plot, seed):
+    states, right = run_story(plot, seed)
     assert right, states
 
 
