@@ -1,12 +1,15 @@
 """Network cameras that answer each HTTP request with one picture."""
 
+import hashlib
+import socket
+import ssl
 import time
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import unquote, urlsplit
 
-from pydantic import Field, SecretStr
+from pydantic import BaseModel, Field, SecretStr, ValidationError
 
 from drivers.devices import CameraError, Conditions, Shot
 from drivers.settings import CameraDriver
@@ -19,6 +22,15 @@ MAX_PICTURE_MB = 60
 _CHUNK_BYTES = 4096
 _PICTURE_STARTS = (b"\xff\xd8\xff", b"\x89PNG")
 _STREAM_TYPES = ("multipart/", "video/")
+_HTTPS_PORT = 443
+_PLAIN_PASSWORD = (
+    "The camera asks for its password unencrypted, so it was not sent. Use its https address, or switch on Digest in "
+    "the camera. If it has neither, allow that under Set-up, Cameras, or set `allow_plain_password: true`."
+)
+_NEW_CERTIFICATE = (
+    "The camera shows another certificate than before, so its password was not sent. If you have reset or replaced it, "
+    "save its address again under Set-up, Cameras, or delete its file under `cameras/` in the data folder."
+)
 
 
 class NoSnapshotError(CameraError):
@@ -32,48 +44,96 @@ class SnapshotCamera(CameraDriver):
     """Such as `http://admin:password@192.168.1.20/snapshot.jpg`. An attempt fails after 15 s of silence."""
     settle_s: float = Field(default=2, ge=0, le=60)
     """The first picture is discarded, and the photo is fetched this much later. With 0, the first is the photo."""
+    allow_plain_password: bool = False
+    """Log in by Basic over `http`, which shows the password to everyone on the network."""
 
     def capture(self, conditions: Conditions, keep: Callable[[Shot], None]) -> None:
-        picture = _fetch(self.url.get_secret_value())
-        if self.settle_s:  # a camera may hand out a picture that it kept from before the lamp came on
-            time.sleep(self.settle_s)
-            picture = _fetch(self.url.get_secret_value())
-        keep(Shot(picture))
+        """The libraries' errors are not passed on: they quote the address, and so its password."""
+        import requests  # every command loads the drivers, and few need this
 
+        try:
+            certificate = _trusted_certificate(self.url.get_secret_value(), conditions.memory)
+            picture = self._fetch(certificate)
+            if self.settle_s:  # a camera may hand out a picture that it kept from before the lamp came on
+                time.sleep(self.settle_s)
+                picture = self._fetch(certificate)
+        except (requests.Timeout, TimeoutError):
+            raise CameraError("The camera does not answer. Check its address, network and power.") from None
+        except requests.exceptions.ChunkedEncodingError:
+            raise CameraError("The camera broke off its picture. Check its network and power.") from None
+        except (OSError, ValueError):
+            raise NoSnapshotError("The camera cannot be reached. Check its address, network and power.") from None
+        keep(Shot(picture, memory=certificate.model_dump_json(indent=2) if certificate else None))
 
-def _fetch(url: str) -> bytes:
-    """Fetches one picture. The library's errors are not passed on: they quote the address, and so its password."""
-    import requests  # every command loads the drivers, and few need this
-
-    try:
-        with requests.Session() as session, warnings.catch_warnings():
-            session.trust_env = False  # a proxy is for the internet, and the camera is not there
-            session.verify = False  # a camera signs its own certificate
+    def _fetch(self, certificate: "_Certificate | None") -> bytes:
+        with _session_trusting(certificate) as session, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Unverified HTTPS request")
-            with _logged_in_response(session, url) as response:
+            with self._logged_in_response(session) as response:
                 return _picture_in(response)
-    except requests.Timeout:
-        raise CameraError("The camera does not answer. Check its address, network and power.") from None
-    except requests.exceptions.ChunkedEncodingError:
-        raise CameraError("The camera broke off its picture. Check its network and power.") from None
-    except (requests.RequestException, ValueError):
-        raise NoSnapshotError("The camera cannot be reached. Check its address, network and power.") from None
+
+    def _logged_in_response(self, session: "requests.Session") -> "requests.Response":
+        """Gets the address, and logs in if asked. Digest is preferred, since Basic sends the password itself."""
+        from requests.auth import HTTPBasicAuth, HTTPDigestAuth
+
+        parts = urlsplit(self.url.get_secret_value())
+        address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        response = session.get(address, timeout=TIMEOUT_S, stream=True)
+        if response.status_code not in (401, 403) or parts.username is None:
+            return response
+        response.close()
+        user, password = unquote(parts.username), unquote(parts.password or "")
+        offers_digest = "digest " in response.headers.get("WWW-Authenticate", "").lower()
+        if not (offers_digest or parts.scheme == "https" or self.allow_plain_password):
+            raise CameraError(_PLAIN_PASSWORD)
+        login = HTTPDigestAuth(user, password) if offers_digest else HTTPBasicAuth(user.encode(), password.encode())
+        return session.get(address, auth=login, timeout=TIMEOUT_S, stream=True)
 
 
-def _logged_in_response(session: "requests.Session", url: str) -> "requests.Response":
-    """Gets the address, and logs in if asked. Digest is preferred, since Basic shows the password to the network."""
-    from requests.auth import HTTPBasicAuth, HTTPDigestAuth
+class _Certificate(BaseModel):
+    host: str
+    port: int
+    sha256: str
 
+
+def _trusted_certificate(url: str, memory: str | None) -> _Certificate | None:
+    """Cameras sign their own, so the first that an address shows is trusted. None for an `http` address."""
     parts = urlsplit(url)
-    address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-    response = session.get(address, timeout=TIMEOUT_S, stream=True)
-    if response.status_code not in (401, 403) or parts.username is None:
-        return response
-    response.close()
-    user, password = unquote(parts.username), unquote(parts.password or "")
-    offers_digest = "digest " in response.headers.get("WWW-Authenticate", "").lower()
-    login = HTTPDigestAuth(user, password) if offers_digest else HTTPBasicAuth(user.encode(), password.encode())
-    return session.get(address, auth=login, timeout=TIMEOUT_S, stream=True)
+    if parts.scheme != "https":
+        return None
+    shown = _shown_certificate(parts.hostname or "", parts.port or _HTTPS_PORT)
+    try:
+        known = _Certificate.model_validate_json(memory or "")
+    except ValidationError:  # there is none yet, or another driver left it
+        return shown
+    if known == shown or (known.host, known.port) != (shown.host, shown.port):
+        return shown
+    try:  # one from an authority is renewed every few months
+        return _shown_certificate(shown.host, shown.port, from_authority=True)
+    except ssl.SSLCertVerificationError:
+        raise CameraError(_NEW_CERTIFICATE) from None
+
+
+def _shown_certificate(host: str, port: int, *, from_authority: bool = False) -> _Certificate:
+    context = ssl.create_default_context()
+    if not from_authority:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    with context.wrap_socket(socket.create_connection((host, port), TIMEOUT_S), server_hostname=host) as connection:
+        content = connection.getpeercert(binary_form=True) or b""
+    return _Certificate(host=host, port=port, sha256=hashlib.sha256(content).hexdigest())
+
+
+def _session_trusting(certificate: _Certificate | None) -> "requests.Session":
+    from requests import Session
+    from requests.adapters import HTTPAdapter
+
+    session = Session()
+    session.trust_env = False  # a proxy is for the internet, and the camera is not there
+    session.verify = False  # no authority is asked. Each connection must show the trusted certificate instead
+    if certificate:
+        adapter = HTTPAdapter()
+        adapter.poolmanager.connection_pool_kw["assert_fingerprint"] = certificate.sha256
+        session.mount("https://", adapter)
+    return session
 
 
 def _picture_in(response: "requests.Response") -> bytes:

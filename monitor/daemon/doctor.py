@@ -206,7 +206,8 @@ def _devices(
                 else:
                     (photo,) = find_photos(intake.archive.folder / folder_name(camera.name))
                     check = _try(f"camera {camera.name}", partial(judge, camera, photo))
-                    if check.verdict == "FAILED" and memory.recall(camera.name):
+                    finds_its_focus = getattr(camera, "driver", None) == "picamera2"
+                    if check.verdict == "FAILED" and finds_its_focus and memory.recall(camera.name):
                         remedy = f"To have it find its exposure and focus again, delete {memory.path_of(camera.name)}."
                         check = check._replace(detail=f"{check.detail} {remedy}")
                     yield check

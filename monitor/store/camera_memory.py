@@ -1,4 +1,4 @@
-"""Keeps the settings that a camera found for itself, such as its exposure and focus, from one shot to the next."""
+"""Keeps what a camera's driver found, such as its exposure, focus or certificate, from one shot to the next."""
 
 import logging
 from dataclasses import dataclass

@@ -2,8 +2,11 @@
 
 import base64
 import hashlib
+import ssl
+import subprocess
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import parse_http_list, parse_keqv_list
 
@@ -12,7 +15,7 @@ import pytest
 from drivers import snapshot_camera
 from drivers.devices import CameraError
 from monitor.config.settings import Config
-from tests.drivers.test_cameras import LIT_JPEG, UNLIT_JPEG, shots_of
+from tests.drivers.test_cameras import DAY, LIT_JPEG, UNLIT_JPEG, shots_of
 
 USER, PASSWORD = "admin", "p@ss/w#r:d é"
 CHALLENGES = {"basic": 'Basic realm="cam"', "digest": 'Digest realm="cam", nonce="n0nce", qop="auth"'}
@@ -50,10 +53,35 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class Server(ThreadingHTTPServer):
+    """With `certificates` it speaks TLS. Each connection uses one up, and the last stays."""
+
+    certificates = ()
+
+    def get_request(self):
+        connection, address = super().get_request()
+        if self.certificates:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(self.certificates.pop(0) if self.certificates[1:] else self.certificates[0])
+            connection = context.wrap_socket(connection, server_side=True)
+        return connection, address
+
+
+@pytest.fixture
+def certificates(tmp_path):
+    """Two that are signed by themselves, each in one file with its key."""
+    paths = [tmp_path / "own.pem", tmp_path / "other.pem"]
+    request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=camera"
+    for path in paths:
+        options = "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", path, "-out", path
+        subprocess.run([*request.split(), *options], check=True, capture_output=True)
+    return paths
+
+
 @pytest.fixture
 def camera():
     """Its first picture is from before the lamp came on."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with Server(("127.0.0.1", 0), Handler) as server:
         server.answers, server.logins = [(200, UNLIT_JPEG), (200, LIT_JPEG)], []
         server.schemes, server.missing_bytes = set(), 0
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -61,12 +89,56 @@ def camera():
         server.shutdown()
 
 
+def shot_from(camera, driver="snapshot", password=PASSWORD, memory=None, **keys):
+    scheme = "https" if camera.certificates else "http"
+    url = f"{scheme}://{USER}:{password}@127.0.0.1:{camera.server_port}/snap.cgi?channel=1"
+    keys |= {"settle_s": 0.01} if driver == "snapshot" else {"skip_frames": 1}
+    config = Config.model_validate({"cameras": [{"name": "a", "driver": driver, "url": url, **keys}]})
+    (shot,) = shots_of(config.cameras[0].build(), replace(DAY, memory=memory))
+    return shot
+
+
 def photo_from(camera, driver="snapshot", password=PASSWORD):
-    url = f"http://{USER}:{password}@127.0.0.1:{camera.server_port}/snap.cgi?channel=1"
-    quick = {"settle_s": 0.01} if driver == "snapshot" else {"skip_frames": 1}
-    config = Config.model_validate({"cameras": [{"name": "a", "driver": driver, "url": url, **quick}]})
-    (shot,) = shots_of(config.cameras[0].build())
-    return shot.content
+    leave = {"allow_plain_password": True} if driver == "snapshot" else {}
+    return shot_from(camera, driver, password, **leave).content
+
+
+def test_the_password_is_not_sent_unencrypted_without_leave(camera):
+    camera.logins = ["digest"]
+    assert shot_from(camera).content == LIT_JPEG
+    camera.logins = ["basic"]
+    with pytest.raises(CameraError, match="allow_plain_password"):
+        shot_from(camera)
+    assert "Basic" not in camera.schemes
+
+
+@pytest.mark.parametrize("driver", ["snapshot", "rtsp"])
+def test_only_the_certificate_of_the_first_photo_gets_the_password(camera, certificates, driver):
+    own, other = certificates
+    camera.logins, camera.certificates = ["basic"], [own]
+    memory = shot_from(camera, driver).memory
+    assert shot_from(camera, driver, memory=memory).content == LIT_JPEG
+    camera.certificates, camera.schemes = [other], set()
+    with pytest.raises(CameraError, match="another certificate"):
+        shot_from(camera, driver, memory=memory)
+    assert camera.schemes == set()
+    assert shot_from(camera, driver).memory != memory
+
+
+def test_every_connection_of_a_shot_must_show_that_certificate(camera, certificates):
+    camera.logins, camera.certificates = ["basic"], certificates
+    with pytest.raises(CameraError):
+        shot_from(camera)
+    assert camera.schemes == set()
+
+
+def test_a_renewed_certificate_from_an_authority_is_trusted(camera, certificates, monkeypatch):
+    first, renewed = certificates
+    camera.certificates = [first]
+    memory = shot_from(camera).memory
+    monkeypatch.setenv("SSL_CERT_FILE", str(renewed))
+    camera.certificates = [renewed]
+    assert shot_from(camera, memory=memory).memory != memory
 
 
 @pytest.mark.parametrize("driver", ["snapshot", "rtsp"])

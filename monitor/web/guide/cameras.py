@@ -17,6 +17,7 @@ from monitor.config.settings import Config
 from monitor.errors import InputError
 from monitor.record.redrawing import with_last_marks
 from monitor.store.archive import folder_name
+from monitor.store.camera_memory import CameraMemory
 from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.guide import typed
 from monitor.web.guide.stepping import blueprint, go_to, relay_problems, show
@@ -54,7 +55,8 @@ def add_camera() -> Response:
         else:
             if "url" in keys:
                 keys["url"] = change.secret("stream", keys["url"])
-            change.write({("cameras", len(known)): {"name": name} | keys | marks})
+            login = {"allow_plain_password": True} if keys["driver"] == "snapshot" and typed.text("plain") else {}
+            change.write({("cameras", len(known)): {"name": name} | keys | login | marks})
             change.news = f"The camera {name} is added{', with the marks that it had' if marks else ''}."
     return go_to(".cameras")
 
@@ -62,7 +64,7 @@ def add_camera() -> Response:
 @blueprint.post("/cameras/address")
 @keeping_what_was_typed(cameras)
 def change_address() -> Response:
-    """The camera keeps its name, marks and series."""
+    """The camera keeps its name, marks and series. Its password was typed again, so a new certificate is trusted."""
     name, url = typed.text("camera"), typed.text("address")
     with saving(f"The address of {name} is saved. A test shot under Aim shows whether it works.") as change:
         camera = change.config.view_of(name)
@@ -70,7 +72,10 @@ def change_address() -> Response:
             raise InputError(f"The rig has no network camera named {name} now. Load the page again.")
         url = typed.stream_address(url) if driver == "rtsp" else typed.snapshot_address(url)
         place = [one.name for one in change.config.cameras].index(name)
-        change.write({("cameras", place, "url"): change.secret("stream", url)})
+        allows_plain = driver == "snapshot" and bool(typed.text("plain"))
+        keys = {"url": change.secret("stream", url), "allow_plain_password": allows_plain or None}
+        change.write({("cameras", place, key): value for key, value in keys.items()})
+    CameraMemory(page().store.folder).path_of(name).unlink(missing_ok=True)
     return go_to(".cameras")
 
 
