@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,6 +19,7 @@ from monitor.store.advice_tables import ExclusionRow, NoteRow, ZoneRow
 from monitor.store.bud_tables import KeepRow
 from monitor.store.database import DATABASE_NAME, DamagedError, Store, check_database
 from monitor.store.diary_gaps import note_gap
+from monitor.store.measurements import MEASURED_COLUMNS, number_at
 from monitor.store.record_tables import empty_record
 from monitor.store.salvage import start_afresh
 from monitor.store.tables import Base, BerryRow, PhotoRow
@@ -95,17 +97,48 @@ def _matched_zonings(restored: Snapshot, replaced: Snapshot, ids: Mapping[str, s
 
 
 def _exclusions_that_hold(restored: Snapshot, replaced: Snapshot, rows: Iterator[Row]) -> Iterator[Row]:
-    """A berry that first showed after the backup may get another number, so its exclusion would hit another."""
+    """Each with the photo's id and the berry's number in the restored data."""
+    cameras = {row.id: row.subject for row in replaced.exclusions}
     for row in rows:
-        camera = restored.subjects.name_of(row["subject_id"]) if row["subject_id"] else None
-        numbers = select(func.max(BerryRow.berry)).join(PhotoRow).filter_by(camera=camera)
+        camera = restored.subjects.name_of(row["subject_id"]) if row["subject_id"] else ""
         if row["photo_id"]:
             sha256 = replaced.session.scalar(select(PhotoRow.sha256).filter_by(id=row["photo_id"]))
-            row["photo_id"] = restored.session.scalar(select(PhotoRow.id).filter_by(camera=camera, sha256=sha256))
-            if row["photo_id"] is None:
+            if (photo := _photo(restored, camera, sha256)) is None:
                 continue
-        if row["berry"] is None or row["berry"] <= (restored.session.scalar(numbers) or 0):
-            yield row
+            row["photo_id"] = photo.id
+        if row["berry"] is not None:
+            outlines = select(PhotoRow.sha256, BerryRow).join(PhotoRow).filter_by(camera=cameras[row["id"]])
+            outlines = outlines.where(BerryRow.berry == row["berry"]).order_by(PhotoRow.time)
+            shown = [(_photo(restored, camera, sha256), one) for sha256, one in replaced.session.execute(outlines)]
+            row["berry"] = _number_again(restored, camera, row["berry"], [(at, one) for at, one in shown if at])
+            if row["berry"] is None:
+                continue
+        yield row
+
+
+def _photo(snapshot: Snapshot, camera: str, sha256: str | None) -> PhotoRow | None:
+    return snapshot.session.scalar(select(PhotoRow).filter_by(camera=camera, sha256=sha256))
+
+
+def _number_again(restored: Snapshot, camera: str, number: int, shown: list[tuple[PhotoRow, BerryRow]]) -> int | None:
+    """The restored data's number for a berry of the replaced data, which is `shown` by those outlines in those photos.
+
+    Newer photos are yet to be measured, and would number their berries otherwise. So the berry's outlines are put into
+    them now, and measuring hands their number to the outlines that it finds there.
+    """
+    session = restored.session
+    used = set(session.scalars(select(BerryRow.berry).join(PhotoRow).filter_by(camera=camera).distinct()))
+    if not shown:  # its outlines were lost to damage
+        return number if number in used else None
+    known = (number_at(session, photo.id, outline) for photo, outline in shown)
+    unused = (one for one in count(number) if one not in used)
+    number = next(filter(None, known), None) or next(unused)
+    for photo, outline in shown:
+        if photo.model is None and number_at(session, photo.id, outline) is None:
+            place = session.scalar(select(func.count()).select_from(BerryRow).filter_by(photo_id=photo.id))
+            measured = {column.key: getattr(outline, column.key) for column in MEASURED_COLUMNS}
+            session.execute(insert(BerryRow).values(**measured, photo_id=photo.id, position=place, berry=number))
+    return number
 
 
 def _add_missing(restored: Snapshot, table: type[NoteRow | ExclusionRow | KeepRow], rows: Iterator[Row]) -> int:

@@ -44,6 +44,13 @@ def load_berries(session: Session, photo_id: int) -> tuple[Berries, list[int | N
     return berries_from(rows), [row.berry for row in rows]
 
 
+def number_at(session: Session, photo_id: int, place: BerryRow) -> int | None:
+    """The number of the photo's outline that lies where this one does."""
+    berries, numbers = load_berries(session, photo_id)
+    off_px = np.hypot(berries.x_px - place.x_px, berries.y_px - place.y_px)
+    return numbers[off_px.argmin()] if numbers and off_px.min() < _SAME_PLACE_WIDTHS * place.minor_px else None
+
+
 def save_first_numbers(session: Session, numbers: Sequence[tuple[int, int, int]]) -> None:
     """Each is a number, a photo's id and a position. An outline that has a number keeps it."""
     if numbers:

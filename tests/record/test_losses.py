@@ -234,6 +234,37 @@ def test_a_restore_that_was_cut_short_is_finished_by_the_next(hour, cli, monkeyp
     assert cli("retime", "--camera", CAMERA, "--timezone", "Asia/Tokyo").out.startswith("5 photos have a new time")
 
 
+@pytest.mark.parametrize("shifted", [False, True], ids=["same numbers", "other numbers"])
+def test_a_restore_keeps_the_exclusion_of_a_berry_that_first_showed_after_the_backup(cli, monkeypatch, shifted):
+    def photograph(hours, hidden):
+        draw = discs.draw
+        with monkeypatch.context() as hiding:
+            hiding.setattr(discs, "draw", lambda *size, **shot: without(draw(*size, **shot), hidden))
+            folder = write_time_lapse(Path(f"from-{hours[0]}"), hours)
+        assert cli("import", str(folder), "--camera", "row", "--timezone", "UTC").code == 0
+
+    def without(rgb, hidden):
+        for x, y, radius in (discs.DISCS[one] for one in hidden):
+            rgb[y - radius - 3 : y + radius + 3, x - radius - 3 : x + radius + 3, :2] = 0
+        return rgb
+
+    def last_disc():
+        return [row for row in exported(cli, "berries") if round(float(row["x_px"])) == discs.DISCS[7][0]]
+
+    photograph([3, 4, 5], hidden=[6, 7])
+    assert cli("backup", "saved.zip").code == 0
+    photograph([6, 7, 8], hidden=[6])
+    number = last_disc()[0]["berry"]
+    assert cli("exclude", "--berry", number).code == 0
+    if shifted:  # a berry in older photos, which a count in the order of time would give that number
+        photograph([0, 1, 2], hidden=[7])
+    for _ in range(2):
+        assert cli("restore", "saved.zip", "--replace").code == 0
+        excluded = [row for row in exported(cli, "berries") if row["quality"] == "excluded"]
+        assert len(excluded) == 3 and excluded == last_disc()
+        assert [row["berry"] for row in exported(cli, "exclusions")] == [number]
+
+
 def test_a_page_that_outlives_a_restore_writes_to_the_restored_data(site, cli):
     client = site("watered").client
     assert cli("backup", "saved.zip").code == cli("restore", "saved.zip", "--replace").code == 0
