@@ -137,6 +137,8 @@ def restore(
             taken_in = take_in_replaced(store, now, show_progress, cameras)
         if aside:
             print(f"Took in {taken_in.photos} photos and {taken_in.notes} notes that the backup lacks.")
+            for number, note in taken_in.brought_back.items():
+                print(f"The removed note {note} is back. `vinepulse note --undo {number}` removes it again.")
             with rig.open_store() as store:
                 _measure_all(context, store) if taken_in.photos else rig.update(store)
 

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from itertools import count
@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from sqlalchemy import Table, func, insert, select
+from sqlalchemy import Table, func, insert, select, update
 
 from monitor.errors import StoreError
 from monitor.record.naming import add_zoning, give_ids
@@ -66,6 +66,9 @@ def carry_over(restored: Snapshot, replaced: Snapshot, ids: Mapping[str, str]) -
                 | ({"zoning": zonings.get(row["zoning"], 0)} if "zoning" in row else {})
             )
 
+    for row in rows_of(NoteRow):  # a watering whose amount was corrected since must not count twice
+        same = update(NoteRow).filter_by(**{key: row[key] for key in ("id", "time", "kind", "subject_id")})
+        restored.session.execute(same.values(minutes=row["minutes"], litres=row["litres"]))
     note_count = _add_missing(restored, NoteRow, rows_of(NoteRow))
     _add_missing(restored, ExclusionRow, _exclusions_that_hold(restored, replaced, rows_of(ExclusionRow)))
     _add_missing(restored, KeepRow, rows_of(KeepRow))
@@ -75,6 +78,19 @@ def carry_over(restored: Snapshot, replaced: Snapshot, ids: Mapping[str, str]) -
     give_ids(restored)
     empty_record(restored.session.connection())
     return note_count
+
+
+def removed_since(restored: Snapshot, replaced: Sequence[Snapshot]) -> dict[int, str]:
+    """The backup's notes that the replaced data lacks, in words by their numbers. Ask before `carry_over`.
+
+    They stay, since a restore is how a removal is undone.
+    """
+    kept = {(note.id, note.time, note.kind) for one in replaced for note in one.notes}
+    return {
+        note.id: f"`{note.kind}` for {note.subject or 'every zone'} of {note.time:%Y-%m-%d %H:%M} UTC"
+        for note in restored.notes
+        if (note.id, note.time, note.kind) not in kept
+    }
 
 
 def _mend(folder: Path, now: datetime) -> bool:

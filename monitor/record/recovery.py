@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import delete, func, select, update
 
 from monitor.record.buds.marks import take_in_marks
-from monitor.record.carrying_over import carry_over, goes_on_from_backup, replaced_data
+from monitor.record.carrying_over import carry_over, goes_on_from_backup, removed_since, replaced_data
 from monitor.record.health.checks import INBOX
 from monitor.record.health.losses import ARCHIVE, DATABASE, compare_with_archive
 from monitor.record.health.problems import report_problems
@@ -53,6 +53,7 @@ def rebuild(store: Store, now: datetime, progress: Progress) -> tuple[int, int]:
 class TakenIn(NamedTuple):
     photos: int
     notes: int
+    brought_back: dict[int, str]  # by number, the notes that had been removed since the backup
 
 
 def take_in_replaced(store: Store, now: datetime, progress: Progress, cameras: Collection[str] = ()) -> TakenIn:
@@ -67,13 +68,14 @@ def take_in_replaced(store: Store, now: datetime, progress: Progress, cameras: C
         matched_ids = [match_subjects(store, one, cameras, went_on=one in successors) for one in readable]
         photo_count, note_count = _take_in_photos(store, markers, now, progress), 0
         with writing(store) as restored:
+            brought_back = removed_since(restored, readable) if closes_gap else {}
             for replaced, ids in zip(readable, matched_ids, strict=True):
                 note_count += carry_over(restored.afresh(), replaced, ids)
             if closes_gap:
                 restored.session.execute(delete(DiaryGapRow))
     for marker in markers:
         marker.unlink()
-    return TakenIn(photo_count, note_count)
+    return TakenIn(photo_count, note_count, brought_back)
 
 
 def _take_in_photos(store: Store, markers: list[Path], now: datetime, progress: Progress) -> int:

@@ -13,9 +13,9 @@ import pytest
 
 from monitor.readings import NoteKind
 from monitor.record.buds.uploads import add_upload, remove_upload
-from monitor.record.diary import add_note
+from monitor.record.diary import add_note, correct_watering
 from monitor.record.intake import Intake
-from monitor.store.database import DATABASE_NAME
+from monitor.store.database import DATABASE_NAME, Store
 from monitor.store.guards import BULK_JOB, exclusive, is_held
 from tests.fakes import discs
 from tests.fakes.rigs import HOUR, START, exported, live_alerts, stored_photos, write_config, write_time_lapse
@@ -263,6 +263,16 @@ def test_a_restore_keeps_the_exclusion_of_a_berry_that_first_showed_after_the_ba
         excluded = [row for row in exported(cli, "berries") if row["quality"] == "excluded"]
         assert len(excluded) == 3 and excluded == last_disc()
         assert [row["berry"] for row in exported(cli, "exclusions")] == [number]
+
+
+def test_a_restore_names_the_notes_that_it_brings_back_and_counts_a_corrected_watering_once(hour, cli):
+    assert cli("note", "watered", "--minutes", "200").code == cli("note", "picked").code == 0
+    assert cli("backup", "saved.zip").code == cli("note", "--undo", "2").code == 0
+    with Store(DATABASE.parent) as store:
+        correct_watering(store, 1, 20, None)
+    said = cli("restore", "saved.zip", "--replace").out
+    assert said.count("is back") == 1 and "`picked`" in said and "note --undo 2" in said
+    assert [(row["kind"], row["minutes"]) for row in exported(cli, "diary")] == [("watered", "20"), ("picked", "")]
 
 
 def test_a_page_that_outlives_a_restore_writes_to_the_restored_data(site, cli):
