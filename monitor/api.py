@@ -24,7 +24,7 @@ from monitor.files.dating import Dating, date_photos
 from monitor.files.sensors import FileOptions, read_series_file, read_series_frame
 from monitor.files.thumbnails import find_thumbnails
 from monitor.files.writing import write_durably
-from monitor.irrigation.days import DAY_COLUMNS
+from monitor.irrigation.day import DAY_COLUMNS
 from monitor.irrigation.plan import plan_of
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.side_by_side import day_rows, read_side_by_side

@@ -15,7 +15,7 @@ from monitor.errors import InputError
 if TYPE_CHECKING:
     from zoneinfo import ZoneInfo
 
-    from monitor.irrigation.days import Day, DayStep
+    from monitor.irrigation.day import Day, DayStep
     from monitor.readings import Note
 
 _MAX_PANELS = 12
@@ -42,7 +42,7 @@ def analyse(
     """Read the daily cycle, and advise, from any size series such as a dendrometer's."""
     from monitor.cli.tables import refuse_overwriting, write_csv
     from monitor.files.sensors import FileOptions, read_series_file
-    from monitor.irrigation.days import DAY_COLUMNS, PHASE_COLUMNS
+    from monitor.irrigation.day import DAY_COLUMNS, PHASE_COLUMNS
     from monitor.irrigation.plan import plan_of
     from monitor.irrigation.settings import Settings
     from monitor.irrigation.side_by_side import day_rows, read_side_by_side

@@ -11,7 +11,7 @@ from monitor.config.base import BadSettingError, Section
 from monitor.config.water import Minutes
 from monitor.config.winter import DayOfYear
 from monitor.errors import InputError
-from monitor.irrigation.plan import MILD, Band, Part, StemBand
+from monitor.irrigation.plan import MILD, Part, StemBand, StressBand
 from monitor.irrigation.timers import Timer
 
 MOST_SHOTS = 24
@@ -84,7 +84,7 @@ class PlanPart(Section):
         if self.stem_mpa:
             return Part(StemBand(*sorted(-abs(end) for end in self.stem_mpa)), self.start)
         assert self.stress
-        return Part(Band(*self.stress), self.start)
+        return Part(StressBand(*self.stress), self.start)
 
     @model_validator(mode="after")
     def _is_a_band(self) -> Self:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from monitor.irrigation import cycle
-from monitor.irrigation.cycle import PREDAWN_S, Window
+from monitor.irrigation.cycle import PREDAWN_S, PredawnWindow
 from monitor.irrigation.observations import PACE_DAWNS, WEEK_DAWNS, Dawn
 from monitor.readings import DAY_S, Readings, Series
 
@@ -32,7 +32,7 @@ _UNUSUAL = 4  # times the usual change from night to night
 
 
 @dataclass(frozen=True)
-class View:
+class PictureMemory:
     """What is remembered of the picture."""
 
     spacing_pct: float | None = None  # at the last dawn
@@ -46,55 +46,55 @@ class View:
 
 
 def clear_artefacts(
-    view: View, dawn: Dawn, pace_pct: float, series: Series, hourly: Readings, window: Window
-) -> tuple[View, Dawn, str]:
+    picture: PictureMemory, dawn: Dawn, pace_pct: float, series: Series, hourly: Readings, window: PredawnWindow
+) -> tuple[PictureMemory, Dawn, str]:
     """The dawn without what the picture explains, and a remark for the grower. `pace_pct` is the recent growth."""
     spacing_pct = cycle.predawn_size(series.spacing_pct, window)
-    spread_pct = None if spacing_pct is None or view.spacing_pct is None else spacing_pct - view.spacing_pct
+    spread_pct = None if spacing_pct is None or picture.spacing_pct is None else spacing_pct - picture.spacing_pct
     read, before, remark = dawn, dawn, ""
     if spread_pct is not None and dawn.change is not None:
-        tight = is_tight(view)
+        tight = is_tight(picture)
         # A rebound may be as quick as a knock.
         knocks_pct = _knocks_pct(series.spacing_pct, hourly, window) if tight and not dawn.watered else 0.0
         dawn = before = replace(dawn, change=dawn.change - knocks_pct)
         spread_pct -= knocks_pct
-        if len(view.tightness_in_cycle) >= PACE_DAWNS:
-            dawn = _without_movement(view, dawn, spread_pct, pace_pct)
+        if len(picture.tightness_in_cycle) >= PACE_DAWNS:
+            dawn = _without_movement(picture, dawn, spread_pct, pace_pct)
         remark = _on_movement((read.change or 0) - (dawn.change or 0))
-        view = _learn_tightness(view, before, spread_pct if dawn == before else None, series, hourly, window)
-    view, changed = _optics(view, series, window)
+        picture = _learn_tightness(picture, before, spread_pct if dawn == before else None, series, hourly, window)
+    picture, changed = _optics(picture, series, window)
     if changed and dawn.growth is not None and (dawn.growth < 0 or abs(dawn.growth - pace_pct) > _NOTABLE_PCT):
         dawn = replace(dawn, change=None, dip=None)
         remark = f"The night photos' {changed} changed, which moves the measured size. Check the lamp and the lens."
-    return replace(view, spacing_pct=spacing_pct, last_growth_pct=before.growth or 0.0), dawn, remark
+    return replace(picture, spacing_pct=spacing_pct, last_growth_pct=before.growth or 0.0), dawn, remark
 
 
-def moved_by_day_pct(view: View, change_pct: float, spread_pct: float) -> float:
+def moved_by_day_pct(picture: PictureMemory, change_pct: float, spread_pct: float) -> float:
     """Between dawn and a reading of the same day. Only a loose bunch shows that."""
-    tightness = _tightness(view)[0]
-    if len(view.tightness_in_cycle) < PACE_DAWNS or is_tight(view):
+    tightness = _tightness(picture)[0]
+    if len(picture.tightness_in_cycle) < PACE_DAWNS or is_tight(picture):
         return 0.0
     moved_pct = (spread_pct - tightness * change_pct) / (1 - tightness)
     return moved_pct if abs(moved_pct) > _NOTABLE_PCT + _TIGHTNESS_ERROR * abs(change_pct) else 0.0
 
 
-def is_tight(view: View) -> bool:
+def is_tight(picture: PictureMemory) -> bool:
     """Whether the spacing follows the size so closely that slow movement cannot be told from shrinking."""
-    return _tightness(view)[1] > _TIGHT
+    return _tightness(picture)[1] > _TIGHT
 
 
-def was_knocked(view: View, spacing: Readings, start_s: float, end_s: float) -> bool:
+def was_knocked(picture: PictureMemory, spacing: Readings, start_s: float, end_s: float) -> bool:
     """Whether a tight bunch's spacing made a step. By how much it moved is known only at the next dawn."""
-    return is_tight(view) and abs(cycle.sudden_step(spacing, start_s, end_s)) > _KNOCK_PCT
+    return is_tight(picture) and abs(cycle.sudden_step(spacing, start_s, end_s)) > _KNOCK_PCT
 
 
-def _tightness(view: View) -> tuple[float, float]:
+def _tightness(picture: PictureMemory) -> tuple[float, float]:
     """The least and the most that fit."""
-    least = float(np.clip(median(view.tightness_in_cycle or (0.0,)), 0, 1))
-    return least, max(least, median(view.tightness_in_growth or (0.0,)))
+    least = float(np.clip(median(picture.tightness_in_cycle or (0.0,)), 0, 1))
+    return least, max(least, median(picture.tightness_in_growth or (0.0,)))
 
 
-def _knocks_pct(spacing: Readings, sizes: Readings, window: Window) -> float:
+def _knocks_pct(spacing: Readings, sizes: Readings, window: PredawnWindow) -> float:
     """What steps that size and spacing share added since the last dawn. However tight a bunch, it swells smoothly."""
     day = spacing.between(window.start_s - DAY_S - PREDAWN_S, window.end_s)
     known = spacing.between(window.start_s - 2 * DAY_S, window.end_s)
@@ -110,12 +110,12 @@ def _knocks_pct(spacing: Readings, sizes: Readings, window: Window) -> float:
     return (cycle.predawn_size(moved, window) or 0.0) - (cycle.predawn_size(moved, window.day_before) or 0.0)
 
 
-def _without_movement(view: View, dawn: Dawn, spread_pct: float, pace_pct: float) -> Dawn:
+def _without_movement(picture: PictureMemory, dawn: Dawn, spread_pct: float, pace_pct: float) -> Dawn:
     change = dawn.change or 0.0
-    least, most = _tightness(view)
+    least, most = _tightness(picture)
     if most > _TIGHT:
         followed = spread_pct < change / 2 + _SPACING_NOISE_PCT
-        too_fast = max(dawn.growth or 0, view.last_growth_pct) < -_FASTEST_CREEP_PCT
+        too_fast = max(dawn.growth or 0, picture.last_growth_pct) < -_FASTEST_CREEP_PCT
         return replace(dawn, loss_may_be_movement=change < 0 and followed and not too_fast)
     # Of the movements that fit, the smallest.
     fitting = [(spread_pct - tightness * change) / (1 - tightness) for tightness in (least, most)]
@@ -138,29 +138,36 @@ def _on_movement(taken_pct: float) -> str:
 
 
 def _learn_tightness(
-    view: View, dawn: Dawn, spread_pct: float | None, series: Series, hourly: Readings, window: Window
-) -> View:
+    picture: PictureMemory,
+    dawn: Dawn,
+    spread_pct: float | None,
+    series: Series,
+    hourly: Readings,
+    window: PredawnWindow,
+) -> PictureMemory:
     day = (window.end_s - DAY_S, window.end_s)
     size, spacing = (cycle.fit_wave(one.between(*day)) for one in (hourly, series.spacing_pct))
     if size and spacing and size.wave:
-        view = replace(view, tightness_in_cycle=_kept(view.tightness_in_cycle, (spacing.wave / size.wave).real))
+        picture = replace(
+            picture, tightness_in_cycle=_kept(picture.tightness_in_cycle, (spacing.wave / size.wave).real)
+        )
     if spread_pct is not None and dawn.change and dawn.change > _LEAST_GROWTH_PCT:
-        view = replace(view, tightness_in_growth=_kept(view.tightness_in_growth, spread_pct / dawn.change))
-    return view
+        picture = replace(picture, tightness_in_growth=_kept(picture.tightness_in_growth, spread_pct / dawn.change))
+    return picture
 
 
-def _optics(view: View, series: Series, window: Window) -> tuple[View, str]:
+def _optics(picture: PictureMemory, series: Series, window: PredawnWindow) -> tuple[PictureMemory, str]:
     """Names what has changed in the night photos since the last dawn, if anything has."""
     blur_px, light = (one.between(window.start_s, window.end_s).mean() for one in (series.blur_px, series.light_change))
     changed = ""
-    if blur_px and view.blur_px:
-        focus = abs(float(np.log(blur_px / view.blur_px)))
-        changed = "sharpness" if _unusual(focus, view.focus_changes, _FOCUS_CHANGE) else ""
-        view = replace(view, focus_changes=_kept(view.focus_changes, focus))
+    if blur_px and picture.blur_px:
+        focus = abs(float(np.log(blur_px / picture.blur_px)))
+        changed = "sharpness" if _unusual(focus, picture.focus_changes, _FOCUS_CHANGE) else ""
+        picture = replace(picture, focus_changes=_kept(picture.focus_changes, focus))
     if light is not None:
-        changed = "light" if _unusual(light, view.light_changes, _LIGHT_CHANGE) else changed
-        view = replace(view, light_changes=_kept(view.light_changes, light))
-    return replace(view, blur_px=blur_px), changed
+        changed = "light" if _unusual(light, picture.light_changes, _LIGHT_CHANGE) else changed
+        picture = replace(picture, light_changes=_kept(picture.light_changes, light))
+    return replace(picture, blur_px=blur_px), changed
 
 
 def _unusual(change: float, earlier: tuple[float, ...], least: float) -> bool:

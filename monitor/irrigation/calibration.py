@@ -16,7 +16,7 @@ import numpy as np
 
 from monitor.irrigation.estimate import Belief
 from monitor.irrigation.physiology import STRESS, TENSION
-from monitor.irrigation.plan import Band, StemBand, nearest_band
+from monitor.irrigation.plan import StemBand, StressBand, nearest_band
 from monitor.readings import DAY_S, HOUR_S, Floats
 
 MIDDAY_S = (4.5 * HOUR_S, 11 * HOUR_S)  # after dawn: when a reading stands for the day's lowest potential
@@ -29,11 +29,14 @@ _MOST_READINGS = 60  # the newest are fitted, which bounds the time that a seaso
 
 # Standard deviations of ln(tension), and of the slopes. They were chosen on simulated vines, and on no real one.
 _LEVEL_SD = 0.35
-_WEATHER_SLOPE, _WEATHER_SLOPE_SD = 0.9, 0.25
-_STRESS_SLOPE, _STRESS_SLOPE_SD = 1.2, 0.15
+_WEATHER_SLOPE = 0.9
+_WEATHER_SLOPE_SD = 0.25
+_STRESS_SLOPE = 1.2
+_STRESS_SLOPE_SD = 0.15
 _STRESS_BEND = 0.2  # the estimate understates a mild stress, and overstates a severe one
 _RISE_A_DAY = 0.004  # as the canopy grows
-_USUAL_AGE_DAYS, _FULL_CANOPY_DAYS = 15, 45
+_USUAL_AGE_DAYS = 15
+_FULL_CANOPY_DAYS = 45
 _DRIFT_SD = 0.2  # a steady thirst slowly passes for the watered state
 _DRIFT_S = 40 * DAY_S
 _DAY_SD = 0.05  # beyond what the estimate admits to
@@ -131,10 +134,10 @@ class Calibration:
         known = self if self.is_ready else Calibration()
         return Score(pair.time_s, -pair.tension_mpa, known._expected_potential(pair.midday), self.is_ready)
 
-    def band_for(self, aim: Band | StemBand, dawn_s: float) -> Band | None:
+    def band_for(self, aim: StressBand | StemBand, dawn_s: float) -> StressBand | None:
         """A plan's band in the estimate's own stress. None while it cannot be placed."""
         first = self.first_stress(dawn_s)
-        if isinstance(aim, Band):
+        if isinstance(aim, StressBand):
             return aim if first == 1 else nearest_band(aim.low / first, aim.high / first, first)
         if not self.is_ready:
             return None

@@ -12,22 +12,28 @@ from numpy.typing import NDArray
 
 from monitor.readings import DAY_S, HOUR_S, Floats, Readings
 
+# These limits were chosen on real dendrometer series with known faults.
 _REMEMBERED_DAYS = 14
-_SETTLED_S = 1.5 * HOUR_S
-_SETTLED_READINGS = 3
+_SETTLED_S = 1.5 * HOUR_S  # a piece is kept once it has lasted this long
+_SETTLED_READINGS = 3  # and has so many readings
 _MAX_BRIDGED_S = 2.25 * HOUR_S  # over a longer fault, too much real change is lost with the jump
 _RETURNS_WITHIN_S = 3 * DAY_S
 _USUAL_RANGE_QUANTILE = 0.75
-_RANGE_DAYS, _STEPS_PER_RANGE = 3, 12  # with fewer days, a day's range is guessed from so many hourly steps
-_LEAST_BENDS, _JITTER_PER_BEND = 6, 4
-_AT_ONCE, _PER_HOUR, _FAST_HOURS = 0.6, 1.4, 4  # in day ranges: how far a plant can move
+_RANGE_DAYS = 3  # with fewer days, a day's range is guessed from the hourly steps
+_STEPS_PER_RANGE = 12
+_LEAST_BENDS = 6  # second differences, to tell the sensor's jitter from
+_JITTER_PER_BEND = 4
+# How far a plant can move, in days' ranges.
+_AT_ONCE = 0.6
+_PER_HOUR = 1.4
+_FAST_HOURS = 4  # for which it can keep that up
 _BESIDE_JUMP_SHARE = 1 / 3  # of that
 _RETURN_SHARE = 0.25  # of a jump: the most that may be left when a sensor comes back
 _SWELLING_FACTOR = 2.5  # rain swells bark and skin faster than anything shrinks them
 
 
 @dataclass(frozen=True)
-class Sensor:
+class SensorMemory:
     ranges: tuple[float, ...] = ()  # of recent days, cleaned
     recent: Readings = field(default_factory=Readings)  # the end of the latest piece, as read
     settled: bool = True  # whether that piece was kept
@@ -44,7 +50,7 @@ class Cleaned:
     breaks_s: tuple[float, ...] = ()  # the jumps across which sizes cannot be compared
 
 
-def clean_day(sensor: Sensor, readings: Readings) -> tuple[Sensor, Cleaned]:
+def clean_day(sensor: SensorMemory, readings: Readings) -> tuple[SensorMemory, Cleaned]:
     if not len(readings):
         return sensor, Cleaned(readings, readings)
     joined = sensor.recent + readings
@@ -81,19 +87,16 @@ class _Limit:
         if len(ranges) < _RANGE_DAYS and len(hourly := readings.hourly()) > _SETTLED_READINGS:
             day_range = max(day_range, _STEPS_PER_RANGE * float(np.median(np.abs(np.diff(hourly.values)))))
         bends = np.abs(np.diff(readings.values, 2))
-        return cls(
-            day_range or np.inf, _JITTER_PER_BEND * float(np.median(bends)) if len(bends) >= _LEAST_BENDS else 0.0
-        )
+        jitter = _JITTER_PER_BEND * float(np.median(bends)) if len(bends) >= _LEAST_BENDS else 0.0
+        return cls(day_range or np.inf, jitter)
 
     def within(self, seconds: Floats | float) -> Floats:
-        return np.asarray(
-            self.day_range * (_AT_ONCE + _PER_HOUR * np.minimum(seconds / HOUR_S, _FAST_HOURS) + seconds / DAY_S)
-            + self.jitter
-        )
+        day_ranges = _AT_ONCE + _PER_HOUR * np.minimum(seconds / HOUR_S, _FAST_HOURS) + seconds / DAY_S
+        return np.asarray(self.day_range * day_ranges + self.jitter)
 
 
 def _impossible_steps(readings: Readings, limit: _Limit) -> NDArray[np.bool_]:
-    """For each step from one reading to the next."""
+    """For each step from one reading to the next, whether no plant could have made it."""
     steps, allowed = np.diff(readings.values), limit.within(np.diff(readings.times_s))
     sudden = np.abs(steps) > allowed
     # A jump often starts or ends with a smaller step.
@@ -112,7 +115,9 @@ def _has_settled(piece: Readings) -> bool:
     return bool(lasts and np.ptp(piece.values) > 0)
 
 
-def _keep(sensor: Sensor, cleaned: Cleaned, piece: Readings, limit: _Limit | None) -> tuple[Sensor, Cleaned]:
+def _keep(
+    sensor: SensorMemory, cleaned: Cleaned, piece: Readings, limit: _Limit | None
+) -> tuple[SensorMemory, Cleaned]:
     """Adds a piece to `cleaned`. Without a `limit` it is known to follow on."""
     if sensor.last_good:
         piece = piece[piece.times_s > sensor.last_good[0]]
@@ -124,9 +129,8 @@ def _keep(sensor: Sensor, cleaned: Cleaned, piece: Readings, limit: _Limit | Non
         allowed = float(limit.within(time_s - last_s))
         if not -allowed <= sensor.offset - offset <= _SWELLING_FACTOR * allowed:
             ended_s, former = sensor.former_offset or (-np.inf, 0.0)
-            near_former = abs(former - offset) <= min(
-                float(limit.within(min(time_s - ended_s, DAY_S))), _RETURN_SHARE * abs(former - sensor.offset)
-            )
+            moved_since = float(limit.within(min(time_s - ended_s, DAY_S)))
+            near_former = abs(former - offset) <= min(moved_since, _RETURN_SHARE * abs(former - sensor.offset))
             if near_former and time_s - ended_s <= _RETURNS_WITHIN_S:
                 offset = former
             elif time_s - last_s > _MAX_BRIDGED_S:

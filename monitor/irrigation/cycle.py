@@ -15,11 +15,17 @@ _WANDER_DAYS = 14
 _DAWN_AFTER_CREST_S = 1.5 * HOUR_S
 _DAWN_STAYS_WITHIN_S = 1.25 * HOUR_S
 _SPARSE_INTERVAL_S = 4 * HOUR_S
-_WAVE_READINGS, _WAVE_SPAN_S, _WAVE_GAP_S = 8, 20 * HOUR_S, 6.5 * HOUR_S  # the least, the least and the most
+_WAVE_READINGS = 8  # at least, to fit a day's wave
+_WAVE_SPAN_S = 20 * HOUR_S  # at least
+_WAVE_GAP_S = 6.5 * HOUR_S  # at most
 PREDAWN_S = 3 * HOUR_S
 _NIGHT_S = 6 * HOUR_S
 # In hours after dawn.
-_FIRST_READING_H, _MORNING_ENDS_H, _AFTERNOON_H, _DIP_ENDS_H = 2, 4, (8, 14), 18
+_FIRST_READING_H = 2
+_MORNING_ENDS_H = 4
+_AFTERNOON_H = (8, 14)
+_DIP_ENDS_H = 18
+
 _STEP_READINGS = 4
 _SMOOTHING_S = 1.25 * HOUR_S  # either side
 _SD_PER_MEDIAN = 1.4826  # of a normal distribution's absolute values
@@ -98,7 +104,7 @@ def time_of_day_apart_s(time_s: float, other_s: float) -> float:
 
 
 @dataclass(frozen=True)
-class Window:
+class PredawnWindow:
     """The hours whose readings give the pre-dawn size: three, or more where readings are sparse."""
 
     dawn_s: float
@@ -113,7 +119,7 @@ class Window:
         return self.end_s - max(PREDAWN_S, min(2 * self.interval_s, _SPARSE_INTERVAL_S), min(self.interval_s, DAY_S))
 
     @property
-    def day_before(self) -> "Window":
+    def day_before(self) -> "PredawnWindow":
         return replace(self, dawn_s=self.dawn_s - DAY_S)
 
     @property
@@ -125,7 +131,7 @@ class Window:
         return (time_s - (self.start_s + self.end_s) / 2) / DAY_S
 
 
-def predawn_size(hourly: Readings, window: Window) -> float | None:
+def predawn_size(hourly: Readings, window: PredawnWindow) -> float | None:
     """The size in the middle of the window. Following the night's slope keeps a missing reading from biasing it."""
     inside = hourly.between(window.start_s, window.end_s)
     if not len(inside):
@@ -150,7 +156,7 @@ class Dip:
         return self.top - self.bottom
 
 
-def daytime_dip(hourly: Readings, window: Window) -> Dip | None:
+def daytime_dip(hourly: Readings, window: PredawnWindow) -> Dip | None:
     """The morning maximum and the minimum that follows, each a mean over three hours."""
     day = hourly.between(window.start_s, window.dawn_s + _DIP_ENDS_H * HOUR_S)
     after_dawn_h = (day.times_s - window.dawn_s) / HOUR_S
@@ -190,7 +196,7 @@ def _smoothed(day: Readings) -> Floats:
     return np.asarray(near @ day.values / near.sum(axis=1))
 
 
-def _saw_afternoon(day: Readings, window: Window) -> bool:
+def _saw_afternoon(day: Readings, window: PredawnWindow) -> bool:
     after_dawn_h = (day.times_s - window.dawn_s) / HOUR_S
     return bool(np.any((after_dawn_h >= _AFTERNOON_H[0]) & (after_dawn_h <= _AFTERNOON_H[1])))
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from monitor.irrigation import dose
 from monitor.irrigation.balance import Balance, WaterDay
-from monitor.irrigation.course import Course
-from monitor.irrigation.cycle import Window
-from monitor.irrigation.decide import Findings, Ground, decide
-from monitor.irrigation.dose import Basis, Dosing, Morning
+from monitor.irrigation.cycle import PredawnWindow
+from monitor.irrigation.decide import Findings, Situation, decide
+from monitor.irrigation.dose import DoseReason, DoseState, VineAtDawn
 from monitor.irrigation.dose_words import LITRES, MINUTES, DailyTotal, Dose, rounded
 from monitor.irrigation.physiology import USUAL_STRESS
-from monitor.irrigation.plan import Band
+from monitor.irrigation.plan import StressBand
+from monitor.irrigation.plant_memory import PlantMemory
 from monitor.irrigation.soil import Probe
 from monitor.irrigation.timers import HABIT_LASTS_S, Timer, shots_between
 from monitor.irrigation.verdict import State
@@ -34,17 +34,20 @@ _EVERY_GUESS = 10  # that many would say the same
 
 @dataclass(frozen=True)
 class DoseMemory:
-    dosing: Dosing = field(default_factory=Dosing)
+    dosing: DoseState = field(default_factory=DoseState)
     until_s: float | None = None  # the waterings have been counted
     unit: str = ""  # that of the season's first amount
     litres_per_minute: float | None = None  # as last metered
-    morning: Morning = field(default_factory=Morning)  # the last that was seen
+    vine: VineAtDawn = field(default_factory=VineAtDawn)  # the last that was seen
 
 
 def dose_at_dawn(
-    memory: DoseMemory, found: Findings, series: Series, probe: Probe, window: Window, latest_s: float
+    memory: DoseMemory, found: Findings, series: Series, probe: Probe, window: PredawnWindow, latest_s: float
 ) -> tuple[DoseMemory, Dose | None]:
-    """It rests on no reading after the dawn, so it stays the same all day. None until an amount of water is known."""
+    """The day's dose, or None until an amount of water is known.
+
+    It rests on no reading after the dawn, so it stays the same all day.
+    """
     end_s = min(window.start_s, latest_s + 1)  # a dawn cannot show the result of a watering during its own hours
     if found.stage.resting or found.settings.cycle_only:
         return DoseMemory(), None
@@ -64,43 +67,44 @@ def dose_at_dawn(
     )
     timer_total = timer.daily_minutes if timer and by_timer is not None and memory.unit == MINUTES else by_timer
     dosing = dose.pass_day(memory.dosing, _with_sizes(day, found), timer_total)
-    morning = memory.morning if found.unread == Ground.BEFORE_DAWN else _morning(found, soil_share)
+    vine = memory.vine if found.unread == Situation.BEFORE_DAWN else _vine_at_dawn(found, soil_share)
     # The total is for the coming day, so it keeps to whatever the grower sets during that day.
     coming = found.settings.timers.at(window.start_s + DAY_S)
     if coming:
-        morning = replace(morning, least=coming.min_daily_minutes or 0.0, most=coming.max_daily_minutes)
+        vine = replace(vine, least=coming.min_daily_minutes or 0.0, most=coming.max_daily_minutes)
     daily = None
     if dosing.timing and (coming or not timer):
-        dosing, daily = _daily(dosing, morning)
-    memory = replace(memory, dosing=dosing, morning=morning)
+        dosing, daily = _daily(dosing, vine)
+    memory = replace(memory, dosing=dosing, vine=vine)
     if not memory.unit:
         return memory, None
     today = Dose(memory.unit, memory.litres_per_minute, daily, is_waterlogged=probe.is_waterlogged(window.dawn_s))
     return memory, _with_balance(today, dosing.balance, found) if dosing.balance else today
 
 
-def taught_by_dose(course: Course, memory: DoseMemory, today: Dose | None, band: Band | None) -> Course:
+def taught_by_dose(plant: PlantMemory, memory: DoseMemory, today: Dose | None, band: StressBand | None) -> PlantMemory:
     """What the water has shown goes back into the estimate."""
-    basis, balance = today.daily.basis if today and today.daily else None, memory.dosing.balance
-    if basis == Basis.RESPONDED:  # what was learned was a thirsty vine
-        return Course()
-    if basis == Basis.NO_RESPONSE:
-        return replace(course, had_enough=True)
-    if not (band and basis and balance and course.belief):
-        return course
+    why, balance = today.daily.why if today and today.daily else None, memory.dosing.balance
+    if why == DoseReason.RESPONDED:  # what was learned was a thirsty vine
+        return PlantMemory()
+    if why == DoseReason.NO_RESPONSE:
+        return replace(plant, had_enough=True)
+    if not (band and why and balance and plant.belief):
+        return plant
     # Over weeks of steady stress the estimate would come to take it for normal. The water balance does not.
     expected = 1 + _BALANCE_OVERSTATES * (balance.usual_stress[::_EVERY_GUESS] - 1)
     apart = np.log(USUAL_STRESS[:, None] / expected) / _STRESS_ERROR
-    chances = course.belief.chances * (np.exp(-0.5 * apart**2).mean(1, keepdims=True) + _BALANCE_ERRS)
-    return replace(course, belief=replace(course.belief, chances=chances / chances.sum()))
+    chances = plant.belief.chances * (np.exp(-0.5 * apart**2).mean(1, keepdims=True) + _BALANCE_ERRS)
+    return replace(plant, belief=replace(plant.belief, chances=chances / chances.sum()))
 
 
-def _daily(dosing: Dosing, morning: Morning) -> tuple[Dosing, DailyTotal]:
-    dosing, total = dose.daily_total(dosing, morning)
+def _daily(dosing: DoseState, vine: VineAtDawn) -> tuple[DoseState, DailyTotal]:
+    dosing, total = dose.daily_total(dosing, vine)
     assert dosing.timing
-    amount = min(max(rounded(total.amount), morning.least), morning.most or np.inf)
-    start, saved, band = dosing.timing.start, dosing.timing.saved, morning.band if total.basis == Basis.PLAN else None
-    return dosing, DailyTotal(amount, total.basis, dosing.week[-1].by_timer, start, saved, total.is_limited, band)
+    amount = min(max(rounded(total.amount), vine.least), vine.most or np.inf)
+    start, saved, band = dosing.timing.start, dosing.timing.saved, vine.band if total.why == DoseReason.PLAN else None
+    yesterday = dosing.week[-1].by_timer
+    return dosing, DailyTotal(amount, total.why, yesterday, start, saved, is_limited=total.is_limited, band=band)
 
 
 def _with_balance(today: Dose, balance: Balance, found: Findings) -> Dose:
@@ -144,32 +148,32 @@ def _by_timer(memory: DoseMemory, found: Findings, series: Series, noted: Sequen
 
 
 def _with_sizes(day: WaterDay, found: Findings) -> WaterDay:
-    """Unless the berries are ripe, or the dawn may be off for another reason than the vine's water."""
-    if found.unread or found.stage.ripening or not found.course.week:
+    """Adds the growth and the dip, unless the berries are ripe or the dawn may be off for another reason than water."""
+    if found.unread or found.stage.ripening or not found.plant.week:
         return day
     dawn = found.dawn
     if dawn.days > 1 or dawn.loss_may_be_movement or dawn.hidden_loss or dawn.growth is None:
         return day
-    unexplained = found.course.unsteadiness - _USUAL_UNSTEADINESS * abs(dawn.growth)
+    unexplained = found.plant.unsteadiness - _USUAL_UNSTEADINESS * abs(dawn.growth)
     noise = max(dawn.noise or 0, 0 if found.settings.berries else _UNSTEADY_NOISE * unexplained)
     return replace(day, growth=dawn.growth, dip=dawn.dip, noise=noise)
 
 
-def _morning(found: Findings, soil_share: float | None) -> Morning:
-    ground = decide(replace(found, later=None, later_soil=found.soil))
-    course, is_ripe = found.course, bool(found.stage.ripening)
-    morning = Morning(soil_is_wet=found.soil.has_stayed_wet)
+def _vine_at_dawn(found: Findings, soil_share: float | None) -> VineAtDawn:
+    situation = decide(replace(found, later=None, later_soil=found.soil))
+    plant, is_ripe = found.plant, bool(found.stage.ripening)
+    vine = VineAtDawn(soil_is_wet=found.soil.has_stayed_wet)
     if is_ripe:
-        is_well = soil_share is not None and ground != Ground.SHRIVEL
+        is_well = soil_share is not None and situation != Situation.SHRIVEL
         thirsty, blind = found.soil.past_threshold, soil_share is None
-        return replace(morning, is_ripe=True, is_blind=blind, is_thirsty=thirsty, is_surely_well=is_well)
-    stress = course.belief.stress() if course.belief else None
+        return replace(vine, is_ripe=True, is_blind=blind, is_thirsty=thirsty, is_surely_well=is_well)
+    stress = plant.belief.stress() if plant.belief else None
     return replace(
-        morning,
-        is_learning=course.belief is None,
-        known_watered=course.known_watered and ground != Ground.NEVER_WATERED,
-        is_thirsty=ground.state == State.IRRIGATE or found.before == Ground.WILTING,
-        may_be_thirsty=ground == Ground.MAY_BE_THIRSTY,
-        is_surely_well=ground.state == State.OK and stress is not None and stress.high < _WIDE_INTERVAL * stress.low,
+        vine,
+        is_learning=plant.belief is None,
+        known_watered=plant.known_watered and situation != Situation.NEVER_WATERED,
+        is_thirsty=situation.state == State.IRRIGATE or found.before == Situation.WILTING,
+        may_be_thirsty=situation == Situation.MAY_BE_THIRSTY,
+        is_surely_well=situation.state == State.OK and stress is not None and stress.high < _WIDE_INTERVAL * stress.low,
         band=found.band,
     )

@@ -9,9 +9,9 @@ from astral import Observer
 from astral.sun import sunrise
 
 from monitor.irrigation import cycle
-from monitor.irrigation.artefacts import View, clear_artefacts, is_tight, moved_by_day_pct, was_knocked
-from monitor.irrigation.cleaning import Sensor
-from monitor.irrigation.cycle import Rhythm, Window
+from monitor.irrigation.artefacts import PictureMemory, clear_artefacts, is_tight, moved_by_day_pct, was_knocked
+from monitor.irrigation.cleaning import SensorMemory
+from monitor.irrigation.cycle import PredawnWindow, Rhythm
 from monitor.irrigation.liveness import Liveness, check_liveness
 from monitor.irrigation.observations import WEEK_DAWNS, Afternoon, Dawn, Morning
 from monitor.irrigation.settings import Settings
@@ -34,16 +34,16 @@ _AFTERNOON_MEAN_S = 3 * HOUR_S
 
 @dataclass(frozen=True)
 class LastDawn:
-    window: Window
+    window: PredawnWindow
     size: float
     afternoon: Afternoon | None = None  # that followed it
 
 
 @dataclass(frozen=True)
-class Memory:
+class CurveMemory:
     """What is remembered of the curve itself."""
 
-    sensor: Sensor = field(default_factory=Sensor)
+    sensor: SensorMemory = field(default_factory=SensorMemory)
     hourly: Readings = field(default_factory=Readings)  # the last two days, cleaned
     interval_s: float = HOUR_S
     noises: tuple[float, ...] = ()
@@ -51,7 +51,7 @@ class Memory:
     liveness: Liveness = field(default_factory=Liveness)
     maximum: float | None = None
     rhythm: Rhythm = field(default_factory=Rhythm)
-    view: View = field(default_factory=View)
+    picture: PictureMemory = field(default_factory=PictureMemory)
     last: LastDawn | None = None
     breaks_s: tuple[float, ...] = ()  # not yet followed by a dawn
 
@@ -82,8 +82,8 @@ def dawn_of(rhythm: Rhythm, today: date, settings: Settings) -> float:
 
 
 def read_dawn(
-    memory: Memory, hourly: Readings, window: Window, series: Series, usual_dip: float, pace: float
-) -> tuple[Memory, Dawn | None, str]:
+    memory: CurveMemory, hourly: Readings, window: PredawnWindow, series: Series, usual_dip: float, pace: float
+) -> tuple[CurveMemory, Dawn | None, str]:
     """The dawn, if it can be read, and a remark on the picture. `pace` is the recent growth."""
     # Only readings since the last disturbance can be compared with the days to come.
     broken_s = max((at_s for at_s in memory.breaks_s if at_s < window.end_s), default=None)
@@ -104,7 +104,7 @@ def read_dawn(
         since_s = last.afternoon.time_s - _AFTERNOON_MEAN_S / 2 if last.afternoon else last.window.start_s
         has_gap = cycle.has_gap(hourly, since_s, window.end_s)
         dawn = replace(dawn, step=_step(memory, hourly, since_s, window.end_s), has_gap=has_gap)
-    view, dawn, remark = clear_artefacts(memory.view, dawn, pace, series, usable, window)
+    picture, dawn, remark = clear_artefacts(memory.picture, dawn, pace, series, usable, window)
     if last and last.afternoon and dawn.change is not None and dawn.days == 1:
         afternoon = last.afternoon
         dawn = replace(
@@ -115,7 +115,7 @@ def read_dawn(
         )
     memory = replace(
         memory,
-        view=view,
+        picture=picture,
         humid=(*memory.humid, humid)[-_HUMID_HOUSE[1] :],
         last=LastDawn(window, size),
         breaks_s=tuple(at_s for at_s in memory.breaks_s if at_s >= window.end_s),
@@ -123,20 +123,20 @@ def read_dawn(
     return memory, dawn, remark
 
 
-def read_afternoon(memory: Memory, hourly: Readings, series: Series) -> Afternoon | None:
+def read_afternoon(memory: CurveMemory, hourly: Readings, series: Series) -> Afternoon | None:
     """Of the last dawn's day: the hours around the deepest dip, or the latest ones before it."""
     assert memory.last
     window = memory.last.window
     seen = hourly.between(*(window.dawn_s + after_s for after_s in AFTERNOON_S))
     if not len(seen) or window.end_s > seen.times_s[0] or any(at_s <= seen.times_s[-1] for at_s in memory.breaks_s):
         return None
-    if was_knocked(memory.view, series.spacing_pct, window.end_s, seen.times_s[-1] + 1):
+    if was_knocked(memory.picture, series.spacing_pct, window.end_s, seen.times_s[-1] + 1):
         return None
     seen = seen[seen.times_s > seen.times_s[-1] - _AFTERNOON_MEAN_S + HOUR_S / 2]
     time_s, change = float(seen.times_s.mean()), float(seen.values.mean()) - memory.last.size
     spacing_pct = series.spacing_pct.between(seen.times_s[0] - HOUR_S / 2, seen.times_s[-1] + HOUR_S / 2).mean()
-    if spacing_pct is not None and memory.view.spacing_pct is not None:
-        change -= moved_by_day_pct(memory.view, change, spacing_pct - memory.view.spacing_pct)
+    if spacing_pct is not None and memory.picture.spacing_pct is not None:
+        change -= moved_by_day_pct(memory.picture, change, spacing_pct - memory.picture.spacing_pct)
     return Afternoon(
         time_s,
         change,
@@ -146,7 +146,9 @@ def read_afternoon(memory: Memory, hourly: Readings, series: Series) -> Afternoo
         step=_step(memory, hourly, window.start_s, seen.times_s[-1] + 1),
         has_gap=cycle.has_gap(hourly, window.start_s, time_s),
         # A tight bunch that sags after a usual morning looks just like a pot that runs dry.
-        morning=None if is_tight(memory.view) else _read_morning(memory.last, hourly.between(-np.inf, seen.times_s[0])),
+        morning=None
+        if is_tight(memory.picture)
+        else _read_morning(memory.last, hourly.between(-np.inf, seen.times_s[0])),
     )
 
 
@@ -157,12 +159,12 @@ def _read_morning(last: LastDawn, hourly: Readings) -> Morning | None:
     return Morning(float(seen.values.mean()) - last.size, last.window.days_since(float(seen.times_s.mean())))
 
 
-def _step(memory: Memory, hourly: Readings, start_s: float, end_s: float) -> float:
+def _step(memory: CurveMemory, hourly: Readings, start_s: float, end_s: float) -> float:
     step = cycle.sudden_step(hourly, start_s, end_s)
     return step if abs(step) > _LEAST_STEP * memory.noise else 0.0
 
 
-def _surroundings(memory: Memory, hourly: Readings, window: Window, series: Series) -> tuple[Dawn, bool]:
+def _surroundings(memory: CurveMemory, hourly: Readings, window: PredawnWindow, series: Series) -> tuple[Dawn, bool]:
     """The dawn's noise, weather and diary, and whether its air was humid."""
     since_s = max(memory.last.window.start_s if memory.last else -np.inf, window.start_s - _KEPT_S)
     kinds = {note.kind for note in series.noted(since_s, window.start_s)}
@@ -184,8 +186,8 @@ def _surroundings(memory: Memory, hourly: Readings, window: Window, series: Seri
 
 
 def remember_curve(
-    memory: Memory, hourly: Readings, today: Readings, window: Window, end_s: float, *, follow_rhythm: bool
-) -> Memory:
+    memory: CurveMemory, hourly: Readings, today: Readings, window: PredawnWindow, end_s: float, *, follow_rhythm: bool
+) -> CurveMemory:
     noise = cycle.reading_noise(today, memory.hourly)
     hourly = hourly[min(int(np.searchsorted(hourly.times_s, end_s - _KEPT_S)), max(len(hourly) - 2, 0)) :]
     memory = replace(
@@ -206,4 +208,6 @@ def remember_curve(
     if size is None or last.window.dawn_s != window.dawn_s:
         keep = memory.rhythm.dawn_s if last.window.dawn_s > end_s - _DAWN_HELD_S else rhythm.dawn_s
         return replace(memory, rhythm=replace(rhythm, dawn_s=keep))
-    return replace(memory, rhythm=rhythm, last=replace(last, size=size), view=replace(memory.view, spacing_pct=None))
+    return replace(
+        memory, rhythm=rhythm, last=replace(last, size=size), picture=replace(memory.picture, spacing_pct=None)
+    )

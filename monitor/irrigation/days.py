@@ -1,6 +1,6 @@
 """A size series in, days with a stress, a state and a reason out.
 
-    dawns (read)  ->  course and estimate  ->  decide  ->  dose  ->  explain
+    read the dawn  ->  estimate  ->  decide  ->  dose  ->  explain
 
 Each day is read from its own readings and what is remembered of the days before, so advice never depends on later data
 and a replay equals the live run.
@@ -8,33 +8,33 @@ and a replay equals the live run.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from itertools import pairwise
 
 import numpy as np
 
 from monitor.irrigation import cycle, dawns, stages
-from monitor.irrigation.calibration import MIDDAY_S, Calibration, Midday, Pair, Score, calibrate
+from monitor.irrigation.calibration import MIDDAY_S, Calibration, Midday, Pair, calibrate
 from monitor.irrigation.cleaning import Cleaned, clean_day
-from monitor.irrigation.course import Course, Deficit, doubt_reference, pass_day, pass_night
-from monitor.irrigation.cycle import Phase, Window
+from monitor.irrigation.cycle import Phase, PredawnWindow
 from monitor.irrigation.daily_doses import DoseMemory, dose_at_dawn, taught_by_dose
-from monitor.irrigation.dawns import AFTERNOON_S, DEEPEST_DIP_S, Memory, midnight_s
-from monitor.irrigation.decide import Findings, Ground, decide, standing_of
-from monitor.irrigation.dose_words import Dose
+from monitor.irrigation.dawns import AFTERNOON_S, DEEPEST_DIP_S, CurveMemory, midnight_s
+from monitor.irrigation.day import Day, DayStep
+from monitor.irrigation.decide import Findings, Situation, decide, standing_of
 from monitor.irrigation.estimate import HalfDay
 from monitor.irrigation.explain import explain, explain_watering
 from monitor.irrigation.observations import WEEK_DAWNS, Dawn, growths, pace
-from monitor.irrigation.plan import Band, Standing, StemBand, band_on
-from monitor.irrigation.response import Response, Result, response_to
+from monitor.irrigation.plan import StemBand, band_on
+from monitor.irrigation.plant_memory import Deficit, PlantMemory, doubt_reference, pass_day, pass_night
+from monitor.irrigation.response import Result, response_to
 from monitor.irrigation.seasons import season_starts_s
 from monitor.irrigation.settings import Settings
-from monitor.irrigation.soil import Level, Probe, SoilFinding, find_soil, judge_soil, with_shrivel
+from monitor.irrigation.soil import Probe, SoilFinding, SoilLevel, find_soil, judge_soil, with_shrivel
 from monitor.irrigation.stages import Stage
 from monitor.irrigation.surroundings import Air, at_dawn
 from monitor.irrigation.timers import is_raised, shots_between
 from monitor.irrigation.verdict import Cause, State, Verdict
-from monitor.readings import DAY_S, HOUR_S, NEW_SEASON_AFTER_S, Control, Floats, NoteKind, Readings, Series
+from monitor.readings import DAY_S, HOUR_S, NEW_SEASON_AFTER_S, Control, NoteKind, Readings, Series
 from monitor.sensor_quality import Quantity
 
 _RELEARN_AFTER_S = 14 * DAY_S  # without a dawn
@@ -42,85 +42,14 @@ DAYLIGHT_S = (2 * HOUR_S, 10 * HOUR_S)  # after dawn: when colour is judged
 _DUE_SHARE = 0.9  # of the interval: a dawn is read once no further reading is due before it
 _DISTURBING = (NoteKind.MOVED, NoteKind.THINNED)
 _WELL_DAWNS = 14  # whose soil is remembered
-_WRITTEN_OFF_AFTER = (
-    3  # dawns without a further loss, and no thirst: a deficit that is left then came from the instrument
-)
+# A deficit that is left after so many dawns without thirst or further loss came from the instrument.
+_WRITTEN_OFF_AFTER_DAWNS = 3
 _STILL_LOSING = 0.1  # dips
 _READY_TO_DRY = 25  # times the usual chance, once a probe is drier than on any well day
 _READY_AGAIN = 4  # and after thirst beyond doubt, since such a vine gets its water late or too little of it
 _AGAIN_WITHIN_S = 12 * DAY_S
 _BEYOND_DOUBT = 0.98  # a chance
 _NO_PROBE = Probe()
-
-
-@dataclass(frozen=True)
-class Day:
-    """Sizes are in the series' own unit. None means unknown."""
-
-    date: date
-    state: State
-    reason: str
-    cause: Cause
-    dawn: datetime
-    min: float | None = None  # over the calendar day, as read
-    max: float | None = None
-    predawn: float | None = None
-    shrinkage: float | None = None  # morning maximum less the minimum that follows
-    night_recovery: float | None = None  # share of yesterday's shrinkage regained by dawn
-    growth: float | None = None  # from dawn to dawn
-    deficit: float | None = None  # the highest pre-dawn size less today's
-    zero_growth_deficit_min: float | None = None
-    zero_growth_deficit_max: float | None = None
-    shrinking_h: float | None = None
-    recovering_h: float | None = None
-    growing_h: float | None = None
-    vpd_kpa: float | None = None
-    stress: float | None = None  # midday tension as a multiple of a watered vine's in the same weather
-    stress_low: float | None = None  # the 90 % interval
-    stress_high: float | None = None
-    demand: float | None = None  # how hard the weather drew water, against a usual day
-    rebound: str = ""
-    soil_water_pct: float | None = None  # at dawn
-    soil_kpa: float | None = None
-    soil: str = ""  # drying or wet, on a day of thirst
-    ripe: bool = False
-    band: Band | None = None  # of the plan
-    standing: Standing | None = None
-    response: Response | None = None  # to the waterings since the last dawn, other than a timer's shots
-    dose: Dose | None = None
-    daily_minutes: float | None = None
-    daily_litres: float | None = None
-    stem_mpa: float | None = None  # at midday, once a pressure chamber has calibrated it
-    stem_mpa_low: float | None = None  # the 90 % interval
-    stem_mpa_high: float | None = None
-    scores: tuple[Score, ...] = ()  # of the day's pressure readings
-    fit: Calibration | None = None  # on a day that has changed it
-
-
-CYCLE_COLUMNS = ("min", "max", "predawn", "shrinkage", "night_recovery", "growth", "deficit")
-CURVE_COLUMNS = ("zero_growth_deficit_min", "zero_growth_deficit_max", "shrinking_h", "recovering_h", "growing_h")
-STRESS_COLUMNS = ("stress", "stress_low", "stress_high")
-ADVICE_COLUMNS = (
-    *("date", "series", "min", "max", "shrinkage", "growth", "deficit", "state", "reason"),
-    *("dawn", "predawn", "night_recovery", *CURVE_COLUMNS, "vpd_kpa"),
-)
-DOSE_COLUMNS = ("daily_minutes", "daily_litres")
-STEM_COLUMNS = ("stem_mpa", "stem_mpa_low", "stem_mpa_high")
-DAY_COLUMNS = (*ADVICE_COLUMNS, *STRESS_COLUMNS, *DOSE_COLUMNS, *STEM_COLUMNS)
-PHASE_COLUMNS = ("time", "series", "size", "zero_growth_deficit", "phase")
-
-
-@dataclass(frozen=True)
-class DayStep:
-    day: Day
-    sizes: Readings  # the day's, cleaned
-    zero_growth_deficits: Floats
-    phases: list[str]
-
-    def phase_rows(self, series: str) -> Iterator[dict[str, object]]:
-        times = (datetime.fromtimestamp(time_s, UTC) for time_s in self.sizes.times_s)
-        for time_of, *rest in zip(times, self.sizes.values, self.zero_growth_deficits, self.phases, strict=True):
-            yield dict(zip(PHASE_COLUMNS, (time_of, series, *rest), strict=True))
 
 
 def read_days(sizes: Readings | Series, settings: Settings, probe: Probe = _NO_PROBE) -> list[Day]:
@@ -175,12 +104,12 @@ class SeasonReader:
     settings: Settings
     probe: Probe
     latest_s: float  # of the last attempt at a reading
-    memory: Memory = field(default_factory=Memory)
-    course: Course = field(default_factory=Course)
+    memory: CurveMemory = field(default_factory=CurveMemory)
+    plant: PlantMemory = field(default_factory=PlantMemory)
     stage: Stage = field(default_factory=Stage)
     air: Air = field(default_factory=Air)
-    well_soil: tuple[Level, ...] = ()  # at the last dawns without thirst
-    before: Ground = Ground.LEARNING  # of the last day that had a dawn
+    well_soil: tuple[SoilLevel, ...] = ()  # at the last dawns without thirst
+    before: Situation = Situation.LEARNING  # of the last day that had a dawn
     dawns_watched: int = 0  # in a row
     dawns_in_vain: int = 0  # since a watering that did not help
     called_s: float = -np.inf  # the last dawn at which thirst was beyond doubt
@@ -190,7 +119,7 @@ class SeasonReader:
     calibration: Calibration = field(default_factory=Calibration)
     yesterday: State = State.LEARNING
     # Where a logger's clock puts the afternoon after midnight: how to go through that day again, once it is known.
-    unfinished: tuple[Course, Air, Window, bool] | None = None
+    unfinished: tuple[PlantMemory, Air, PredawnWindow, bool] | None = None
 
     def read(self, today: date) -> DayStep:
         series, timezone = self.series, self.settings.timezone
@@ -200,21 +129,21 @@ class SeasonReader:
         sensor, cleaned = clean_day(self.memory.sensor, readings)
         new_hourly = cleaned.sizes.hourly()
         hourly = self.memory.hourly + new_hourly
-        if not self.course.dawns:
+        if not self.plant.dawns:
             self.memory = replace(self.memory, interval_s=dawns.usual_interval_s(hourly, self.memory.interval_s))
-        window = Window(dawns.dawn_of(self.memory.rhythm, today, self.settings), self.memory.interval_s)
+        window = PredawnWindow(dawns.dawn_of(self.memory.rhythm, today, self.settings), self.memory.interval_s)
         moves_s = [note.time_s for note in series.noted(start_s, end_s) if note.kind in _DISTURBING]
         moves_s += series.breaks_s[(series.breaks_s >= start_s) & (series.breaks_s < end_s)].tolist()
         breaks_s = (*self.memory.breaks_s, *cleaned.breaks_s, *moves_s)
         self.memory = replace(self.memory, breaks_s=breaks_s)
 
         # Readings were paired with multiples of a watered state, so they go when that is learned afresh.
-        forgets = not self.course.dawns and bool(self.pairs)
+        forgets = not self.plant.dawns and bool(self.pairs)
         if forgets:
             self.pairs, self.calibration = (), Calibration()
         day = self._advise(today, hourly, window, end_s)
         day = replace(day, fit=self.calibration) if forgets else day
-        self.course, self.yesterday = taught_by_dose(self.course, self.doses, day.dose, day.band), day.state
+        self.plant, self.yesterday = taught_by_dose(self.plant, self.doses, day.dose, day.band), day.state
         dip = None if any(window.start_s <= at_s < end_s for at_s in breaks_s) else cycle.daytime_dip(hourly, window)
         day = replace(
             day,
@@ -228,7 +157,7 @@ class SeasonReader:
         if len(step.sizes):
             maximum = max(float(step.sizes.values.max()), -np.inf if maximum is None else maximum)
         # Thirst bends the cycle, and a dawn that followed it would hide the loss.
-        follow = not self.settings.position and (day.state != State.IRRIGATE or not self.course.known_watered)
+        follow = not self.settings.position and (day.state != State.IRRIGATE or not self.plant.known_watered)
         memory = dawns.remember_curve(self.memory, hourly, new_hourly, window, end_s, follow_rhythm=follow)
         self.memory = replace(memory, sensor=sensor, maximum=maximum)
         coloured = series.coloured.between(window.dawn_s + DAYLIGHT_S[0], min(window.dawn_s + DAYLIGHT_S[1], end_s))
@@ -238,8 +167,8 @@ class SeasonReader:
         return step
 
     def _begin(self, start_s: float, end_s: float, *, has_readings: bool) -> None:
-        if self.course.week and start_s - self.course.week[-1].time_s > _RELEARN_AFTER_S:
-            self.course, self.memory, self.unfinished = Course(), replace(self.memory, last=None), None
+        if self.plant.week and start_s - self.plant.week[-1].time_s > _RELEARN_AFTER_S:
+            self.plant, self.memory, self.unfinished = PlantMemory(), replace(self.memory, last=None), None
         # The first day also takes notes from shortly before it: a rig may be put up after veraison.
         is_first = self.stage.began_s is None
         for note in self.series.noted(start_s - NEW_SEASON_AFTER_S if is_first else start_s, end_s):
@@ -250,56 +179,56 @@ class SeasonReader:
         if has_readings and self.stage.began_s is None:
             self.stage = replace(self.stage, began_s=start_s)
 
-    def _advise(self, today: date, hourly: Readings, window: Window, end_s: float) -> Day:
+    def _advise(self, today: date, hourly: Readings, window: PredawnWindow, end_s: float) -> Day:
         dawn_s, now_s = window.dawn_s, min(self.latest_s, end_s - 1)
         soil, later_soil = (find_soil(self.probe, at_s, self.well_soil) for at_s in (dawn_s, max(now_s, dawn_s)))
-        dawn, unread, remark = None, Ground.BEFORE_DAWN, ""
+        dawn, unread, remark = None, Situation.BEFORE_DAWN, ""
         if self.latest_s + _DUE_SHARE * window.interval_s >= window.end_s or self.latest_s >= end_s:
             dawn, remark = self._pass_night(hourly, window, soil)
-            unread = Ground.NO_CYCLE if self.memory.liveness.is_dead else Ground.NO_DAWN
-        course, yesterdays_demand = self.course, self.demand
+            unread = Situation.NO_CYCLE if self.memory.liveness.is_dead else Situation.NO_DAWN
+        plant, yesterdays_demand = self.plant, self.demand
         ends_tomorrow = dawn_s + AFTERNOON_S[1] > end_s
-        self.unfinished = (course, self.air, window, dawn is not None) if ends_tomorrow else None
+        self.unfinished = (plant, self.air, window, dawn is not None) if ends_tomorrow else None
         saw_afternoon = self._pass_day(hourly, window, now_s, later_soil, has_dawn=dawn is not None)
 
-        doubt = stages.doubt_of(self.stage, dawn_s, shrinking=course.deficit.size > 0)
-        aim = band_on(self.settings.plan, today) if course.known_watered and not self.stage.ended_s else None
+        doubt = stages.doubt_of(self.stage, dawn_s, shrinking=plant.deficit.size > 0)
+        aim = band_on(self.settings.plan, today) if plant.known_watered and not self.stage.ended_s else None
         found = Findings(
-            self.settings,
-            self.stage,
-            doubt if self.settings.berries else None,
-            None if dawn else unread,
-            course,
-            self.course.belief if saw_afternoon else None,
-            soil,
-            later_soil,
-            self.before,
-            self.dawns_watched,
-            yesterdays_demand,
+            settings=self.settings,
+            stage=self.stage,
+            doubt=doubt if self.settings.berries else None,
+            unread=None if dawn else unread,
+            plant=plant,
+            later=self.plant.belief if saw_afternoon else None,
+            soil=soil,
+            later_soil=later_soil,
+            before=self.before,
+            dawns_watched=self.dawns_watched,
+            demand=yesterdays_demand,
             band=self.calibration.band_for(aim, dawn_s) if aim else None,
             first_stress=self.calibration.first_stress(dawn_s),
             had_shots=bool(shots_between(self.series.shots, dawn_s - DAY_S, dawn_s)),
         )
-        ground = decide(found)
-        rebound = explain_watering(ground, found)
-        remarks = [explain(ground, found), rebound, "" if self.stage.ended_s else remark]
-        verdict = Verdict(ground.state, " ".join(filter(None, remarks)), ground.cause)
-        is_ripe = ground in (Ground.RIPENING, Ground.SHRIVEL)
+        situation = decide(found)
+        rebound = explain_watering(situation, found)
+        remarks = [explain(situation, found), rebound, "" if self.stage.ended_s else remark]
+        verdict = Verdict(situation.state, " ".join(filter(None, remarks)), situation.cause)
+        is_ripe = situation in (Situation.RIPENING, Situation.SHRIVEL)
         if is_ripe:
             waterings_s = [note.time_s for note in self.series.notes if note.kind == NoteKind.WATERED]
             verdict = with_shrivel(verdict, judge_soil(self.probe, dawn_s, dawn_s, waterings_s))
 
         day = Day(today, **vars(verdict), dawn=datetime.fromtimestamp(dawn_s, self.settings.timezone), ripe=is_ripe)
-        day = self._with_water(replace(day, band=found.band, standing=standing_of(ground, found)), found, window)
-        if ground not in (Ground.RESTING, Ground.BEFORE_DAWN):
-            day = self._with_soil(day, later_soil if ground.cause == Cause.DEEP_DIP else soil)
+        day = self._with_water(replace(day, band=found.band, standing=standing_of(situation, found)), found, window)
+        if situation not in (Situation.RESTING, Situation.BEFORE_DAWN):
+            day = self._with_soil(day, later_soil if situation.cause == Cause.DEEP_DIP else soil)
         if dawn is None:
             return day
         day = self._with_dawn(replace(day, rebound=rebound), dawn, hourly, window)
-        self._remember(ground, found)
+        self._remember(situation, found)
         # Without a watered week there is nothing to be a multiple of, and ripe berries no longer follow the stem.
-        if self.course.belief and self.course.known_watered and not self.stage.ended_s:
-            stress, demand = self.course.belief.stress(), self.course.belief.demand if saw_afternoon else None
+        if self.plant.belief and self.plant.known_watered and not self.stage.ended_s:
+            stress, demand = self.plant.belief.stress(), self.plant.belief.demand if saw_afternoon else None
             usual, low, high = (round(found.first_stress * one, 2) for one in (stress.median, stress.low, stress.high))
             day = replace(day, stress=usual, stress_low=low, stress_high=high, demand=demand)
         if self.stage.ended_s:
@@ -315,16 +244,16 @@ class SeasonReader:
         read = [(-note.stem_mpa, note.time_s) for note in noted if note.stem_mpa]
         if not (read or self.pairs):
             return day
-        midday = Midday.of(dawn_s, self.course.belief, self.course.dawns, saw_afternoon=saw_afternoon)
+        midday = Midday.of(dawn_s, self.plant.belief, self.plant.dawns, saw_afternoon=saw_afternoon)
         if pairs := [Pair(midday, *one) for one in read]:
             scores, self.pairs = tuple(map(self.calibration.score, pairs)), (*self.pairs, *pairs)
             self.calibration = calibrate(self.pairs)
             day = replace(day, scores=scores, fit=self.calibration)
-        if self.course.belief and (stem := self.calibration.potential(midday)):
+        if self.plant.belief and (stem := self.calibration.potential(midday)):
             day = replace(day, stem_mpa=stem.median, stem_mpa_low=stem.low, stem_mpa_high=stem.high)
         return day
 
-    def _with_water(self, day: Day, found: Findings, window: Window) -> Day:
+    def _with_water(self, day: Day, found: Findings, window: PredawnWindow) -> Day:
         """With the dose, and with what the last waterings did."""
         self.doses, dose = dose_at_dawn(self.doses, found, self.series, self.probe, window, self.latest_s)
         if dose:
@@ -345,22 +274,24 @@ class SeasonReader:
             day = replace(day, reason=f"{day.reason} The last watering: {response.words}.")
         return replace(day, response=response)
 
-    def _pass_night(self, hourly: Readings, window: Window, soil: SoilFinding) -> tuple[Dawn | None, str]:
+    def _pass_night(self, hourly: Readings, window: PredawnWindow, soil: SoilFinding) -> tuple[Dawn | None, str]:
         if self.unfinished:
-            self.course, self.air, yesterday, had_dawn = self.unfinished
+            self.plant, self.air, yesterday, had_dawn = self.unfinished
             self._pass_day(hourly, yesterday, window.start_s, soil, has_dawn=had_dawn)
-        course, control = self.course, self.series.control
+        plant, control = self.plant, self.series.control
         self.memory, dawn, remark = dawns.read_dawn(
-            self.memory, hourly, window, self.series, course.dip, pace(course.week)
+            self.memory, hourly, window, self.series, plant.dip, pace(plant.week)
         )
         if dawn:
             control_growth = at_dawn(control.growth, window.dawn_s) if control else None
             dawn = replace(dawn, soil_is_dry=soil.is_dry, control_growth=control_growth)
         night = self._around(window.dawn_s + DEEPEST_DIP_S - DAY_S, window.dawn_s, soil)
-        self.course = pass_night(course, dawn, night, self.settings)
-        return dawn if self.course.dawns else None, remark
+        self.plant = pass_night(plant, dawn, night, self.settings)
+        return dawn if self.plant.dawns else None, remark
 
-    def _pass_day(self, hourly: Readings, window: Window, now_s: float, soil: SoilFinding, *, has_dawn: bool) -> bool:
+    def _pass_day(
+        self, hourly: Readings, window: PredawnWindow, now_s: float, soil: SoilFinding, *, has_dawn: bool
+    ) -> bool:
         """Returns whether the afternoon was seen."""
         afternoon = dawns.read_afternoon(self.memory, hourly, self.series) if has_dawn else None
         if afternoon and self.memory.last:
@@ -368,7 +299,7 @@ class SeasonReader:
         self.air, shown = self.air.after(self.series, window.dawn_s, now_s)
         self.demand = shown[0] if shown else None
         day = self._around(window.dawn_s, min(window.dawn_s + DEEPEST_DIP_S, now_s), soil)
-        self.course = pass_day(self.course, afternoon, replace(day, demand=shown), self.settings)
+        self.plant = pass_day(self.plant, afternoon, replace(day, demand=shown), self.settings)
         return afternoon is not None
 
     def _around(self, start_s: float, end_s: float, soil: SoilFinding) -> HalfDay:
@@ -379,26 +310,30 @@ class SeasonReader:
             return HalfDay(readiness_to_dry=_READY_TO_DRY)
         return HalfDay(watered=watered, readiness_to_dry=readiness)
 
-    def _remember(self, ground: Ground, found: Findings) -> None:
-        is_well = ground.state not in (State.WATCH, State.IRRIGATE) and ground != Ground.ON_PLAN
-        is_called = ground.state == State.IRRIGATE
-        self.before = ground
-        self.dawns_watched = self.dawns_watched + 1 if ground.state == State.WATCH else 0
-        self.dawns_in_vain = self.dawns_in_vain + 1 if ground == Ground.WATERED_IN_VAIN else 0
+    def _remember(self, situation: Situation, found: Findings) -> None:
+        is_well = situation.state not in (State.WATCH, State.IRRIGATE) and situation != Situation.ON_PLAN
+        is_called = situation.state == State.IRRIGATE
+        self.before = situation
+        self.dawns_watched = self.dawns_watched + 1 if situation.state == State.WATCH else 0
+        self.dawns_in_vain = self.dawns_in_vain + 1 if situation == Situation.WATERED_IN_VAIN else 0
         if self.dawns_in_vain >= WEEK_DAWNS:
-            self.course = doubt_reference(self.course, self.settings)
-        if is_called and found.course.known_watered and found.chance_of_thirst(found.course.belief) > _BEYOND_DOUBT:
+            self.plant = doubt_reference(self.plant, self.settings)
+        if is_called and found.plant.known_watered and found.chance_of_thirst(found.plant.belief) > _BEYOND_DOUBT:
             self.called_s = found.dawn.time_s
         self.stage = stages.advance_growth(
-            self.stage, found.course, found.scale, is_well=is_well, is_called=is_called or ground == Ground.ON_PLAN
+            self.stage,
+            found.plant,
+            found.dip_scale,
+            is_well=is_well,
+            is_called=is_called or situation == Situation.ON_PLAN,
         )
-        if ground.state in (State.OK, State.LEARNING) and found.soil.level and not found.band:
+        if situation.state in (State.OK, State.LEARNING) and found.soil.level and not found.band:
             self.well_soil = (*self.well_soil, found.soil.level)[-_WELL_DAWNS:]
-        lately = growths(self.course.week[-_WRITTEN_OFF_AFTER:])
-        has_stopped = bool(lately) and min(*lately, sum(lately)) > -_STILL_LOSING * found.scale
+        lately = growths(self.plant.week[-_WRITTEN_OFF_AFTER_DAWNS:])
+        has_stopped = bool(lately) and min(*lately, sum(lately)) > -_STILL_LOSING * found.dip_scale
         is_settled = has_stopped and self.stage.unstressed_dawns >= 0
-        if is_settled and self.course.deficit.size and self.course.known_watered:
-            self.course = replace(self.course, deficit=Deficit())
+        if is_settled and self.plant.deficit.size and self.plant.known_watered:
+            self.plant = replace(self.plant, deficit=Deficit())
 
     def _with_soil(self, day: Day, soil: SoilFinding) -> Day:
         values = {level.quantity: level.value for level in self.probe.levels(day.dawn.timestamp())}
@@ -410,11 +345,11 @@ class SeasonReader:
             soil=soil.state if is_thirsty else "",
         )
 
-    def _with_dawn(self, day: Day, dawn: Dawn, hourly: Readings, window: Window) -> Day:
+    def _with_dawn(self, day: Day, dawn: Dawn, hourly: Readings, window: PredawnWindow) -> Day:
         assert self.memory.last
-        size, deficit, recovery = self.memory.last.size, self.course.deficit.size, None
+        size, deficit, recovery = self.memory.last.size, self.plant.deficit.size, None
         dip = cycle.daytime_dip(hourly.between(-np.inf, window.start_s), window.day_before)
-        noise = dawn.noise if dawn.noise is not None else 0 if self.course.known_watered else np.inf
+        noise = dawn.noise if dawn.noise is not None else 0 if self.plant.known_watered else np.inf
         if dip and dip.whole and dawn.growth is not None and dip.depth > noise:
             recovery = (size - dip.bottom) / dip.depth
         known_deficit = None if dawn.change is None and not deficit else deficit
@@ -428,7 +363,7 @@ class SeasonReader:
             yield "The hour of the daily cycle wanders, so check the logger's clock."
 
 
-def _with_curve(day: Day, memory: Memory, cleaned: Cleaned, start_s: float) -> DayStep:
+def _with_curve(day: Day, memory: CurveMemory, cleaned: Cleaned, start_s: float) -> DayStep:
     """Adds what comes from every reading of the calendar day: extremes, zero-growth deficit and phases."""
     sizes = cleaned.sizes.between(start_s, np.inf)
     if not len(sizes):

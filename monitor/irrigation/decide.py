@@ -1,14 +1,14 @@
-"""Makes a day's state, once, from the estimate, the stage and the soil. `explain` then puts its ground into words."""
+"""Makes a day's state, once, from the estimate, the stage and the soil. `explain` then puts it into words."""
 
 import math
 from dataclasses import dataclass
 from enum import Enum
 from statistics import median
 
-from monitor.irrigation.course import LEARNING_DAWNS, Course
 from monitor.irrigation.estimate import Belief
 from monitor.irrigation.observations import WEEK_DAWNS, Dawn, dips, growths
-from monitor.irrigation.plan import Band, Standing
+from monitor.irrigation.plan import Standing, StressBand
+from monitor.irrigation.plant_memory import LEARNING_DAWNS, PlantMemory
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.soil import SoilFinding
 from monitor.irrigation.stages import Doubt, Stage
@@ -35,7 +35,7 @@ _STILL_GROWS = 0.25  # a day, in a stem; from real firs and trunks
 _DEEP_DIPS = 1.15  # times the usual ones. Ripe berries' are a fraction of those (Greenspan and others)
 
 
-class Ground(Enum):
+class Situation(Enum):
     """Why a day has its state."""
 
     RESTING = "resting", State.UNKNOWN, Cause.RESTING
@@ -72,7 +72,7 @@ class Ground(Enum):
         self.state, self.cause = state, cause
 
 
-_CALLED = (Ground.SOIL_WETTED, Ground.THIRSTY_ON_WET_SOIL, Ground.THIRST_OR_SHRIVEL, Ground.RECOVERING)
+_CALLED = (Situation.SOIL_WETTED, Situation.THIRSTY_ON_WET_SOIL, Situation.THIRST_OR_SHRIVEL, Situation.RECOVERING)
 
 
 @dataclass(frozen=True)
@@ -82,15 +82,15 @@ class Findings:
     settings: Settings
     stage: Stage
     doubt: Doubt | None  # whether the berries have begun to ripen unseen
-    unread: Ground | None  # why there is no dawn to go by
-    course: Course  # at dawn
+    unread: Situation | None  # why there is no dawn to go by
+    plant: PlantMemory  # at dawn
     later: Belief | None  # by the afternoon, once that has been seen
     soil: SoilFinding  # at dawn
     later_soil: SoilFinding
-    before: Ground  # of the last day that had a dawn
+    before: Situation  # of the last day that had a dawn
     dawns_watched: int  # in a row, until then
     demand: float | None  # yesterday's, as the air or a control showed it
-    band: Band | None = None  # of the plan, while one applies
+    band: StressBand | None = None  # of the plan, while one applies
     had_shots: bool = False  # of a timer, in the last day
     first_stress: float = 1.0  # of the state that was learned as watered, as a pressure chamber shows it
 
@@ -101,12 +101,12 @@ class Findings:
 
     @property
     def dawn(self) -> Dawn:
-        return self.course.week[-1]
+        return self.plant.week[-1]
 
     @property
-    def scale(self) -> float:
+    def dip_scale(self) -> float:
         """A usual dip, unless the instrument errs by more."""
-        return max(self.course.dip, self.settings.slow_error)
+        return max(self.plant.dip, self.settings.slow_error)
 
     @property
     def was_thirsty(self) -> bool:
@@ -117,95 +117,97 @@ class Findings:
         """A stem grows in flushes, so slower growth proves little until it has stopped, or turned into loss."""
         if self.settings.berries or self.was_thirsty or self.dawn.has_turned:
             return False
-        return median(growths(self.course.week) or [0]) > _STILL_GROWS * self.course.dip
+        return median(growths(self.plant.week) or [0]) > _STILL_GROWS * self.plant.dip
 
     def chance_of_thirst(self, belief: Belief | None, times: float = 1.0, *, or_of_heat: bool = False) -> float:
         """That the stress is past so many `times` its limit."""
         # A stem that is not known to have been watered may have been dormant in the week that was learned from.
-        if belief is None or not (self.course.known_watered or self.settings.berries):
+        if belief is None or not (self.plant.known_watered or self.settings.berries):
             return 0.0
         return belief.chance_above(times * self.thirsty_stress, or_in_heat=or_of_heat)
 
     @property
     def lost_size_overnight(self) -> bool:
         """Clearly, and with no plan that asks for it."""
-        return self.settings.berries and not self.band and (self.dawn.growth or 0) < -_CLEAR * self.scale
+        return self.settings.berries and not self.band and (self.dawn.growth or 0) < -_CLEAR * self.dip_scale
 
     @property
     def rebounded(self) -> bool:
         """After a noted watering. Young berries grow a little even when thirsty, so that much is no rebound."""
-        if self.unread or not (self.dawn.watered or self.before == Ground.WATERED_IN_VAIN):
+        if self.unread or not (self.dawn.watered or self.before == Situation.WATERED_IN_VAIN):
             return False
-        thirsty_growth = max([0.0, *growths(self.course.week[-2:-1])])
+        thirsty_growth = max([0.0, *growths(self.plant.week[-2:-1])])
         was_due = self.was_thirsty or self.before.state == State.WATCH
-        return was_due and (self.dawn.change or 0) > thirsty_growth + _SLIGHT * self.scale
+        return was_due and (self.dawn.change or 0) > thirsty_growth + _SLIGHT * self.dip_scale
 
 
-def decide(found: Findings) -> Ground:
+def decide(found: Findings) -> Situation:
     """The state at dawn, unless the day since then is clearly worse."""
     if found.stage.resting:
-        return Ground.RESTING
-    if found.unread == Ground.BEFORE_DAWN:
-        return Ground.BEFORE_DAWN
+        return Situation.RESTING
+    if found.unread == Situation.BEFORE_DAWN:
+        return Situation.BEFORE_DAWN
     if found.stage.ripening:
-        deficit = found.course.deficit
-        shrivels = not found.unread and deficit.beyond_worst_night > _NOTABLE * found.scale
-        return Ground.SHRIVEL if shrivels else Ground.RIPENING
-    ground = found.unread or _at_dawn(found)
-    if ground.state == State.IRRIGATE:
-        return ground
+        deficit = found.plant.deficit
+        shrivels = not found.unread and deficit.beyond_worst_night > _NOTABLE * found.dip_scale
+        return Situation.SHRIVEL if shrivels else Situation.RIPENING
+    situation = found.unread or _at_dawn(found)
+    if situation.state == State.IRRIGATE:
+        return situation
     if found.later_soil.past_threshold and not found.band:
-        return Ground.PAST_THRESHOLD if found.soil.past_threshold else Ground.PASSED_THRESHOLD_TODAY
-    if found.later and found.course.known_watered and ground not in _CALLED:
+        return Situation.PAST_THRESHOLD if found.soil.past_threshold else Situation.PASSED_THRESHOLD_TODAY
+    if found.later and found.plant.known_watered and situation not in _CALLED:
         if _is_wilting(found):
-            return Ground.THIRSTY_ON_WET_SOIL if found.later_soil.has_stayed_wet else Ground.WILTING
-        if ground.state == State.OK and _is_worth_a_look(found, found.later):
-            return Ground.DEEP_DIP
-    return ground
+            return Situation.THIRSTY_ON_WET_SOIL if found.later_soil.has_stayed_wet else Situation.WILTING
+        if situation.state == State.OK and _is_worth_a_look(found, found.later):
+            return Situation.DEEP_DIP
+    return situation
 
 
-def _at_dawn(found: Findings) -> Ground:
-    course, dawn = found.course, found.dawn
-    if course.belief is None:
-        return Ground.LEARNING
-    chance = found.chance_of_thirst(course.belief)
+def _at_dawn(found: Findings) -> Situation:
+    plant, dawn = found.plant, found.dawn
+    if plant.belief is None:
+        return Situation.LEARNING
+    chance = found.chance_of_thirst(plant.belief)
     if chance > _needed_chance(found):
-        return _when_thirsty(found, Ground.THIRSTY)
-    if (chance > _CALL_STANDS or not course.known_watered) and _keeps_shrinking(found):
-        return _when_thirsty(found, Ground.SHRINKING)
-    if _is_worth_a_look(found, course.belief):
-        return Ground.RECOVERING if found.rebounded else Ground.MAY_BE_THIRSTY
-    is_unplanned_loss = course.deficit.size > _NOTABLE * found.scale and not found.band
+        return _when_thirsty(found, Situation.THIRSTY)
+    if (chance > _CALL_STANDS or not plant.known_watered) and _keeps_shrinking(found):
+        return _when_thirsty(found, Situation.SHRINKING)
+    if _is_worth_a_look(found, plant.belief):
+        return Situation.RECOVERING if found.rebounded else Situation.MAY_BE_THIRSTY
+    is_unplanned_loss = plant.deficit.size > _NOTABLE * found.dip_scale and not found.band
     if dawn.hidden_loss or (dawn.loss_may_be_movement and is_unplanned_loss):
-        return Ground.MAY_HAVE_MOVED
+        return Situation.MAY_HAVE_MOVED
     if chance > _NOT_RULED_OUT and found.lost_size_overnight:  # more often a knock, but not to be called well
-        return Ground.MAY_BE_THIRSTY
-    if course.share_of_control is not None and not found.band:
-        return Ground.BEHIND_CONTROL
-    if not course.known_watered:
-        return Ground.BEGAN_ON_DRY_SOIL if dawn.soil_is_dry else Ground.NOT_GROWING
+        return Situation.MAY_BE_THIRSTY
+    if plant.share_of_control is not None and not found.band:
+        return Situation.BEHIND_CONTROL
+    if not plant.known_watered:
+        return Situation.BEGAN_ON_DRY_SOIL if dawn.soil_is_dry else Situation.NOT_GROWING
     if dawn.growth is None:
-        return Ground.NOT_COMPARABLE
+        return Situation.NOT_COMPARABLE
     if found.doubt:
-        return Ground.MAY_BE_RIPE
+        return Situation.MAY_BE_RIPE
     if found.band:
-        is_in_band = course.belief.chance_above(found.band.low) > _MORE_LIKELY_THAN_NOT
-        return Ground.ON_PLAN if is_in_band else Ground.WETTER_THAN_PLAN
-    return Ground.NEVER_WATERED if found.first_stress > 1 else Ground.WATERED
+        is_in_band = plant.belief.chance_above(found.band.low) > _MORE_LIKELY_THAN_NOT
+        return Situation.ON_PLAN if is_in_band else Situation.WETTER_THAN_PLAN
+    return Situation.NEVER_WATERED if found.first_stress > 1 else Situation.WATERED
 
 
-def standing_of(ground: Ground, found: Findings) -> Standing | None:
+def standing_of(situation: Situation, found: Findings) -> Standing | None:
     """Against the plan's band. None without one, and where the berries cannot tell."""
-    if found.band and (ground.state == State.IRRIGATE or ground in (Ground.MAY_BE_THIRSTY, Ground.DEEP_DIP)):
+    if found.band and (
+        situation.state == State.IRRIGATE or situation in (Situation.MAY_BE_THIRSTY, Situation.DEEP_DIP)
+    ):
         return Standing.TOO_DRY
-    return {Ground.ON_PLAN: Standing.ON_PLAN, Ground.WETTER_THAN_PLAN: Standing.TOO_WET}.get(ground)
+    return {Situation.ON_PLAN: Standing.ON_PLAN, Situation.WETTER_THAN_PLAN: Standing.TOO_WET}.get(situation)
 
 
 def _needed_chance(found: Findings) -> float:
     """The chance of thirst that a call at dawn needs. It is lower once `watch` has led up to the call."""
     if found.is_growing_stem:
         return math.inf
-    if found.was_thirsty and found.before != Ground.WILTING:
+    if found.was_thirsty and found.before != Situation.WILTING:
         return _CALL_STANDS
     if found.dawns_watched >= WEEK_DAWNS:
         return _CALLS_AFTER_A_WEEK
@@ -216,7 +218,7 @@ def _needed_chance(found: Findings) -> float:
 def _may_be_the_camera(found: Findings) -> bool:
     """A knock or a loss of focus takes size away in about one night, and leaves the dip and the soil as they were."""
     dipped_as_usual = found.dawn.dip_ratio is not None and found.dawn.dip_ratio < _DEEP_DIPS
-    is_one_nights_loss = found.course.deficit.beyond_worst_night < _NOTABLE * found.scale
+    is_one_nights_loss = found.plant.deficit.beyond_worst_night < _NOTABLE * found.dip_scale
     return found.settings.berries and dipped_as_usual and is_one_nights_loss and not found.soil.drier_than_ever
 
 
@@ -225,7 +227,7 @@ def _is_wilting(found: Findings) -> bool:
     if may_be_ripe or found.is_growing_stem:
         return False
     # What was too uncertain at dawn is not called in the afternoon, unless the day has added to it.
-    needed = max(_CALLS_AFTER_WATCH, found.chance_of_thirst(found.course.belief))
+    needed = max(_CALLS_AFTER_WATCH, found.chance_of_thirst(found.plant.belief))
     return found.chance_of_thirst(found.later, _WILTING) > min(needed, _CALLS_AT_ONCE)
 
 
@@ -235,31 +237,31 @@ def _is_worth_a_look(found: Findings, belief: Belief) -> bool:
     return chance > (_STEM_WORTH_A_LOOK if found.is_growing_stem else _WORTH_A_LOOK)
 
 
-def _when_thirsty(found: Findings, ground: Ground) -> Ground:
+def _when_thirsty(found: Findings, situation: Situation) -> Situation:
     dawn = found.dawn
     if found.rebounded or (dawn.watered and dawn.change is None):  # a rebound may have gone into a move
-        return Ground.RECOVERING
-    was_due = found.was_thirsty or found.course.deficit.size + min(dawn.change or 0, 0) > _NOTABLE * found.scale
-    in_vain = found.before == Ground.WATERED_IN_VAIN or (dawn.watered and (was_due or found.soil.drier_than_ever))
+        return Situation.RECOVERING
+    was_due = found.was_thirsty or found.plant.deficit.size + min(dawn.change or 0, 0) > _NOTABLE * found.dip_scale
+    in_vain = found.before == Situation.WATERED_IN_VAIN or (dawn.watered and (was_due or found.soil.drier_than_ever))
     if found.soil.has_stayed_wet:
-        return Ground.THIRSTY_ON_WET_SOIL
+        return Situation.THIRSTY_ON_WET_SOIL
     if found.soil.wetted and (dawn.watered or not found.had_shots):  # a timer wets the probe every day
-        return Ground.SOIL_WETTED
+        return Situation.SOIL_WETTED
     # Ripe berries hardly dip, so deep dips show that these still follow the vine's water.
-    still_dips = min(dips(found.course.week[-2:]), default=0) > _DEEP_DIPS * found.stage.usual_dip
+    still_dips = min(dips(found.plant.week[-2:]), default=0) > _DEEP_DIPS * found.stage.usual_dip
     if found.doubt and not still_dips and found.before.state != State.IRRIGATE:
-        return Ground.THIRST_OR_SHRIVEL
-    return Ground.WATERED_IN_VAIN if in_vain else ground
+        return Situation.THIRST_OR_SHRIVEL
+    return Situation.WATERED_IN_VAIN if in_vain else situation
 
 
 def _keeps_shrinking(found: Findings) -> bool:
     """An error of the instrument is soon over, and so is drying off after rain. Thirst goes on night after night."""
-    falls = [growth for growth in growths(found.course.week[-LEARNING_DAWNS:]) if growth < 0]
-    least_falls = LEARNING_DAWNS - (2 if found.was_thirsty else found.course.known_watered)
-    is_large = found.course.deficit.beyond_worst_night > _CLEAR * found.scale
+    falls = [growth for growth in growths(found.plant.week[-LEARNING_DAWNS:]) if growth < 0]
+    least_falls = LEARNING_DAWNS - (2 if found.was_thirsty else found.plant.known_watered)
+    is_large = found.plant.deficit.beyond_worst_night > _CLEAR * found.dip_scale
     return (
         len(falls) >= least_falls
         and is_large
-        and (found.was_thirsty or found.course.follows_the_days)
+        and (found.was_thirsty or found.plant.follows_the_days)
         and not found.dawn.loss_may_be_movement
     )

@@ -11,7 +11,7 @@ from statistics import fmean, median
 import numpy as np
 
 from monitor.irrigation.balance import Balance, WaterDay
-from monitor.irrigation.plan import Band
+from monitor.irrigation.plan import StressBand
 
 LARGEST_STEP = 2.0  # a total is at most this many times yesterday's, and at least yesterday's divided by it
 GENEROUS_DAYS = 2
@@ -67,7 +67,7 @@ _RESPONSE = 0.25  # of the growth before
 _RESPONSE_IN_DIPS = 0.3
 
 
-class Basis(StrEnum):
+class DoseReason(StrEnum):
     """Why a total is what it is."""
 
     LEARNING = "learning"
@@ -85,7 +85,7 @@ class Basis(StrEnum):
 
 
 @dataclass(frozen=True)
-class Morning:
+class VineAtDawn:
     """What is known of the vine at the dawn of the dose."""
 
     is_learning: bool = False
@@ -96,7 +96,7 @@ class Morning:
     soil_is_wet: bool = False
     is_ripe: bool = False
     is_blind: bool = False  # neither the berries nor a probe show the vine's water any more
-    band: Band | None = None
+    band: StressBand | None = None
     least: float = 0.0  # the grower's limits
     most: float | None = None
 
@@ -104,12 +104,12 @@ class Morning:
 @dataclass(frozen=True)
 class Total:
     amount: float
-    basis: Basis
+    why: DoseReason
     is_limited: bool = False  # by the grower's floor or ceiling
 
 
 @dataclass(frozen=True)
-class Timing:
+class TimerMemory:
     """What is remembered of a zone while it is on a timer."""
 
     start: float  # its first total
@@ -118,22 +118,22 @@ class Timing:
     saved: float = 0.0  # against the first total
     advised: tuple[Total, ...] = ()  # on the last two days
     generous_days: int = 0  # that have been given
-    trial: Basis | None = None  # how the generous watering ended
+    trial: DoseReason | None = None  # how the generous watering ended
 
 
 @dataclass(frozen=True)
-class Dosing:
+class DoseState:
     """What is remembered from one dawn to the next."""
 
     days: int = 0
     week: tuple[WaterDay, ...] = ()
     balance: Balance | None = None  # once a watering with an amount has been seen
-    timing: Timing | None = None
+    timing: TimerMemory | None = None
     outlooks: tuple[float, ...] = ()  # the balance's, of the last weeks
 
 
-def pass_day(dosing: Dosing, day: WaterDay, timer_total: float | None) -> Dosing:
-    """`timer_total` is what the zone's timer gives in a day, or None if it has no timer."""
+def pass_day(dosing: DoseState, day: WaterDay, timer_total: float | None) -> DoseState:
+    """Takes in one more day. `timer_total` is what the zone's timer gives in a day, or None if it has no timer."""
     days, week, balance = dosing.days + 1, (*dosing.week, day)[-_WEEK_DAYS:], dosing.balance
     if balance:
         balance = balance.after(day, seed=days)
@@ -144,16 +144,16 @@ def pass_day(dosing: Dosing, day: WaterDay, timer_total: float | None) -> Dosing
             balance = balance.after(one, seed)
     timing = None
     if timer_total is not None and (dosing.timing or timer_total):
-        timing = _timed(dosing.timing or Timing(timer_total, timer_total), week)
+        timing = _timed(dosing.timing or TimerMemory(timer_total, timer_total), week)
     outlooks = (*dosing.outlooks, balance.outlook)[-_USUAL_WEATHER_DAYS:] if balance else ()
-    return Dosing(days, week, balance, timing, outlooks)
+    return DoseState(days, week, balance, timing, outlooks)
 
 
-def daily_total(dosing: Dosing, morning: Morning) -> tuple[Dosing, Total]:
-    """For a zone on a timer. After `Basis.RESPONDED`, the watered vine must be learned anew."""
+def daily_total(dosing: DoseState, vine: VineAtDawn) -> tuple[DoseState, Total]:
+    """Today's total for a zone on a timer. After `DoseReason.RESPONDED`, the vine is learned anew."""
     assert dosing.timing
-    timing, wanted = _trial(dosing, dosing.timing, morning) or _steered(dosing, dosing.timing, morning)
-    if wanted.basis == Basis.RESPONDED:  # it has been learned from a vine that was too thirsty to tell much
+    timing, wanted = _trial(dosing, dosing.timing, vine) or _steered(dosing, dosing.timing, vine)
+    if wanted.why == DoseReason.RESPONDED:  # it has been learned from a vine that was too thirsty to tell much
         dosing = replace(dosing, balance=Balance.around(_USE_AFTER_RESPONSE * timing.usual, _SPREAD_AFTER_RESPONSE))
     given = dosing.week[-1].by_timer
     # A valve that stuck open, or a slip in the log, must not hold the total up.
@@ -161,21 +161,21 @@ def daily_total(dosing: Dosing, morning: Morning) -> tuple[Dosing, Total]:
     # After a pause under a plan, or a missed shot, it may go straight back to the usual total.
     stepped = min(max(wanted.amount, meant / LARGEST_STEP), max(meant * LARGEST_STEP, timing.usual))
     stepped = stepped if stepped > _NOT_WORTH_A_RUN * timing.usual else 0.0
-    most = morning.most or _WITHOUT_CEILING * timing.start
-    allowed = min(max(stepped, morning.least), most)
-    total = Total(allowed, wanted.basis, is_limited=allowed != stepped and allowed in (morning.least, morning.most))
-    usual = min(max(timing.usual, morning.least), most)
+    most = vine.most or _WITHOUT_CEILING * timing.start
+    allowed = min(max(stepped, vine.least), most)
+    total = Total(allowed, wanted.why, is_limited=allowed != stepped and allowed in (vine.least, vine.most))
+    usual = min(max(timing.usual, vine.least), most)
     return replace(dosing, timing=replace(timing, usual=usual, advised=(*timing.advised, total)[-2:])), total
 
 
-def one_watering(balance: Balance, lasts_days: float, band: Band | None) -> float:
+def one_watering(balance: Balance, lasts_days: float, band: StressBand | None) -> float:
     """For a thirsty vine: what lasts that long, or what the soil can take if that is less."""
     before, use = balance.held_at(band.high if band else _STRESS_AT_WATERING)
     after = balance.held_at(band.low)[0] if band else 0
     return float(np.median(np.minimum(before - after, lasts_days * (use if band else balance.use))))
 
 
-def _timed(timing: Timing, week: tuple[WaterDay, ...]) -> Timing:
+def _timed(timing: TimerMemory, week: tuple[WaterDay, ...]) -> TimerMemory:
     """With the day that has ended. Where the advice was not followed, it starts again from what the timer gives."""
     *earlier, day = week
     before = earlier[-1].by_timer if earlier else 0
@@ -185,7 +185,7 @@ def _timed(timing: Timing, week: tuple[WaterDay, ...]) -> Timing:
     usual = timing.usual
     if not is_near or (is_unchanged and was_to_change):
         usual = median([one.by_timer for one in week[-_HABIT_DAYS:] if one.by_timer] or [usual])
-    was_asked = any(one.basis == Basis.GENEROUS for one in timing.advised) and not timing.trial
+    was_asked = any(one.why == DoseReason.GENEROUS for one in timing.advised) and not timing.trial
     is_generous = bool(timing.generous_days) or (was_asked and day.given > _GENEROUS_TAKEN * timing.usual)
     return replace(
         timing,
@@ -196,32 +196,39 @@ def _timed(timing: Timing, week: tuple[WaterDay, ...]) -> Timing:
     )
 
 
-def _trial(dosing: Dosing, timing: Timing, morning: Morning) -> tuple[Timing, Total] | None:
-    """Berries show only a change, so a vine that was short from the start shows it only by its response to more."""
+def _trial(dosing: DoseState, timing: TimerMemory, vine: VineAtDawn) -> tuple[TimerMemory, Total] | None:
+    """The total while a generous watering is asked for or judged, and otherwise None.
+
+    Berries show only a change, so a vine that was short from the start shows it only by its response to more.
+    """
     generous = LARGEST_STEP * timing.usual
     if timing.generous_days >= GENEROUS_DAYS:
         before, after = dosing.week[:-GENEROUS_DAYS], dosing.week[-GENEROUS_DAYS:]
         if not _has_responded(before, after):
-            return replace(timing, generous_days=0, trial=Basis.NO_RESPONSE), Total(timing.usual, Basis.NO_RESPONSE)
+            return replace(timing, generous_days=0, trial=DoseReason.NO_RESPONSE), Total(
+                timing.usual, DoseReason.NO_RESPONSE
+            )
         usual = min(max(day.given for day in after), generous)
-        return replace(timing, usual=usual, generous_days=0, trial=Basis.RESPONDED), Total(usual, Basis.RESPONDED)
-    if timing.generous_days or _is_worth_a_trial(dosing, timing, morning):
-        return replace(timing, trial=None), Total(generous, Basis.GENEROUS)
+        return replace(timing, usual=usual, generous_days=0, trial=DoseReason.RESPONDED), Total(
+            usual, DoseReason.RESPONDED
+        )
+    if timing.generous_days or _is_worth_a_trial(dosing, timing, vine):
+        return replace(timing, trial=None), Total(generous, DoseReason.GENEROUS)
     return None
 
 
-def _is_worth_a_trial(dosing: Dosing, timing: Timing, morning: Morning) -> bool:
+def _is_worth_a_trial(dosing: DoseState, timing: TimerMemory, vine: VineAtDawn) -> bool:
     seen = [(day.growth, day.dip) for day in dosing.week if day.growth is not None and day.dip is not None]
-    if morning.soil_is_wet or morning.is_ripe or timing.trial == Basis.NO_RESPONSE or len(seen) < _FIRST_DAYS:
+    if vine.soil_is_wet or vine.is_ripe or timing.trial == DoseReason.NO_RESPONSE or len(seen) < _FIRST_DAYS:
         return False
-    if not (morning.is_learning or morning.known_watered):
+    if not (vine.is_learning or vine.known_watered):
         return True
-    if timing.trial or dosing.days > _ASKS_UNTIL_DAY or morning.is_thirsty:
+    if timing.trial or dosing.days > _ASKS_UNTIL_DAY or vine.is_thirsty:
         return False
     is_brisk = all(growth > _BRISK_GROWTH * dip for growth, dip in seen[:_FIRST_DAYS])
     has_slowed = seen[-1][0] < _SLOWED * max(growth for growth, _ in seen)
-    is_asking = any(one.basis == Basis.GENEROUS for one in timing.advised[-1:])
-    return is_asking or (morning.is_learning and (has_slowed or not is_brisk))
+    is_asking = any(one.why == DoseReason.GENEROUS for one in timing.advised[-1:])
+    return is_asking or (vine.is_learning and (has_slowed or not is_brisk))
 
 
 def _has_responded(before: tuple[WaterDay, ...], after: tuple[WaterDay, ...]) -> bool:
@@ -233,59 +240,59 @@ def _has_responded(before: tuple[WaterDay, ...], after: tuple[WaterDay, ...]) ->
     return fmean(later) > growth + max(_RESPONSE * growth, _RESPONSE_IN_DIPS * dip)
 
 
-def _steered(dosing: Dosing, timing: Timing, morning: Morning) -> tuple[Timing, Total]:
+def _steered(dosing: DoseState, timing: TimerMemory, vine: VineAtDawn) -> tuple[TimerMemory, Total]:
     if dosing.balance is None:
-        return timing, Total(timing.usual, Basis.LEARNING if morning.is_learning else Basis.UNSURE)
-    if morning.band:
-        amount = _on_plan(dosing.balance, morning.band)
-        if morning.is_thirsty:
+        return timing, Total(timing.usual, DoseReason.LEARNING if vine.is_learning else DoseReason.UNSURE)
+    if vine.band:
+        amount = _on_plan(dosing.balance, vine.band)
+        if vine.is_thirsty:
             amount = max(amount, _RISE_WHEN_THIRSTY * dosing.week[-1].by_timer)
-        return replace(timing, usual=float(np.quantile(dosing.balance.use, _ENOUGH))), Total(amount, Basis.PLAN)
-    has_weather = dosing.week[-1].demand is not None or not morning.is_ripe
+        return replace(timing, usual=float(np.quantile(dosing.balance.use, _ENOUGH))), Total(amount, DoseReason.PLAN)
+    has_weather = dosing.week[-1].demand is not None or not vine.is_ripe
     outlook = dosing.outlooks[-1] / median(dosing.outlooks) if has_weather else 1.0
-    usual, total = _from_balance(dosing.balance, timing, morning, outlook)
+    usual, total = _from_balance(dosing.balance, timing, vine, outlook)
     return replace(timing, usual=usual), total
 
 
-def _on_plan(balance: Balance, band: Band) -> float:
+def _on_plan(balance: Balance, band: StressBand) -> float:
     shortfall, use = balance.held_at(band.middle)
     needs = balance.outlook * use + _STEERED_A_DAY * (balance.shortfall - shortfall)
     return max(float(np.quantile(needs, _ENOUGH_ON_PLAN)), 0)
 
 
-def _from_balance(balance: Balance, timing: Timing, morning: Morning, outlook: float) -> tuple[float, Total]:
+def _from_balance(balance: Balance, timing: TimerMemory, vine: VineAtDawn, outlook: float) -> tuple[float, Total]:
     """The usual total from now on, and today's. `outlook` is today's demand against that of the last weeks."""
 
     def use(chance: float) -> float:
         return float(np.quantile(balance.use, chance))
 
-    if morning.is_blind:
-        return timing.usual, Total(outlook * timing.usual, Basis.WEATHER)
+    if vine.is_blind:
+        return timing.usual, Total(outlook * timing.usual, DoseReason.WEATHER)
     least_usual = min(use(_LEAST_USUAL), _RISE_WHEN_THIRSTY * timing.usual)
-    usual = timing.usual if morning.is_learning else max(timing.usual, least_usual)
+    usual = timing.usual if vine.is_learning else max(timing.usual, least_usual)
     refill = _REFILLED_A_DAY * np.maximum(balance.shortfall - _NIGHT_SHORTFALL * balance.use, 0)
     need = float(np.quantile(balance.outlook * balance.use + refill, _ENOUGH))
     held = max(outlook, 1) * usual
-    chance_needed = _SIGN_AGAINST_ESTIMATE if morning.is_surely_well else _SIGN
-    if morning.is_thirsty or morning.may_be_thirsty or np.mean(balance.stress > _FIRST_SIGN) > chance_needed:
-        if morning.soil_is_wet:
-            return usual, Total(outlook * usual, Basis.WET_SOIL)
+    chance_needed = _SIGN_AGAINST_ESTIMATE if vine.is_surely_well else _SIGN
+    if vine.is_thirsty or vine.may_be_thirsty or np.mean(balance.stress > _FIRST_SIGN) > chance_needed:
+        if vine.soil_is_wet:
+            return usual, Total(outlook * usual, DoseReason.WET_SOIL)
         most = _MOST_FOR_A_REFILL * max(usual, use(0.5))
-        raised = max(usual * _RISE_WHEN_THIRSTY if morning.is_thirsty else usual, use(_LEAST_USUAL_AFTER_SIGN))
-        if not all(one.basis == Basis.MORE for one in timing.advised):
+        raised = max(usual * _RISE_WHEN_THIRSTY if vine.is_thirsty else usual, use(_LEAST_USUAL_AFTER_SIGN))
+        if not all(one.why == DoseReason.MORE for one in timing.advised):
             # At first it only goes back to what the vine did well on, since the sign may be false.
             most = timing.start if usual < _WELL_BELOW * timing.start else most
             raised = min(raised, _FIRST_RISE * usual)
-        return raised, Total(max(min(need, outlook * most), _MORE * held), Basis.MORE)
-    if morning.is_learning:
-        return usual, Total(held, Basis.LEARNING)
+        return raised, Total(max(min(need, outlook * most), _MORE * held), DoseReason.MORE)
+    if vine.is_learning:
+        return usual, Total(held, DoseReason.LEARNING)
     if outlook > _HOT_OUTLOOK:
-        return usual, Total(held, Basis.HEAT)
-    if not morning.is_surely_well:
-        return usual, Total(held, Basis.UNSURE)
+        return usual, Total(held, DoseReason.HEAT)
+    if not vine.is_surely_well:
+        return usual, Total(held, DoseReason.UNSURE)
     if balance.use_spread < _LEARNED_SPREAD:
-        return use(_ENOUGH), Total(need, Basis.USE)
+        return use(_ENOUGH), Total(need, DoseReason.USE)
     saving = _LITTLE_LESS if usual > _FAR_DOWN * timing.start else _LITTLE_LESS_FAR_DOWN
-    if balance.growth_share > _FAST_GROWTH and not morning.is_ripe:
+    if balance.growth_share > _FAST_GROWTH and not vine.is_ripe:
         saving = _LITTLE_LESS_WHILE_GROWING
-    return (1 - saving) * usual, Total(outlook * (1 - saving) * usual, Basis.LESS)
+    return (1 - saving) * usual, Total(outlook * (1 - saving) * usual, DoseReason.LESS)

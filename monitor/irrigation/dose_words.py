@@ -3,27 +3,29 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from monitor.irrigation.dose import GENEROUS_DAYS, Basis
-from monitor.irrigation.plan import Band
+from monitor.irrigation.dose import GENEROUS_DAYS, DoseReason
+from monitor.irrigation.plan import StressBand
 
 MINUTES, LITRES = "minutes", "litres"
 _FRACTIONS = {1 / 10: "a tenth", 1 / 5: "a fifth", 1 / 4: "a quarter", 1 / 3: "a third", 1 / 2: "half"}
 _NEAR = 0.015  # of a fraction that has a name
 _WHY = {
-    Basis.LEARNING: "Keep it so while the vine is learned.",
-    Basis.GENEROUS: (
+    DoseReason.LEARNING: "Keep it so while the vine is learned.",
+    DoseReason.GENEROUS: (
         f"The vine has not been seen well watered, so give this generous total on {GENEROUS_DAYS} days. "
         "Its response will show whether the timer gives too little."
     ),
-    Basis.RESPONDED: "The vine responded to the generous watering, so the timer gave too little. Keep this total.",
-    Basis.NO_RESPONSE: "The generous watering changed nothing, so the vine had enough.",
-    Basis.LESS: "There is no sign of thirst, so this tries a little less for the weather.",
-    Basis.MORE: "There are signs that the soil is drying, so this also refills it.",
-    Basis.USE: "That is what the vine has been found to use in this weather.",
-    Basis.UNSURE: "Nothing is saved while it is uncertain how the vine is doing.",
-    Basis.HEAT: "Nothing is saved in this heat.",
-    Basis.WET_SOIL: "The soil is wet, so more would not help.",
-    Basis.WEATHER: "The berries are ripening and no soil probe works, so this is only an estimate from the weather.",
+    DoseReason.RESPONDED: "The vine responded to the generous watering, so the timer gave too little. Keep this total.",
+    DoseReason.NO_RESPONSE: "The generous watering changed nothing, so the vine had enough.",
+    DoseReason.LESS: "There is no sign of thirst, so this tries a little less for the weather.",
+    DoseReason.MORE: "There are signs that the soil is drying, so this also refills it.",
+    DoseReason.USE: "That is what the vine has been found to use in this weather.",
+    DoseReason.UNSURE: "Nothing is saved while it is uncertain how the vine is doing.",
+    DoseReason.HEAT: "Nothing is saved in this heat.",
+    DoseReason.WET_SOIL: "The soil is wet, so more would not help.",
+    DoseReason.WEATHER: (
+        "The berries are ripening and no soil probe works, so this is only an estimate from the weather."
+    ),
 }
 _USUAL = "There is no sign of thirst, and that is a little under the usual total for this weather."
 _WATERLOGGED = "The probe has been waterlogged for days. Check the drainage, and give less."
@@ -32,12 +34,12 @@ _WATERLOGGED = "The probe has been waterlogged for days. Check the drainage, and
 @dataclass(frozen=True)
 class DailyTotal:
     amount: float
-    basis: Basis
+    why: DoseReason
     yesterday: float  # by the timer
     start: float  # the timer's first total of the season
     saved: float  # against that, up to this dawn
     is_limited: bool = False  # by the grower's floor or ceiling
-    band: Band | None = None
+    band: StressBand | None = None
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,8 @@ class Dose:
         """The order with its reasons."""
         sentences = []
         if daily := self.daily:
-            why = _WHY.get(daily.basis) or f"That steers the stress into the band of {daily.band}."
-            if daily.basis == Basis.LESS and daily.amount >= daily.yesterday:
+            why = _WHY.get(daily.why) or f"That steers the stress into the band of {daily.band}."
+            if daily.why == DoseReason.LESS and daily.amount >= daily.yesterday:
                 why = _USUAL
             sentences = [self.order, why]
             sentences += ["Your floor or ceiling holds it there."] * daily.is_limited

@@ -1,9 +1,9 @@
-"""Puts the ground of a day's state into a grower's words. Nothing here changes the state."""
+"""Puts the reason for a day's state into a grower's words. Nothing here changes the state."""
 
 from monitor.irrigation.calibration import WATERED_MPA
-from monitor.irrigation.course import LEARNING_DAWNS, STEADY_GROWTH
-from monitor.irrigation.decide import Findings, Ground, standing_of
+from monitor.irrigation.decide import Findings, Situation, standing_of
 from monitor.irrigation.plan import Standing
+from monitor.irrigation.plant_memory import LEARNING_DAWNS, STEADY_GROWTH
 from monitor.irrigation.soil import DRYING, WET, SoilFinding
 from monitor.irrigation.stages import ASK_AFTER_DAYS, Doubt
 from monitor.irrigation.verdict import CHECK_VALVE, Cause, State, amount
@@ -16,21 +16,21 @@ _HOT_DEMAND = 1.3
 _CHECK_SOIL = "Check the soil."
 _DIPS_TODAY = "It is dipping further today than a watered vine would."
 _FIXED = {
-    Ground.BEFORE_DAWN: "The record has not reached this day's dawn.",
-    Ground.NO_DAWN: "There is no usable reading in the hours before dawn, so nothing can be said.",
-    Ground.NO_CYCLE: (
+    Situation.BEFORE_DAWN: "The record has not reached this day's dawn.",
+    Situation.NO_DAWN: "There is no usable reading in the hours before dawn, so nothing can be said.",
+    Situation.NO_CYCLE: (
         "The size shows no daily cycle, so nothing can be said. Check that the picture or sensor is not frozen."
     ),
-    Ground.NOT_COMPARABLE: "Cannot be compared with the last dawns. Sizes are compared from today on.",
-    Ground.NOT_GROWING: (
+    Situation.NOT_COMPARABLE: "Cannot be compared with the last dawns. Sizes are compared from today on.",
+    Situation.NOT_GROWING: (
         "Has not grown steadily since the record began, so it may be thirsty, resting or in the lag phase. "
         "Water it and note that in the diary: the response will tell."
     ),
-    Ground.MAY_HAVE_MOVED: (
+    Situation.MAY_HAVE_MOVED: (
         "The berries' spacing changed, so the bunch may have moved, and that cannot be told from thirst. "
         "Check the soil, the mount and the tie on the stalk."
     ),
-    Ground.BEGAN_ON_DRY_SOIL: (
+    Situation.BEGAN_ON_DRY_SOIL: (
         "The soil has been dry since the record began, so there is no watered week to compare with. "
         "Water the vine well for a week, or check the probe."
     ),
@@ -42,14 +42,14 @@ _DOUBTS = {
 }
 
 
-def explain(ground: Ground, found: Findings) -> str:
-    sentences = [_FIXED.get(ground) or _finding(ground, found)]
-    if standing_of(ground, found) == Standing.TOO_DRY:
-        verb = "Is" if ground.state == State.IRRIGATE else "May be"
+def explain(situation: Situation, found: Findings) -> str:
+    sentences = [_FIXED.get(situation) or _finding(situation, found)]
+    if standing_of(situation, found) == Standing.TOO_DRY:
+        verb = "Is" if situation.state == State.IRRIGATE else "May be"
         sentences.insert(0, f"{verb} too dry for the plan, above a stress of {found.thirsty_stress:g}.")
-    if ground.state in (State.WATCH, State.IRRIGATE) and ground != Ground.SHRIVEL:
-        sentences.append(_on_soil(ground, found))
-    if found.doubt and (ground.cause == Cause.ASK_VERAISON or ground.state in (State.WATCH, State.IRRIGATE)):
+    if situation.state in (State.WATCH, State.IRRIGATE) and situation != Situation.SHRIVEL:
+        sentences.append(_on_soil(situation, found))
+    if found.doubt and (situation.cause == Cause.ASK_VERAISON or situation.state in (State.WATCH, State.IRRIGATE)):
         sentences.append(
             f"{_DOUBTS[found.doubt]}, so ripening may have begun. Are the berries softening? "
             "Answer with `vinepulse note veraison` or `vinepulse note green`."
@@ -57,70 +57,70 @@ def explain(ground: Ground, found: Findings) -> str:
     return " ".join(filter(None, sentences))
 
 
-def explain_watering(ground: Ground, found: Findings) -> str:
+def explain_watering(situation: Situation, found: Findings) -> str:
     """What became of a watering that was noted since the last dawn."""
     if found.unread or found.stage.ended_s:
         return ""
     if found.rebounded:
         return f"Rebounded by {amount(found.dawn.change or 0, found.settings.unit)} after the watering."
-    if found.dawn.watered and ground.state == found.before.state == State.OK:
+    if found.dawn.watered and situation.state == found.before.state == State.OK:
         return "The watering found no deficit to make up."
     return ""
 
 
-def _finding(ground: Ground, found: Findings) -> str:
-    course, unit = found.course, found.settings.unit
-    below = f"{amount(course.deficit.size, unit)} below its peak before dawn"
-    match ground:
-        case Ground.RESTING:
+def _finding(situation: Situation, found: Findings) -> str:
+    plant, unit = found.plant, found.settings.unit
+    below = f"{amount(plant.deficit.size, unit)} below its peak before dawn"
+    match situation:
+        case Situation.RESTING:
             return f"Noted as {found.stage.resting}: no advice until the next season."
-        case Ground.RIPENING:
+        case Situation.RIPENING:
             return (
                 f"Ripening, {found.stage.ripening}. "
                 "Berry size no longer shows thirst: judge water by the soil and leaves."
             )
-        case Ground.SHRIVEL:
+        case Situation.SHRIVEL:
             return (
-                f"The ripening berries are {amount(course.deficit.size, unit)} below their peak size. "
+                f"The ripening berries are {amount(plant.deficit.size, unit)} below their peak size. "
                 "Look for shrivel, sunburn or a dying stalk; water may not bring them back."
             )
-        case Ground.LEARNING:
-            on_time = course.dawns <= LEARNING_DAWNS
-            progress = f"day {course.dawns} of {LEARNING_DAWNS}" if on_time else "too many dawns were missed"
+        case Situation.LEARNING:
+            on_time = plant.dawns <= LEARNING_DAWNS
+            progress = f"day {plant.dawns} of {LEARNING_DAWNS}" if on_time else "too many dawns were missed"
             return f"Learning what is normal: {progress}. Keep the vine watered."
-        case Ground.WATERED:
+        case Situation.WATERED:
             return _all_is_well(found)
-        case Ground.ON_PLAN:
+        case Situation.ON_PLAN:
             return f"Is on plan, within a stress of {found.band}."
-        case Ground.WETTER_THAN_PLAN:
+        case Situation.WETTER_THAN_PLAN:
             return f"Is too wet for the plan: its stress is under the band of {found.band}."
-        case Ground.BEHIND_CONTROL:
-            share = course.share_of_control or 0
+        case Situation.BEHIND_CONTROL:
+            share = plant.share_of_control or 0
             return f"Has grown only {share:.0%} as fast as the well-watered control this week. {_CHECK_SOIL}"
-        case Ground.NEVER_WATERED:
+        case Situation.NEVER_WATERED:
             return (
                 "The berries grow as they always have, but the pressure readings show a thirsty vine, at about "
                 f"{-WATERED_MPA * found.first_stress:.1f} MPa on a usual day. Water it well, then read it again."
             )
-        case Ground.MAY_BE_THIRSTY:
+        case Situation.MAY_BE_THIRSTY:
             return f"May be thirsty. {_signs(found)}{_CHECK_SOIL}"
-        case Ground.DEEP_DIP:
+        case Situation.DEEP_DIP:
             return f"{_DIPS_TODAY} Check the soil; the next dawn will show whether the night makes it up."
-        case Ground.WILTING:
+        case Situation.WILTING:
             return f"Is thirsty now. {_DIPS_TODAY} {_on_yesterdays_dip(found)}Water it."
-        case Ground.PAST_THRESHOLD | Ground.PASSED_THRESHOLD_TODAY:
+        case Situation.PAST_THRESHOLD | Situation.PASSED_THRESHOLD_TODAY:
             return f"The soil has passed its threshold of {found.later_soil.threshold}. Water it."
-        case Ground.RECOVERING:
-            return f"Recovering, but still {below}." if course.deficit.size else "Recovering from thirst."
-        case Ground.THIRST_OR_SHRIVEL:
+        case Situation.RECOVERING:
+            return f"Recovering, but still {below}." if plant.deficit.size else "Recovering from thirst."
+        case Situation.THIRST_OR_SHRIVEL:
             return f"{_signs(found)}That is thirst or shrivel. {_CHECK_SOIL}"
-        case Ground.SOIL_WETTED | Ground.THIRSTY_ON_WET_SOIL:
+        case Situation.SOIL_WETTED | Situation.THIRSTY_ON_WET_SOIL:
             return f"Is thirsty. {_signs(found)}".strip()
-        case Ground.SHRINKING:
+        case Situation.SHRINKING:
             return f"Is thirsty. It has lost size night after night, and is {below}. Water it."
-        case Ground.THIRSTY:
+        case Situation.THIRSTY:
             return f"Is thirsty. {_signs(found)}Water it."
-        case Ground.WATERED_IN_VAIN:
+        case Situation.WATERED_IN_VAIN:
             return f"Is thirsty. {_signs(found)}Water it. No rebound after the watering. {CHECK_VALVE}"
         case _:
             return ""
@@ -128,23 +128,23 @@ def _finding(ground: Ground, found: Findings) -> str:
 
 def _all_is_well(found: Findings) -> str:
     growth, noise, unit = found.dawn.growth or 0, found.dawn.noise or 0, found.settings.unit
-    if growth < -max(noise, STEADY_GROWTH * found.scale):
+    if growth < -max(noise, STEADY_GROWTH * found.dip_scale):
         return f"Shows no thirst. It is {amount(-growth, unit)} smaller than a day ago, as after a knock or damp air."
     return f"Recovered overnight: {f'{amount(growth, unit)} larger than a day ago' if growth > noise else 'steady'}."
 
 
 def _signs(found: Findings) -> str:
     """What the last day showed, as a sentence and a space."""
-    belief, dawn, unit = found.course.belief, found.dawn, found.settings.unit
+    belief, dawn, unit = found.plant.belief, found.dawn, found.settings.unit
     if belief is None:
         return ""
     signs = [deep_dip] if (deep_dip := _deep_dip(found)) else []
-    grows = belief.watered_growth > STEADY_GROWTH * found.scale
+    grows = belief.watered_growth > STEADY_GROWTH * found.dip_scale
     if grows and dawn.growth is not None and dawn.growth < _SLOWER_GROWTH * belief.watered_growth:
         share = dawn.growth / belief.watered_growth
         signs.append(f"grew {share:.0%} as fast as a watered vine would" if share >= 0.01 else "has stopped growing")
-    if found.course.deficit.size > STEADY_GROWTH * found.scale:
-        signs.append(f"is {amount(found.course.deficit.size, unit)} below its peak before dawn")
+    if found.plant.deficit.size > STEADY_GROWTH * found.dip_scale:
+        signs.append(f"is {amount(found.plant.deficit.size, unit)} below its peak before dawn")
     return f"It {', and '.join(signs)}. " if signs else "The dips and growth of the last days suggest that. "
 
 
@@ -158,8 +158,8 @@ def _on_yesterdays_dip(found: Findings) -> str:
     return f"Yesterday it {deep_dip}. " if (deep_dip := _deep_dip(found)) else ""
 
 
-def _on_soil(ground: Ground, found: Findings) -> str:
-    soil: SoilFinding = found.later_soil if ground.cause == Cause.DEEP_DIP else found.soil
+def _on_soil(situation: Situation, found: Findings) -> str:
+    soil: SoilFinding = found.later_soil if situation.cause == Cause.DEEP_DIP else found.soil
     soil = soil if soil.level else found.later_soil
     is_hot = (found.demand or 0) > _HOT_DEMAND
     heat = "The air was hot and dry." if is_hot else ""
@@ -167,11 +167,11 @@ def _on_soil(ground: Ground, found: Findings) -> str:
         return heat
     # The reason is read all day, beside the probe's present reading.
     level = f"{soil.level} {'at' if soil == found.soil else 'after'} dawn"
-    if ground == Ground.SOIL_WETTED:
+    if situation == Situation.SOIL_WETTED:
         return f"The soil has been wetted and was at {level}, so wait for the next dawn."
     if soil.has_stayed_wet and is_hot:
         return f"The cause is hot, dry air on wet soil ({level}). Shade or vent."
-    if ground == Ground.THIRSTY_ON_WET_SOIL:
+    if situation == Situation.THIRSTY_ON_WET_SOIL:
         return (
             f"This is thirst on wet soil ({level}). "
             "That points to salt, sick roots or a probe in the wrong place, and more water may harm."

@@ -29,7 +29,9 @@ _STOMATA_HALF_CLOSED = 2.5  # about 1.1 MPa
 _GROWTH_STOPS = 1.3  # about 0.6 MPa
 _GROWTH_FADES_OVER = 0.15  # of tension, since berries of one bunch differ
 _DAY_SHARE = 11 / 24  # from before dawn to the afternoon
-_PULL_BY_DAY, _PULL_BY_NIGHT = 0.5, 0.25  # the berry's mean tension above the soil's, as a share of that at midday
+# The berry's mean tension above the soil's, as a share of that at midday.
+_PULL_BY_DAY = 0.5
+_PULL_BY_NIGHT = 0.25
 _COOL_WHEN_DULL = 0.15  # of the growth is lost on a day without any demand
 
 _WEATHER_CHANGE = 0.35  # of demand, from one day to the next

@@ -9,12 +9,12 @@ from enum import StrEnum
 
 from monitor.errors import InputError
 
-HIGHEST_STRESS = (
-    3.0  # about -1.35 MPa. Beyond it the stomata are shut, and berries no longer tell one stress from another
-)
+# About -1.35 MPa. Beyond it the stomata are shut, and berries no longer tell one stress from another.
+HIGHEST_STRESS = 3.0
 NARROWEST_BAND = 0.2  # the estimate is no finer
 _NARROWEST_MPA = 0.1
-_WETTEST_MPA, _DRIEST_MPA = -0.3, -1.6  # a watered vine, and one whose stomata are shut
+_WETTEST_MPA = -0.3  # a watered vine
+_DRIEST_MPA = -1.6  # one whose stomata are shut
 _PART_LASTS_DAYS = 180  # at most, so that last year's final part does not reach into this season
 
 
@@ -44,7 +44,7 @@ class StemBand:
 
 
 @dataclass(frozen=True)
-class Band:
+class StressBand:
     low: float
     high: float
     first_stress: float = 1.0  # of the state that was learned as watered, of which `low` and `high` are multiples
@@ -71,27 +71,27 @@ class Band:
         return self.low * self.first_stress, self.high * self.first_stress
 
 
-def nearest_band(low: float, high: float, first_stress: float, stem: StemBand | None = None) -> Band | None:
+def nearest_band(low: float, high: float, first_stress: float, stem: StemBand | None = None) -> StressBand | None:
     """The nearest that the estimate can hold a vine to. None if all of it is wetter than the vine has been seen."""
     if high <= 1:
         return None
     low = round(min(max(low, 1), HIGHEST_STRESS - NARROWEST_BAND), 2)
-    return Band(low, round(min(max(high, low + NARROWEST_BAND), HIGHEST_STRESS), 2), first_stress, stem)
+    return StressBand(low, round(min(max(high, low + NARROWEST_BAND), HIGHEST_STRESS), 2), first_stress, stem)
 
 
-MILD = Band(1.3, 1.8)  # about -0.6 to -0.8 MPa. No real vine has checked it
+MILD = StressBand(1.3, 1.8)  # about -0.6 to -0.8 MPa. No real vine has checked it
 
 
 @dataclass(frozen=True)
 class Part:
-    band: Band | StemBand
+    band: StressBand | StemBand
     start: tuple[int, int] | None = None  # month and day. Without it, as soon as the watered vine has been learned
 
 
 Plan = tuple[Part, ...]
 
 
-def band_on(plan: Plan, today: date) -> Band | StemBand | None:
+def band_on(plan: Plan, today: date) -> StressBand | StemBand | None:
     """That of the part that began last."""
     ages = [(_days_since(part.start, today), part.band) for part in plan]
     begun = [(days, band) for days, band in ages if days <= _PART_LASTS_DAYS]
@@ -109,7 +109,7 @@ def plan_of(stress: str | tuple[float, float] | None) -> Plan:
         low, high = map(float, ends)
     except (TypeError, ValueError):
         raise InputError("Give the band of stress as two numbers, such as 1.4-2.2, or as `mild`.") from None
-    return (Part(Band(low, high)),)
+    return (Part(StressBand(low, high)),)
 
 
 def _days_since(start: tuple[int, int] | None, today: date) -> int:

@@ -29,7 +29,7 @@ _RESTS_ON_PROBE = "The berries are ripening, so this advice rests on the soil pr
 
 
 @dataclass(frozen=True)
-class Level:
+class SoilLevel:
     """A reading of a soil probe, or a threshold for one."""
 
     quantity: Quantity
@@ -52,21 +52,21 @@ class Level:
 @dataclass(frozen=True)
 class Probe:
     readings: Mapping[Quantity, Readings] = field(default_factory=dict)  # those that are believed
-    threshold: Level | None = None
+    threshold: SoilLevel | None = None
 
     def day_until(self, quantity: Quantity, at_s: float) -> Readings:
         return day_until(self.readings.get(quantity, Readings()), at_s)
 
-    def levels(self, at_s: float) -> list[Level]:
+    def levels(self, at_s: float) -> list[SoilLevel]:
         """Those that are fresh, the one that has a threshold first."""
         order = sorted(SOIL, key=lambda one: self.threshold is None or one != self.threshold.quantity)
-        return [Level(one, float(day.values[-1])) for one in order if len(day := self.day_until(one, at_s))]
+        return [SoilLevel(one, float(day.values[-1])) for one in order if len(day := self.day_until(one, at_s))]
 
     def is_wetted(self, since_s: float, at_s: float) -> bool:
         """Whether the soil is clearly wetter than at some time since then, so that water must have come."""
         for level in self.levels(at_s)[:1]:
             earlier = self.readings[level.quantity].between(since_s, at_s).values
-            return any(Level(level.quantity, value).drier_by(level.value) < -1 for value in earlier)
+            return any(SoilLevel(level.quantity, value).drier_by(level.value) < -1 for value in earlier)
         return False
 
     def was_reached(self, watered_s: float, at_s: float) -> bool | None:
@@ -82,7 +82,7 @@ class Probe:
         for level in self.levels(at_s)[:1]:
             lately = self.readings[level.quantity].between(at_s - _WATERLOGGED_S, at_s + 1)
             is_long = len(lately) > 0 and lately.times_s[0] < at_s - _WATERLOGGED_S + DAY_S / 2
-            return bool(is_long and all(Level(level.quantity, value).is_saturated for value in lately.values))
+            return bool(is_long and all(SoilLevel(level.quantity, value).is_saturated for value in lately.values))
         return False
 
 
@@ -116,7 +116,7 @@ def _stayed_dry(probe: Probe, quantity: Quantity, watered_s: float, at_s: float)
     """A watering may be noted some hours after it ran, and take as long to reach the probe."""
     values = probe.readings[quantity].between(watered_s - 2 * PREDAWN_S, at_s + 1).values
     driest = (np.maximum if quantity == Quantity.SUCTION else np.minimum).accumulate(values)
-    return all(Level(quantity, before).drier_by(value) > -1 for before, value in zip(driest, values, strict=True))
+    return all(SoilLevel(quantity, before).drier_by(value) > -1 for before, value in zip(driest, values, strict=True))
 
 
 def with_shrivel(by_berries: Verdict, by_soil: Verdict | None) -> Verdict:
@@ -130,9 +130,9 @@ def with_shrivel(by_berries: Verdict, by_soil: Verdict | None) -> Verdict:
 class SoilFinding:
     """What the probe says at one time. Without a fresh reading it says nothing."""
 
-    level: Level | None = None
-    usual: Level | None = None  # when the vine did well
-    threshold: Level | None = None
+    level: SoilLevel | None = None
+    usual: SoilLevel | None = None  # when the vine did well
+    threshold: SoilLevel | None = None
     state: str = ""  # drying or wet, where the reading can tell
     wetted: bool = False  # it is wet, and was not at some time in the last day
     drier_than_ever: bool = False  # than on any recent day on which the vine did well
@@ -158,7 +158,7 @@ class SoilFinding:
         )
 
 
-def find_soil(probe: Probe, at_s: float, well: Sequence[Level]) -> SoilFinding:
+def find_soil(probe: Probe, at_s: float, well: Sequence[SoilLevel]) -> SoilFinding:
     """Probes and soils differ too much for fixed limits, so wet means as wet as at the `well` dawns."""
     if (level := next(iter(probe.levels(at_s)), None)) is None:
         return SoilFinding()
@@ -167,7 +167,7 @@ def find_soil(probe: Probe, at_s: float, well: Sequence[Level]) -> SoilFinding:
     known, usual = [one for one in well if one.quantity == quantity], None
     if len(known) >= _LEAST_WELL_DAYS:
         wetter_pct = _WETTER_DAYS_PCT if quantity == Quantity.SUCTION else 100 - _WETTER_DAYS_PCT
-        usual = Level(quantity, float(np.percentile([one.value for one in known], wetter_pct)))
+        usual = SoilLevel(quantity, float(np.percentile([one.value for one in known], wetter_pct)))
     state = _state_of(level, usual, threshold)
     driest = day.values.max() if quantity == Quantity.SUCTION else day.values.min()
     clearly_drier = usual is not None and usual.drier_by(level.value) > 1
@@ -176,19 +176,19 @@ def find_soil(probe: Probe, at_s: float, well: Sequence[Level]) -> SoilFinding:
         usual,
         threshold,
         state,
-        wetted=state == WET and _state_of(Level(quantity, float(driest)), usual, threshold) != WET,
+        wetted=state == WET and _state_of(SoilLevel(quantity, float(driest)), usual, threshold) != WET,
         drier_than_ever=clearly_drier and all(one.drier_by(level.value) > 0 for one in known),
         past_threshold=threshold is not None and _has_passed(threshold, day),
     )
 
 
-def _has_passed(threshold: Level, day: Readings) -> bool:
+def _has_passed(threshold: SoilLevel, day: Readings) -> bool:
     beyond = np.array([threshold.drier_by(value) for value in day.values])
     decisive = beyond[(beyond >= 0) | (beyond < -_BACK)]
     return bool(len(decisive) and decisive[-1] >= 0)
 
 
-def _state_of(level: Level, usual: Level | None, threshold: Level | None) -> str:
+def _state_of(level: SoilLevel, usual: SoilLevel | None, threshold: SoilLevel | None) -> str:
     suction_kpa = level.value if level.quantity == Quantity.SUCTION else None
     if (threshold and threshold.drier_by(level.value) >= 0) or (usual and usual.drier_by(level.value) > 1):
         return DRYING

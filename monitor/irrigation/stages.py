@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from statistics import fmean, median
 
-from monitor.irrigation.course import STEADY_GROWTH, Course
 from monitor.irrigation.observations import dips, growths
+from monitor.irrigation.plant_memory import STEADY_GROWTH, PlantMemory
 from monitor.readings import COLOURED_SHARE, DAY_S, Note, NoteKind
 
 _GREEN_AGAIN_SHARE = 0.05
@@ -33,9 +33,7 @@ class Doubt(Enum):
 class Stage:
     began_s: float | None = None
     resting: str = ""  # picked or dormant
-    ripening: str = (
-        ""  # how it is known: from a note of veraison, or from the first coloured berries, which come sooner
-    )
+    ripening: str = ""  # how that is known: by a note, or by the first coloured berries
     ended_s: float | None = None  # when the bunch began to ripen or rest
     green_s: float | None = None  # when the grower last saw hard, green berries
     green_share: float = 0.0  # berries that look coloured although the grower saw them green
@@ -77,35 +75,35 @@ def advance_colour(stage: Stage, share: float | None, time_s: float) -> Stage:
     return stage
 
 
-def advance_growth(stage: Stage, course: Course, scale: float, *, is_well: bool, is_called: bool) -> Stage:
+def advance_growth(stage: Stage, plant: PlantMemory, dip_scale: float, *, is_well: bool, is_called: bool) -> Stage:
     """Looks for the lag phase, and for the second growth and the faded dips that follow it."""
 
     def dip_share(dawns: int) -> float:
-        seen = dips(course.week[-dawns:])
+        seen = dips(plant.week[-dawns:])
         return median(seen) / stage.usual_dip if seen and stage.usual_dip else 1.0
 
     if not is_called:  # dips also fade late in a drought
-        stage = replace(stage, faded=course.known_watered and dip_share(_LAG_DAWNS) < _FADED_DIPS)
+        stage = replace(stage, faded=plant.known_watered and dip_share(_LAG_DAWNS) < _FADED_DIPS)
     # The first dawn after thirst holds the rebound, which is not growth.
     stage = replace(stage, unstressed_dawns=stage.unstressed_dawns + 1 if is_well else -1)
-    if not course.known_watered and any(dawn.watered for dawn in course.week):
+    if not plant.known_watered and any(dawn.watered for dawn in plant.week):
         return replace(stage, lag_growth=None)  # if growth starts now, the vine was thirsty and not in its lag phase
-    recent = growths(course.week)[-_LAG_DAWNS:]
+    recent = growths(plant.week)[-_LAG_DAWNS:]
     if len(recent) < _LAG_DAWNS or stage.unstressed_dawns < _LAG_DAWNS:
         return stage
     pace = fmean(recent)
     if pace > _FULL_SHARE * stage.fastest_growth or not stage.usual_dip:
-        stage = replace(stage, usual_dip=course.dip)
+        stage = replace(stage, usual_dip=plant.dip)
 
     if stage.lag_growth is not None:
         least = min(recent[-_RESUMED_DAWNS:])
-        full_pace = least > _FULL_SHARE * stage.fastest_growth > STEADY_GROWTH * scale
+        full_pace = least > _FULL_SHARE * stage.fastest_growth > STEADY_GROWTH * dip_scale
         if full_pace and not stage.resumed and dip_share(_RESUMED_DAWNS) > _COLD_DIPS:
             return replace(stage, lag_growth=None)
-        if least > _RESUMED * max(stage.lag_growth, 0) + STEADY_GROWTH * scale:
+        if least > _RESUMED * max(stage.lag_growth, 0) + STEADY_GROWTH * dip_scale:
             return replace(stage, resumed=True)
     stage = replace(stage, fastest_growth=max(stage.fastest_growth, pace))
-    if pace < max(_LAG_SHARE * stage.fastest_growth, STEADY_GROWTH * course.dip) and dip_share(_LAG_DAWNS) > _COLD_DIPS:
+    if pace < max(_LAG_SHARE * stage.fastest_growth, STEADY_GROWTH * plant.dip) and dip_share(_LAG_DAWNS) > _COLD_DIPS:
         return replace(stage, lag_growth=pace if stage.lag_growth is None else min(stage.lag_growth, pace))
     return stage
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from datetime import date
 from statistics import median
 
-from monitor.irrigation.days import Day
-from monitor.irrigation.soil import DRYING, Level
+from monitor.irrigation.day import Day
+from monitor.irrigation.soil import DRYING, SoilLevel
 from monitor.irrigation.verdict import Cause, State
 from monitor.sensor_quality import SOIL
 
 
 @dataclass(frozen=True)
 class Proposal:
-    threshold: Level
+    threshold: SoilLevel
     dates: tuple[date, ...]  # of the dawns that it rests on
 
     def __str__(self) -> str:
@@ -34,5 +34,5 @@ def propose_threshold(days: Sequence[Day]) -> Proposal | None:
     for quantity in SOIL:
         if known := [day for day in onsets if getattr(day, quantity) is not None]:
             value = round(median(getattr(day, quantity) for day in known), 1)
-            return Proposal(Level(quantity, value), tuple(day.date for day in known))
+            return Proposal(SoilLevel(quantity, value), tuple(day.date for day in known))
     return None

@@ -8,13 +8,14 @@ from itertools import groupby
 from statistics import median
 
 from monitor.irrigation.cycle import PREDAWN_S
-from monitor.irrigation.days import Day
+from monitor.irrigation.day import Day
 from monitor.irrigation.dose_words import MINUTES, Dose, rounded
 from monitor.irrigation.response import Response, Result
 from monitor.irrigation.verdict import Cause, State, amount
 
 IN_VAIN_AT_MOST = 2
-LEAST_WATERINGS, _LAST_WATERINGS = 3, 6
+LEAST_WATERINGS = 3  # that have shown their result, before the learned amount is used
+_LAST_WATERINGS = 6  # whose median limits that amount
 _LARGEST_STEP = 1.5  # from the amounts that were tried
 _DAY = timedelta(days=1)
 _JUDGED_WITHIN = 2 * _DAY
@@ -33,7 +34,7 @@ class Watering:
 
 
 @dataclass(frozen=True)
-class Outcome(Watering):
+class WateringOutcome(Watering):
     """Of all the waterings that one dawn judges, added up. `time` is that of the first."""
 
     result: Result = Result.AWAITED
@@ -43,7 +44,7 @@ class Outcome(Watering):
     thirst_returned: bool = False  # or else it lasted until the next watering, or the last dawn that could be judged
     arrived: bool | None = None  # at the roots, as the probe or a rebound shows
 
-    def as_of(self, now: datetime) -> "Outcome":
+    def as_of(self, now: datetime) -> "WateringOutcome":
         """No dawn is awaited for ever, as when the photos have stopped."""
         is_overdue = self.result == Result.AWAITED and now - self.time > _JUDGED_WITHIN
         return replace(self, result=Result.UNKNOWN) if is_overdue else self
@@ -59,30 +60,30 @@ class Outcome(Watering):
         return f"{rebound if self.result == Result.REBOUND else 'the vine was not thirsty'}, {lasted}"
 
 
-def outcomes(waterings: Sequence[Watering], days: Sequence[Day]) -> list[Outcome]:
+def outcomes(waterings: Sequence[Watering], days: Sequence[Day]) -> list[WateringOutcome]:
     """Both are in time order. A dawn cannot judge a watering during its own hours."""
     starts = [day.dawn - timedelta(seconds=PREDAWN_S) for day in days]
 
     def judging(watering: Watering) -> tuple[int, int]:
         """The day's place, and a count that keeps apart the waterings of a time without days."""
         place = bisect_right(starts, watering.time)
-        return place, (
-            watering.time - starts[min(place, len(starts) - 1)]
-        ) // _DAY if starts else watering.time.toordinal()
+        if not starts:
+            return place, watering.time.toordinal()
+        return place, (watering.time - starts[min(place, len(starts) - 1)]) // _DAY
 
     groups = [(place, list(own)) for (place, _), own in groupby(waterings, judging)]
     ends = [place for place, _ in groups[1:]] + [len(days)]
     return [_outcome(own, days[place:end], place == len(days)) for (place, own), end in zip(groups, ends, strict=False)]
 
 
-def _outcome(own: Sequence[Watering], after: Sequence[Day], awaited: bool) -> Outcome:
+def _outcome(own: Sequence[Watering], after: Sequence[Day], awaited: bool) -> WateringOutcome:
     time = own[0].time
     minutes, litres = (sum(getattr(one, unit) or 0 for one in own) or None for unit in ("minutes", "litres"))
     if not after or after[0].dawn - time > _JUDGED_WITHIN or (response := after[0].response) is None:
-        return Outcome(time, minutes, litres, Result.AWAITED if awaited else Result.UNKNOWN)
+        return WateringOutcome(time, minutes, litres, Result.AWAITED if awaited else Result.UNKNOWN)
     day, seen = after[0], [one for one in after if _is_judged(one)]
     change = None if day.ripe else day.growth
-    outcome = Outcome(time, minutes, litres, response.result, day.dawn, change, arrived=response.arrived)
+    outcome = WateringOutcome(time, minutes, litres, response.result, day.dawn, change, arrived=response.arrived)
     if response.result in (Result.NO_REBOUND, Result.UNKNOWN) or not seen:
         return outcome
     last = next((one for one in seen if one.state == State.IRRIGATE), seen[-1])
@@ -93,7 +94,7 @@ def _is_judged(day: Day) -> bool:
     return day.state not in (State.UNKNOWN, State.RIPENING)
 
 
-def in_vain(past: Sequence[Outcome], days: Sequence[Day], repaired: datetime | None) -> list[Outcome]:
+def in_vain(past: Sequence[WateringOutcome], days: Sequence[Day], repaired: datetime | None) -> list[WateringOutcome]:
     """The waterings without a rebound since the vine last did well, or was relieved, or the grower put things right."""
     resets = [day.dawn for day in days if day.state == State.OK or day.cause == Cause.RESTING]
     resets += [one.time for one in past if one.result == Result.REBOUND] + ([repaired] if repaired else [])
@@ -114,13 +115,13 @@ class Limits:
 class NextWatering:
     amount: float
     unit: str  # minutes or litres
-    basis: str
+    why: str
 
     def __str__(self) -> str:
-        return f"When you water, give {self.amount:g} {self.unit}: {self.basis}."
+        return f"When you water, give {self.amount:g} {self.unit}: {self.why}."
 
 
-def next_watering(dose: Dose | None, past: Sequence[Outcome], limits: Limits | None) -> NextWatering | None:
+def next_watering(dose: Dose | None, past: Sequence[WateringOutcome], limits: Limits | None) -> NextWatering | None:
     """The dose's amount for one watering, once enough waterings have borne it out, and within the grower's limits."""
     unit = dose.unit if dose and not limits else MINUTES
     judged = [one for one in past if getattr(one, unit) and one.result not in (Result.AWAITED, Result.UNKNOWN)]
@@ -128,20 +129,20 @@ def next_watering(dose: Dose | None, past: Sequence[Outcome], limits: Limits | N
     in_vain_amount = getattr(judged[-1], unit) if judged and judged[-1].result == Result.NO_REBOUND else 0
     if in_vain_amount and judged[-1].arrived is not False:
         wanted = _LARGEST_STEP * in_vain_amount
-        basis = f"the last watering, of {in_vain_amount:g} {unit}, brought no rebound. Check the valve first"
+        why = f"the last watering, of {in_vain_amount:g} {unit}, brought no rebound. Check the valve first"
     elif dose and dose.one_watering and dose.unit == unit and len(telling) >= LEAST_WATERINGS:
         given = median(telling[-_LAST_WATERINGS:])
         wanted = min(max(dose.one_watering, given / _LARGEST_STEP), given * _LARGEST_STEP)
-        basis = "as learned from the vine's use and from what its soil can hold"
+        why = "as learned from the vine's use and from what its soil can hold"
     elif limits:
-        wanted, basis = limits.usual, "your own figure, as too few waterings have shown their result"
+        wanted, why = limits.usual, "your own figure, as too few waterings have shown their result"
     else:
         return None
     wanted = rounded(max(wanted, in_vain_amount))
     allowed = min(max(wanted, limits.least), limits.most) if limits else wanted
     if allowed <= in_vain_amount and allowed < wanted:
-        basis = f"that is your limit, but {in_vain_amount:g} {unit} brought no rebound"
-        basis += ". Check the valve, then give more by hand"
+        why = f"that is your limit, but {in_vain_amount:g} {unit} brought no rebound"
+        why += ". Check the valve, then give more by hand"
     elif allowed != wanted:
-        basis += ", within your limits"
-    return NextWatering(allowed, unit, basis)
+        why += ", within your limits"
+    return NextWatering(allowed, unit, why)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from monitor.irrigation.days import Day
-from monitor.irrigation.dose import Basis
+from monitor.irrigation.day import Day
+from monitor.irrigation.dose import DoseReason
 from monitor.irrigation.dose_words import Dose, largest_dose, with_dose
 from monitor.irrigation.estimate import Stress
-from monitor.irrigation.plan import Band, Standing
+from monitor.irrigation.plan import Standing, StressBand
 from monitor.irrigation.verdict import CHECK_VALVE, Cause, State
 
 # A dawn's verdict lasts until the next dawn, with a few hours for that dawn's photos to be measured.
@@ -55,7 +55,7 @@ class BunchAdvice:
     out_of_date: bool = False  # thirst that stands only because no photo has said otherwise
     ripe: bool = False
     stress: Stress | None = None
-    band: Band | None = None  # of the plan
+    band: StressBand | None = None  # of the plan
     standing: Standing | None = None
     dose: Dose | None = None
 
@@ -63,8 +63,19 @@ class BunchAdvice:
     def of(cls, bunch: str, day: Day) -> "BunchAdvice":
         known = day.stress is not None and day.state != State.UNKNOWN
         stress = Stress(day.stress or 0, day.stress_low or 0, day.stress_high or 0) if known else None
-        advice = cls(bunch, day.state, day.reason, day.cause, day.dawn, bool(day.rebound), ripe=day.ripe, stress=stress)
-        return replace(advice, band=day.band, standing=day.standing, dose=day.dose)
+        return cls(
+            bunch,
+            day.state,
+            day.reason,
+            day.cause,
+            as_of=day.dawn,
+            rebound=bool(day.rebound),
+            ripe=day.ripe,
+            stress=stress,
+            band=day.band,
+            standing=day.standing,
+            dose=day.dose,
+        )
 
 
 @dataclass(frozen=True)
@@ -144,7 +155,7 @@ def advise_zone(zone: str, bunches: Sequence[BunchAdvice]) -> ZoneAdvice:
 
 
 def after_watering(advice: BunchAdvice, *, is_noted: bool = True) -> BunchAdvice:
-    """Until a dawn shows the result, a controller that obeys `irrigate` must not water again."""
+    """Turns `irrigate` into `watch`. Until a dawn shows the result, a controller must not water again."""
     if advice.state != State.IRRIGATE:
         return advice
     earlier = f" The watering before did not help. {CHECK_VALVE}" if advice.cause == Cause.NO_REBOUND else ""
@@ -162,10 +173,9 @@ def urgency(advice: BunchAdvice) -> tuple[bool, int, int, bool]:
 
 def supports(day: Day, kind: str) -> bool:
     """Whether an alert of this kind can rest on the day."""
+    rests_on_soil = day.ripe and day.cause != Cause.PLAIN
     match kind:
-        case AlertKind.IRRIGATE | AlertKind.REMINDER | AlertKind.VALVE | AlertKind.RECOVERED if day.ripe and (
-            day.cause != Cause.PLAIN
-        ):
+        case AlertKind.IRRIGATE | AlertKind.REMINDER | AlertKind.VALVE | AlertKind.RECOVERED if rests_on_soil:
             return True  # the soil may pass its threshold at any hour
         case AlertKind.WET_SOIL:
             return day.cause == Cause.WET_SOIL
@@ -193,7 +203,7 @@ def _about(zone: str, advice: BunchAdvice, text: str) -> str:
 def raise_alerts(
     sent: AlertHistory, advice: ZoneAdvice, now: datetime, *, snoozed: bool = False
 ) -> tuple[AlertHistory, list[Alert]]:
-    """May be called as often as you like: only news gives an alert."""
+    """The alerts that the advice calls for. Only news gives one, so this may be called at any time."""
     active = [one for one in advice.bunches if one.cause != Cause.RESTING]
     if not active:
         return AlertHistory(), []
@@ -202,8 +212,9 @@ def raise_alerts(
     dose = advice.dose
     news = [(kind, active[0], with_dose(active[0].reason, dose))] if kind else []
     if dose and dose.daily:
-        is_asking = dose.daily.basis == Basis.GENEROUS
-        news += [(AlertKind.GENEROUS, active[0], dose.advice)] * (is_asking and not sent.generous)
+        is_asking = dose.daily.why == DoseReason.GENEROUS
+        if is_asking and not sent.generous:
+            news.append((AlertKind.GENEROUS, active[0], dose.advice))
         sent = replace(sent, generous=is_asking)
     if advice.cause == Cause.PROBE and not knows_of_ripening:
         news.insert(0, (AlertKind.RIPENING, active[0], active[0].reason))

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.charts.model import GREY, INK, Band, Chart, Line, Mark, Panel, Span
 from monitor.irrigation.dawns import midnight_s
-from monitor.irrigation.days import Day
+from monitor.irrigation.day import Day
 from monitor.irrigation.decide import THIRSTY_STRESS
 from monitor.irrigation.verdict import Cause, State
 from monitor.readings import HOUR_S, Note, Readings

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from monitor.charts.model import GREY, PALETTE, Band, Chart, Line, Mark, Panel, Span
 from monitor.hand_readings import ByHand
-from monitor.irrigation.days import Day
+from monitor.irrigation.day import Day
 from monitor.irrigation.verdict import Cause
 from monitor.measure.berries import OK
 from monitor.publish.chart import COLOURS, dawn_lines, day_spans, dots, stem_panels, stress_panels

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from influxdb_client import Point
 
-from monitor.irrigation.days import CURVE_COLUMNS, CYCLE_COLUMNS, DOSE_COLUMNS, STEM_COLUMNS, STRESS_COLUMNS
+from monitor.irrigation.day import CURVE_COLUMNS, CYCLE_COLUMNS, DOSE_COLUMNS, STEM_COLUMNS, STRESS_COLUMNS
 from monitor.irrigation.verdict import State
 from monitor.record.fruit.sizes import SIZE_COLUMNS
 from monitor.store.influx_cursor import PointKey, Tags

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from monitor.charts.model import GREY, PALETTE, Line, Mark, Panel
 from monitor.irrigation.response import Result
 from monitor.irrigation.soil import Probe
-from monitor.irrigation.waterings import Outcome
+from monitor.irrigation.waterings import WateringOutcome
 from monitor.publish.chart import COLOURS
 from monitor.publish.periods import Period
 from monitor.readings import Readings
@@ -28,7 +28,7 @@ class WaterSeries:
 
     vpd_kpa: Readings
     probe: Probe
-    waterings: Sequence[Outcome]
+    waterings: Sequence[WateringOutcome]
     shots: Sequence[DayOfShots] = ()
 
     def panels(self) -> Iterator[Panel]:
@@ -69,7 +69,7 @@ def _line(name: str, readings: Readings, colour: str) -> Line:
     return Line(name, hourly.times_s, hourly.values, colour, "thin")
 
 
-def _mark(one: Outcome) -> Mark:
+def _mark(one: WateringOutcome) -> Mark:
     name, colour = (
         ("no rebound", COLOURS["irrigate"]) if one.result == Result.NO_REBOUND else ("watering", _WATER_COLOUR)
     )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from monitor.irrigation.days import (
+from monitor.irrigation.day import (
     ADVICE_COLUMNS,
     CURVE_COLUMNS,
     CYCLE_COLUMNS,
@@ -17,9 +17,8 @@ from monitor.irrigation.days import (
     PHASE_COLUMNS,
     STEM_COLUMNS,
     STRESS_COLUMNS,
-    read_day_by_day,
-    read_days,
 )
+from monitor.irrigation.days import read_day_by_day, read_days
 from monitor.measure.berries import OK
 from monitor.measure.table import ADDED_COLUMNS, MEASURE_COLUMNS
 from monitor.readings import Readings, Series

@@ -3,8 +3,8 @@
 import numpy as np
 
 from models.synthetic.stories import Plot, tell_story
-from monitor.irrigation.course import LEARNING_DAWNS
 from monitor.irrigation.days import read_days
+from monitor.irrigation.plant_memory import LEARNING_DAWNS
 from monitor.irrigation.settings import Settings
 from monitor.readings import HOUR_S, Readings
 from tests.fakes.curves import START_S, letters

@@ -11,7 +11,7 @@ import pandas as pd
 from models.synthetic.plant import FAMILIES, draw_traits
 from models.synthetic.weather import draw_weather, wander
 from monitor.files.sensors import FileOptions, read_series_file
-from monitor.irrigation.course import LEARNING_DAWNS
+from monitor.irrigation.plant_memory import LEARNING_DAWNS
 from monitor.irrigation.settings import Settings
 from monitor.irrigation.verdict import Cause
 from monitor.readings import HOUR_S, Note, NoteKind, Readings, Series

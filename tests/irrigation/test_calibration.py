@@ -10,7 +10,7 @@ from monitor.api import analyse
 from monitor.errors import InputError
 from monitor.irrigation.calibration import Midday, Pair, calibrate
 from monitor.irrigation.days import read_days
-from monitor.irrigation.plan import Band, Part, StemBand
+from monitor.irrigation.plan import Part, StemBand, StressBand
 from monitor.readings import DAY_S
 from tests.fakes.vines import START_S, WITH_SITE, Regime, grow_vine, with_pressures
 
@@ -63,7 +63,7 @@ def test_a_band_in_megapascals_becomes_this_vines_stress():
     assert calibrate(pairs([1])).band_for(aim, 0) is None
     band = calibrate(pairs([1, 1.4, 2, 2.5])).band_for(aim, 10 * DAY_S)
     assert (band.low, band.high) == pytest.approx((1.75, 2.5), abs=0.12)
-    assert calibrate(pairs([1, 1.1, 1.3], 1.2)).band_for(Band(1.3, 1.8), 7 * DAY_S) is None
+    assert calibrate(pairs([1, 1.1, 1.3], 1.2)).band_for(StressBand(1.3, 1.8), 7 * DAY_S) is None
     with pytest.raises(InputError, match="between"):
         StemBand(-12, -9)
 

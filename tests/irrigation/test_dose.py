@@ -15,14 +15,14 @@ from monitor.api import analyse
 from monitor.errors import InputError
 from monitor.irrigation.balance import Balance, WaterDay
 from monitor.irrigation.days import read_days
-from monitor.irrigation.dose import Basis, Dosing, Morning, Timing, daily_total, one_watering, pass_day
+from monitor.irrigation.dose import DoseReason, DoseState, TimerMemory, VineAtDawn, daily_total, one_watering, pass_day
 from monitor.irrigation.dose_words import DailyTotal, Dose
-from monitor.irrigation.plan import Band, Part, band_on, plan_of
+from monitor.irrigation.plan import Part, StressBand, band_on, plan_of
 from monitor.irrigation.response import Result
 from monitor.irrigation.settings import camera_settings
-from monitor.irrigation.soil import Level, Probe
+from monitor.irrigation.soil import Probe, SoilLevel
 from monitor.irrigation.timers import Timer, Timers
-from monitor.irrigation.waterings import Limits, Outcome, Watering, next_watering, outcomes
+from monitor.irrigation.waterings import Limits, Watering, WateringOutcome, next_watering, outcomes
 from monitor.readings import DAY_S, HOUR_S, Note, NoteKind, Series
 from monitor.sensor_quality import Quantity
 from tests.fakes.closed_loop import Adviser, Life, Vineyard
@@ -42,7 +42,7 @@ def shot(day, hour, minutes=15, **more):
 
 
 def bases(days):
-    return [day.dose.daily.basis if day.dose else None for day in days]
+    return [day.dose.daily.why if day.dose else None for day in days]
 
 
 @cache
@@ -61,8 +61,8 @@ def test_a_timer_that_gives_twice_the_use_is_brought_down_without_thirst():
 
 def test_a_pot_that_is_short_from_the_start_gets_one_generous_watering_and_keeps_it():
     life, mornings = followed(0.6, 14, pot=True)
-    assert bases(mornings)[2:5] == [Basis.GENEROUS, Basis.GENEROUS, Basis.RESPONDED]
-    assert Basis.GENEROUS not in bases(mornings)[5:] and life.stress[6:].max() < 1.25
+    assert bases(mornings)[2:5] == [DoseReason.GENEROUS, DoseReason.GENEROUS, DoseReason.RESPONDED]
+    assert DoseReason.GENEROUS not in bases(mornings)[5:] and life.stress[6:].max() < 1.25
     assert letters(mornings)[5:10] == "lllll"  # what it had learned was a thirsty vine
 
 
@@ -87,37 +87,40 @@ def test_analyse_gives_the_total_that_the_rig_would_at_any_hour_of_that_day():
 
 def test_advice_that_is_not_followed_stays_a_little_under_the_timer():
     days = read_days(Series(curve([6] * 16)), ON_A_TIMER)
-    assert set(bases(days)[6:]) == {Basis.LESS} and all(27 <= day.daily_minutes <= 30 for day in days[6:])
+    assert set(bases(days)[6:]) == {DoseReason.LESS} and all(27 <= day.daily_minutes <= 30 for day in days[6:])
 
 
 def test_a_generous_watering_that_changes_nothing_shows_that_a_resting_vine_has_enough():
     shots = [shot(day, hour, 30 if day in (2, 3) else 15) for day in range(10) for hour in (7, 13)]
     days = read_days(Series(curve([0.1] * 10), notes=tuple(shots)), CAMERA)
-    assert bases(days)[2:5] == [Basis.GENEROUS, Basis.GENEROUS, Basis.NO_RESPONSE]
+    assert bases(days)[2:5] == [DoseReason.GENEROUS, DoseReason.GENEROUS, DoseReason.NO_RESPONSE]
     assert [day.daily_minutes for day in days[1:5]] == [30, 60, 60, 30] and letters(days).endswith("...")
     assert letters(read_days(Series(curve([0.1] * 10)), ON_A_TIMER)).endswith("???")
 
 
 def test_wet_soil_needs_no_generous_watering_and_waterlogged_soil_is_named():
     wet, soaked = (read_days(Series(curve([1] * 8)), ON_A_TIMER, Probe({KPA: daily([kpa] * 8)})) for kpa in (7, 1))
-    assert Basis.GENEROUS in bases(read_days(Series(curve([1] * 8)), ON_A_TIMER))
-    assert Basis.GENEROUS not in bases(wet) and "waterlogged" not in wet[-1].dose.advice
+    assert DoseReason.GENEROUS in bases(read_days(Series(curve([1] * 8)), ON_A_TIMER))
+    assert DoseReason.GENEROUS not in bases(wet) and "waterlogged" not in wet[-1].dose.advice
     assert "waterlogged" in soaked[-1].dose.advice
 
 
 def test_after_veraison_the_probe_steers_the_total_and_without_one_it_is_the_weathers():
     series = Series(curve([6] * 8 + [0.3] * 7), vpd_kpa=daily([1] * 12 + [2] * 3), notes=(noted("veraison", 8.5),))
     without = read_days(series, ON_A_TIMER)
-    assert set(bases(without)[9:]) == {Basis.WEATHER} and "only an estimate from the weather" in without[-1].dose.advice
+    assert (
+        set(bases(without)[9:]) == {DoseReason.WEATHER}
+        and "only an estimate from the weather" in without[-1].dose.advice
+    )
     assert without[11].daily_minutes == 30 and without[14].daily_minutes > 34
-    probe = Probe({KPA: daily([8] * 11 + [15, 30, 45, 60])}, Level(KPA, 40))
+    probe = Probe({KPA: daily([8] * 11 + [15, 30, 45, 60])}, SoilLevel(KPA, 40))
     with_probe = read_days(replace(series, vpd_kpa=daily([1] * 15)), ON_A_TIMER, probe)
-    assert bases(with_probe)[10] == Basis.LESS and bases(with_probe)[-1] == Basis.MORE
+    assert bases(with_probe)[10] == DoseReason.LESS and bases(with_probe)[-1] == DoseReason.MORE
     assert with_probe[-1].daily_minutes > 34
 
 
 def steady(demand=1.0):
-    dosing = Dosing()
+    dosing = DoseState()
     for day in range(12):
         water = WaterDay(((2 * HOUR_S, 30),), 30, demand if day == 11 else 1, growth=3, dip=1, noise=0.1)
         dosing = pass_day(dosing, water, 30)
@@ -125,24 +128,26 @@ def steady(demand=1.0):
 
 
 @pytest.mark.parametrize(
-    ("demand", "morning", "basis"),
+    ("demand", "morning", "why"),
     [
-        (1.5, Morning(), Basis.HEAT),
-        (0.7, Morning(is_surely_well=False), Basis.UNSURE),
-        (1, Morning(is_thirsty=True), Basis.MORE),
+        (1.5, VineAtDawn(), DoseReason.HEAT),
+        (0.7, VineAtDawn(is_surely_well=False), DoseReason.UNSURE),
+        (1, VineAtDawn(is_thirsty=True), DoseReason.MORE),
     ],
 )
-def test_nothing_is_saved_in_heat_in_doubt_or_in_thirst(demand, morning, basis):
+def test_nothing_is_saved_in_heat_in_doubt_or_in_thirst(demand, morning, why):
     _, total = daily_total(steady(demand), morning)
-    assert total.basis == basis and total.amount >= 30
+    assert total.why == why and total.amount >= 30
 
 
 @settings(max_examples=25, deadline=None)
-@given(st.floats(1, 300), st.floats(-9, 9), st.floats(-3, 9), st.booleans(), st.sampled_from([None, Band(1.4, 2.2)]))
+@given(
+    st.floats(1, 300), st.floats(-9, 9), st.floats(-3, 9), st.booleans(), st.sampled_from([None, StressBand(1.4, 2.2)])
+)
 def test_no_day_takes_the_total_beyond_the_step_or_the_limits(given_minutes, growth, dip, is_thirsty, band):
-    dosing = Dosing(12, (WaterDay(by_timer=30),), Balance.around(30, 0.5), Timing(30, 30))
+    dosing = DoseState(12, (WaterDay(by_timer=30),), Balance.around(30, 0.5), TimerMemory(30, 30))
     dosing = pass_day(dosing, WaterDay(((0, given_minutes),), given_minutes, growth=growth, dip=dip), 30)
-    after, total = daily_total(dosing, Morning(is_thirsty=is_thirsty, band=band, least=8, most=90))
+    after, total = daily_total(dosing, VineAtDawn(is_thirsty=is_thirsty, band=band, least=8, most=90))
     assert 8 <= total.amount <= 90
     meant = min(given_minutes, 2 * after.timing.usual)
     assert total.is_limited or meant / 2 <= total.amount <= max(2 * given_minutes, after.timing.usual)
@@ -150,13 +155,13 @@ def test_no_day_takes_the_total_beyond_the_step_or_the_limits(given_minutes, gro
 
 def test_one_flood_does_not_hold_the_total_up():
     flooded = pass_day(steady(), WaterDay(((2 * HOUR_S, 1000),), 1000, 1, growth=3, dip=1, noise=0.1), 30)
-    _, total = daily_total(flooded, Morning())
+    _, total = daily_total(flooded, VineAtDawn())
     assert total.amount <= 31 and not total.is_limited
 
 
 @pytest.mark.parametrize("typed", ["1.4-2.2", "1,4-2,2", "1.4 to 2.2", " 1.4 \N{EN DASH} 2.2"])
 def test_a_band_is_read_as_it_is_typed(typed):
-    assert plan_of(typed) == (Part(Band(1.4, 2.2)),)
+    assert plan_of(typed) == (Part(StressBand(1.4, 2.2)),)
 
 
 @pytest.mark.parametrize(
@@ -164,7 +169,7 @@ def test_a_band_is_read_as_it_is_typed(typed):
     [(36, "36 minutes (18 litres) today, a fifth more than"), (28, "7 % less"), (60, "twice as"), (0, "no water")],
 )
 def test_a_total_is_set_against_yesterdays(today, words):
-    assert words in Dose("minutes", 0.5, DailyTotal(today, Basis.USE, 30, 30, 0)).order
+    assert words in Dose("minutes", 0.5, DailyTotal(today, DoseReason.USE, 30, 30, 0)).order
 
 
 def test_a_log_in_litres_is_answered_in_litres():
@@ -199,7 +204,7 @@ def test_a_timers_shots_neither_take_thirst_down_nor_count_as_in_vain():
 
 
 def test_a_plan_follows_its_dates_across_the_new_year_and_does_not_reach_into_the_next_season():
-    first, second = Band(1.2, 1.6), Band(1.4, 2.2)
+    first, second = StressBand(1.2, 1.6), StressBand(1.4, 2.2)
     plan = (Part(first, (12, 20)), Part(second, (1, 15)))
     days = (date(2026, 11, 25), date(2026, 12, 20), date(2027, 1, 14), date(2027, 2, 1))
     assert [band_on(plan, day) for day in days] == [None, first, first, second]
@@ -237,7 +242,7 @@ def test_one_watering_follows_the_use_but_not_water_that_drains_away():
 
 
 def past(minutes, result=Result.REBOUND, arrived=None):
-    return Outcome(START, minutes, None, result, START, 2.0, 3.0, True, arrived)
+    return WateringOutcome(START, minutes, None, result, START, 2.0, 3.0, True, arrived)
 
 
 @pytest.mark.parametrize(
@@ -254,7 +259,7 @@ def past(minutes, result=Result.REBOUND, arrived=None):
 )
 def test_the_next_watering_keeps_to_what_was_tried_and_to_the_limits(learned, waterings, minutes, words):
     advised = next_watering(Dose("minutes", one_watering=learned), waterings, Limits(20, 10, 40))
-    assert advised.amount == minutes and words in advised.basis
+    assert advised.amount == minutes and words in advised.why
 
 
 @pytest.mark.parametrize(("wetted_by", "arrived"), [(24, True), (0, False)])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from monitor.irrigation.days import read_days
 from monitor.irrigation.settings import camera_settings
-from monitor.irrigation.soil import Level, Probe, judge_soil
+from monitor.irrigation.soil import Probe, SoilLevel, judge_soil
 from monitor.irrigation.thresholds import propose_threshold
 from monitor.irrigation.verdict import Cause
 from monitor.irrigation.waterings import Watering, in_vain, outcomes
@@ -27,7 +27,7 @@ DAY = timedelta(days=1)
 
 
 def weighed(soil=None, growths=DRY_SPELL, quantity=KPA, threshold=None, **more):
-    probe = Probe({quantity: believed(quantity, soil or Readings())}, threshold and Level(quantity, threshold))
+    probe = Probe({quantity: believed(quantity, soil or Readings())}, threshold and SoilLevel(quantity, threshold))
     return read_days(Series(curve(growths), **more), camera_settings(ZoneInfo("UTC"), (0, 0)), probe)
 
 
@@ -136,7 +136,7 @@ def test_after_veraison_the_probe_advises_and_a_dead_one_says_so():
 def test_a_probe_that_stands_still_at_its_wet_end_gives_no_ok(quantity, before, value, ripple, watered, states):
     soil = daily([value] * 9, ripple)
     soil.values[:24] = daily([before]).values
-    probe = Probe({quantity: believed(quantity, soil)}, Level(quantity, 20))
+    probe = Probe({quantity: believed(quantity, soil)}, SoilLevel(quantity, 20))
     waterings_s = [START_S + day * DAY_S for day in watered]
     dawns_s = START_S + DAY_S * np.arange(1.25, 9)
     said = [judge_soil(probe, dawn_s, dawn_s, waterings_s).state for dawn_s in dawns_s]
@@ -146,7 +146,7 @@ def test_a_probe_that_stands_still_at_its_wet_end_gives_no_ok(quantity, before, 
 def test_neither_a_spike_nor_a_reading_on_the_threshold_flaps():
     def states(values):
         probe = Probe(
-            {KPA: Readings(START_S + 600.0 * np.arange(len(values)), np.array(values, float))}, Level(KPA, 20)
+            {KPA: Readings(START_S + 600.0 * np.arange(len(values)), np.array(values, float))}, SoilLevel(KPA, 20)
         )
         return "".join(judge_soil(probe, time_s, START_S, []).state[0] for time_s in probe.readings[KPA].times_s[2:])
 
@@ -157,7 +157,7 @@ def test_neither_a_spike_nor_a_reading_on_the_threshold_flaps():
 @pytest.mark.parametrize(("wetted_by", "cause"), [(0, "no-rebound"), (15, "probe")])
 def test_a_watering_that_does_not_reach_the_probe_is_told_from_one_that_was_too_small(wetted_by, cause):
     probe, dawn_s = (
-        Probe({KPA: raised(daily([22, 28, 34]), -wetted_by, 1.3, 1.6)}, Level(KPA, 20)),
+        Probe({KPA: raised(daily([22, 28, 34]), -wetted_by, 1.3, 1.6)}, SoilLevel(KPA, 20)),
         START_S + 2.25 * DAY_S,
     )
     assert judge_soil(probe, dawn_s, dawn_s, [START_S + 1.3 * DAY_S]).cause == cause

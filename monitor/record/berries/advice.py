@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 from statistics import median
 
 from monitor.irrigation.cycle import PREDAWN_S
-from monitor.irrigation.days import Day
+from monitor.irrigation.day import Day
 from monitor.irrigation.verdict import Cause, State
 from monitor.irrigation.zones import ADVICE_LASTS, THIRSTY, BunchAdvice, ZoneAdvice, advise_zone, after_watering
 from monitor.measure.berries import OK

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 
 from sqlalchemy import func, select
 
-from monitor.irrigation.days import Day
+from monitor.irrigation.day import Day
 from monitor.irrigation.verdict import Cause
 from monitor.irrigation.zones import Alert, AlertHistory, BunchAdvice, advise_zone, raise_alerts, supports
 from monitor.record import chains

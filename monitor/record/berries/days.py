@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import delete
 
-from monitor.irrigation.days import Day, read_season, seasons_s
+from monitor.irrigation.day import Day
+from monitor.irrigation.days import read_season, seasons_s
 from monitor.irrigation.seasons import RIPE_AT_MOST_S
 from monitor.readings import NEW_SEASON_AFTER_S, NoteKind
 from monitor.record import chains

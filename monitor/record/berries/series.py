@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Integer, cast, func, select
 
-from monitor.irrigation.days import Day, as_control
+from monitor.irrigation.day import Day
+from monitor.irrigation.days import as_control
 from monitor.irrigation.seasons import season_starts_s
 from monitor.irrigation.settings import Settings, camera_settings
 from monitor.measure.berries import OK

@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from monitor.irrigation.cycle import PREDAWN_S
-from monitor.irrigation.days import Day
+from monitor.irrigation.day import Day
 from monitor.record.berries.series import Row
 from monitor.record.fruit.berries import outlines_of
 from monitor.record.fruit.days import BunchDay

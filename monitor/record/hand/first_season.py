@@ -7,7 +7,7 @@ from enum import StrEnum
 from importlib.metadata import version
 from statistics import median
 
-from monitor.irrigation.days import Day
+from monitor.irrigation.day import Day
 from monitor.irrigation.response import Result
 from monitor.measure.berries import OK
 from monitor.record.berries.series import Row, load_days, readings_of, season_starts

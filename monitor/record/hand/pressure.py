@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from monitor.irrigation.calibration import Calibration, Score
-from monitor.irrigation.days import Day
+from monitor.irrigation.day import Day
 from monitor.record.berries.series import load_days
 from monitor.record.snapshot import Bunch, Snapshot
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from monitor.irrigation.cycle import PREDAWN_S
-from monitor.irrigation.days import Day
+from monitor.irrigation.day import Day
 from monitor.irrigation.soil import judge_soil, with_shrivel
 from monitor.irrigation.thresholds import Proposal
 from monitor.irrigation.verdict import Cause, State, Verdict

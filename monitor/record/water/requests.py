@@ -15,7 +15,7 @@ from sqlalchemy import select
 from monitor.config.water import WateringSettings
 from monitor.files.writing import flush_to_disk
 from monitor.irrigation.cycle import PREDAWN_S
-from monitor.irrigation.days import Day
+from monitor.irrigation.day import Day
 from monitor.irrigation.verdict import Cause, State
 from monitor.irrigation.waterings import IN_VAIN_AT_MOST
 from monitor.irrigation.zones import SAME_DAWN, ZoneAdvice

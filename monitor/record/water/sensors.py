@@ -11,7 +11,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from monitor import sensor_quality
 from monitor.errors import InputError
-from monitor.irrigation.soil import Level, Probe
+from monitor.irrigation.soil import Probe, SoilLevel
 from monitor.readings import NoteKind, Readings, vapour_pressure_deficit_kpa
 from monitor.record.snapshot import Bunch, Snapshot, writing
 from monitor.sensor_quality import AIR, FRESH_S, JUDGED_BY_S, OK, SOIL, Quantity, believed, preferring
@@ -145,7 +145,7 @@ def has_soil(snapshot: Snapshot, zone_id: str) -> bool:
     return bool(snapshot.session.scalar(_HAS_SOIL, {"zone_id": zone_id}))
 
 
-def threshold_of(snapshot: Snapshot, bunch: Bunch) -> Level | None:
+def threshold_of(snapshot: Snapshot, bunch: Bunch) -> SoilLevel | None:
     """The configuration's, or else the last that the grower accepted. One stays with the probe that it was for."""
     sources = _sources(snapshot, bunch)
     accepted = [note for note in snapshot.notes if note.kind == NoteKind.CALIBRATED and note.subject_id in sources]
@@ -153,9 +153,9 @@ def threshold_of(snapshot: Snapshot, bunch: Bunch) -> Level | None:
         accepted = [note for note in accepted if note.subject_id in (sources[0], probe)]
     for given in (snapshot.setup.zone_of(bunch.name).soil, *reversed(accepted)):
         if given and given.dry_kpa:
-            return Level(Quantity.SUCTION, abs(given.dry_kpa))
+            return SoilLevel(Quantity.SUCTION, abs(given.dry_kpa))
         if given and given.dry_water_pct:
-            return Level(Quantity.SOIL_WATER, given.dry_water_pct)
+            return SoilLevel(Quantity.SOIL_WATER, given.dry_water_pct)
     return None
 
 

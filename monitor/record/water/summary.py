@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from monitor.irrigation.dose_words import MINUTES, Dose
-from monitor.irrigation.soil import Level
+from monitor.irrigation.soil import SoilLevel
 from monitor.irrigation.thresholds import Proposal
 from monitor.irrigation.timers import Timer
-from monitor.irrigation.waterings import Outcome
+from monitor.irrigation.waterings import WateringOutcome
 from monitor.irrigation.zones import ADVICE_LASTS, ZoneAdvice
 from monitor.readings import NoteKind
 from monitor.record.berries.series import control_of
@@ -25,10 +25,10 @@ _DAY = timedelta(days=1)
 @dataclass(frozen=True)
 class ZoneWater:
     zone: str
-    soil: list[Level]  # now
-    threshold: Level | None
+    soil: list[SoilLevel]  # now
+    threshold: SoilLevel | None
     proposal: Proposal | None  # while there is no threshold
-    last: Outcome | None
+    last: WateringOutcome | None
     dose: Dose | None  # while the advice is current
     timer: Timer | None
     takes_total: bool

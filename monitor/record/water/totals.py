@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from monitor.irrigation.dose import Basis
+from monitor.irrigation.dose import DoseReason
 from monitor.irrigation.verdict import Cause
 from monitor.irrigation.zones import ADVICE_LASTS, ZoneAdvice
 from monitor.record.snapshot import Snapshot
@@ -27,7 +27,7 @@ def controllers_total(snapshot: Snapshot, advice: ZoneAdvice) -> ControllersTota
     dose = advice.dose
     if not (advice.live and advice.as_of and takes_total(snapshot, advice.zone)):
         return None
-    if dose is None or dose.daily is None or dose.daily_minutes is None or dose.daily.basis == Basis.WEATHER:
+    if dose is None or dose.daily is None or dose.daily_minutes is None or dose.daily.why == DoseReason.WEATHER:
         return None
     # A bunch that is not seen may be the thirsty one, and a diary with gaps may lack waterings or the picking.
     if any(one.out_of_date or one.cause in _UNSEEN for one in advice.bunches) or open_gaps(snapshot.session):

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 
 from monitor.irrigation import waterings
-from monitor.irrigation.days import Day
+from monitor.irrigation.day import Day
 from monitor.irrigation.dose_words import largest_dose
 from monitor.irrigation.response import Result
 from monitor.irrigation.thresholds import Proposal, propose_threshold
 from monitor.irrigation.verdict import Cause
-from monitor.irrigation.waterings import Limits, NextWatering, Outcome, Watering
+from monitor.irrigation.waterings import Limits, NextWatering, Watering, WateringOutcome
 from monitor.irrigation.zones import BunchAdvice, urgency
 from monitor.readings import NoteKind
 from monitor.record.berries.series import Row, latest_days, load_days
@@ -35,7 +35,9 @@ def zone_days(snapshot: Snapshot, zone: str, first: date = date.min, last: date 
     return [min(days, key=lambda day: urgency(BunchAdvice.of(zone, day))) for _, days in sorted(dates.items())]
 
 
-def outcomes_of(snapshot: Snapshot, zone: str, start: datetime = BEGINNING, end: datetime = END) -> list[Outcome]:
+def outcomes_of(
+    snapshot: Snapshot, zone: str, start: datetime = BEGINNING, end: datetime = END
+) -> list[WateringOutcome]:
     before, after = start - timedelta(days=2), end + _LASTS_AT_MOST
     notes = [note for note in extra_waterings(snapshot, zone) if before <= note.time < after]
     if not any(start <= note.time < end for note in notes):
@@ -64,7 +66,7 @@ def next_amount(snapshot: Snapshot, zone: str, now: datetime) -> NextWatering | 
     return waterings.next_watering(dose, outcomes_of(snapshot, zone, now - _LEARNED_FROM), limits)
 
 
-def waterings_in_vain(snapshot: Snapshot, zone: str, now: datetime) -> list[Outcome]:
+def waterings_in_vain(snapshot: Snapshot, zone: str, now: datetime) -> list[WateringOutcome]:
     since = now - _PROPOSED_FROM
     if not (past := outcomes_of(snapshot, zone, since)):
         return []

@@ -35,7 +35,7 @@ _HARD_FROST = 3.0
 
 @dataclass(frozen=True)
 class Deficit:
-    """The released `deficit` column, and what shrivel is measured by."""
+    """How far the size before dawn is below its peak. It is the `deficit` column, and it measures shrivel."""
 
     height: float = 0.0  # size less peak; above zero while the skin is swollen
     worst_night: float = 0.0  # the largest fall in it, which may have been a knock
@@ -49,7 +49,7 @@ class Deficit:
         return self.size - self.worst_night
 
     def after(self, dawn: Dawn, pace: float) -> "Deficit":
-        """A wet dawn raises the peak only by the growth that was to be expected."""
+        """The deficit at the next dawn. A wet dawn raises the peak only by the growth that was to be expected."""
         change = dawn.change or 0.0
         if (height := self.height + change) < 0:
             left = min(height / self.height, 1) if self.height < 0 else 0  # of the loss so far
@@ -58,7 +58,9 @@ class Deficit:
 
 
 @dataclass(frozen=True)
-class Course:
+class PlantMemory:
+    """What has been seen of one plant this season, and the estimate that rests on it."""
+
     dawns: int = 0
     week: tuple[Dawn, ...] = ()
     half_days: tuple[tuple[bool, HalfDay], ...] = ()  # of about that week, and whether each ends at a dawn
@@ -102,22 +104,22 @@ class Course:
         return max(own, 0) / theirs if is_behind else None
 
 
-def pass_night(course: Course, dawn: Dawn | None, around: HalfDay, settings: Settings) -> Course:
-    """The course with one more night. `around` is what the air, the soil and the diary say of that night."""
+def pass_night(plant: PlantMemory, dawn: Dawn | None, around: HalfDay, settings: Settings) -> PlantMemory:
+    """The memory with one more night. `around` is what the air, the soil and the diary say of that night."""
     if dawn is None:
-        return _take(course, around, ends_at_dawn=True)
-    if not settings.berries and _is_frozen(course, dawn):
-        return Course(after_frost=True)
-    step = _suspected_step(course, dawn, settings)
-    dawn = _compared_with_week(course, dawn, settings, has_step=bool(step))
+        return _take(plant, around, ends_at_dawn=True)
+    if not settings.berries and _is_frozen(plant, dawn):
+        return PlantMemory(after_frost=True)
+    step = _suspected_step(plant, dawn, settings)
+    dawn = _compared_with_week(plant, dawn, settings, has_step=bool(step))
     change = dawn.change_at_worst
     # A vine that leaps every few days gets too little each time, so only the week's first leap shows a full soil.
-    is_refilled = dawn.has_leapt and not any(earlier.has_leapt for earlier in course.week)
+    is_refilled = dawn.has_leapt and not any(earlier.has_leapt for earlier in plant.week)
     # Berries that pass their peak again after a loss have probably had water, although nobody noted it.
-    has_passed_peak = settings.berries and change > course.deficit.size > _SLIGHT_LOSS * course.dip
+    has_passed_peak = settings.berries and change > plant.deficit.size > _SLIGHT_LOSS * plant.dip
     night = replace(
         around,
-        size=course.size + change,
+        size=plant.size + change,
         noise=(dawn.noise or 0.0) / 2,
         watered=around.watered or has_passed_peak,
         refilled=is_refilled,
@@ -127,152 +129,157 @@ def pass_night(course: Course, dawn: Dawn | None, around: HalfDay, settings: Set
         step=step,
         has_gap=dawn.has_gap,
     )
-    course = replace(
-        course,
-        dawns=course.dawns + 1,
-        week=(*course.week, dawn)[-WEEK_DAWNS:],
-        growths=(*course.growths, *growths([dawn]))[-2 * WEEK_DAWNS :],
-        size=course.size + change,
-        deficit=course.deficit.after(dawn, pace(course.week)),
+    plant = replace(
+        plant,
+        dawns=plant.dawns + 1,
+        week=(*plant.week, dawn)[-WEEK_DAWNS:],
+        growths=(*plant.growths, *growths([dawn]))[-2 * WEEK_DAWNS :],
+        size=plant.size + change,
+        deficit=plant.deficit.after(dawn, pace(plant.week)),
     )
-    return _learn_if_due(_take(course, night, ends_at_dawn=True), settings)
+    return _learn_if_due(_take(plant, night, ends_at_dawn=True), settings)
 
 
-def _compared_with_week(course: Course, dawn: Dawn, settings: Settings, *, has_step: bool) -> Dawn:
+def _compared_with_week(plant: PlantMemory, dawn: Dawn, settings: Settings, *, has_step: bool) -> Dawn:
     """The dawn with the fields that depend on the days before it."""
-    day = course.half_days[-1][1] if course.half_days else HalfDay()
-    if course.belief and dawn.dip is not None and abs(day.step) < _KNOCKED * max(dawn.dip, course.dip):
+    day = plant.half_days[-1][1] if plant.half_days else HalfDay()
+    if plant.belief and dawn.dip is not None and abs(day.step) < _KNOCKED * max(dawn.dip, plant.dip):
         demand = day.demand[0] if day.demand else 1
-        dawn = replace(dawn, dip_ratio=dawn.dip / course.belief.dip_when_watered(demand))
+        dawn = replace(dawn, dip_ratio=dawn.dip / plant.belief.dip_when_watered(demand))
     dawn = replace(dawn, is_smooth=dawn.days == 1 and not (has_step or day.step or dawn.has_gap))
-    had_lost_for_nights = course.deficit.beyond_worst_night > _CLEAR_LOSS * course.dip
+    had_lost_for_nights = plant.deficit.beyond_worst_night > _CLEAR_LOSS * plant.dip
     return replace(
         dawn,
-        has_turned=_has_turned(course, dawn, max(course.dip, settings.slow_error)),
-        has_leapt=had_lost_for_nights and dawn.change_at_worst > _MADE_UP * course.deficit.size,
+        has_turned=_has_turned(plant, dawn, max(plant.dip, settings.slow_error)),
+        has_leapt=had_lost_for_nights and dawn.change_at_worst > _MADE_UP * plant.deficit.size,
     )
 
 
-def _learn_if_due(course: Course, settings: Settings) -> Course:
+def _learn_if_due(plant: PlantMemory, settings: Settings) -> PlantMemory:
     """Learns from the first week, and again from a later one if only that proves to be well watered."""
-    has_enough = course.dawns > LEARNING_DAWNS and len(growths(course.week)) >= _LEAST_GROWTHS
-    if course.known_watered or not has_enough or settings.cycle_only:
-        return course
-    known_watered = _was_watered(course) and (settings.berries or course.follows_the_days)
-    if known_watered or course.belief is None:
-        return replace(course, belief=_learn(course, settings), known_watered=known_watered)
-    return course
+    has_enough = plant.dawns > LEARNING_DAWNS and len(growths(plant.week)) >= _LEAST_GROWTHS
+    if plant.known_watered or not has_enough or settings.cycle_only:
+        return plant
+    known_watered = _was_watered(plant) and (settings.berries or plant.follows_the_days)
+    if known_watered or plant.belief is None:
+        return replace(plant, belief=_learn(plant, settings), known_watered=known_watered)
+    return plant
 
 
-def pass_day(course: Course, afternoon: Afternoon | None, around: HalfDay, settings: Settings) -> Course:
+def pass_day(plant: PlantMemory, afternoon: Afternoon | None, around: HalfDay, settings: Settings) -> PlantMemory:
     if afternoon:
-        size = course.size + afternoon.change
+        size = plant.size + afternoon.change
         around = replace(
             around,
             size=size,
             noise=afternoon.noise,
             progress=afternoon.progress,
-            step=_notable(course, afternoon.step),
+            step=_notable(plant, afternoon.step),
             has_gap=afternoon.has_gap,
-            has_run_out=settings.berries and _late_fall(course, afternoon) > _LATE_FALL,
+            has_run_out=settings.berries and _late_fall(plant, afternoon) > _LATE_FALL,
         )
-    return _take(course, around, ends_at_dawn=False)
+    return _take(plant, around, ends_at_dawn=False)
 
 
-def doubt_reference(course: Course, settings: Settings) -> Course:
-    """For a plant that has been watered in vain for a week, but holds its size and dips as it used to.
+def doubt_reference(plant: PlantMemory, settings: Settings) -> PlantMemory:
+    """Learns afresh a plant that has been watered in vain for a week, but holds its size and dips as it used to.
 
     Its loss may be lasting, or may have been the instrument's. So it is compared with this week from now on, which has
     yet to prove a watered one.
     """
-    ratios = [dawn.dip_ratio for dawn in course.week if dawn.dip_ratio is not None]
-    is_steady = abs(sum(growths(course.week))) < _CLEAR_LOSS * course.dip
+    ratios = [dawn.dip_ratio for dawn in plant.week if dawn.dip_ratio is not None]
+    is_steady = abs(sum(growths(plant.week))) < _CLEAR_LOSS * plant.dip
     if not (is_steady and ratios and _USUAL_DIPS[0] < median(ratios) < _USUAL_DIPS[1]):
-        return course
-    return replace(course, belief=_learn(course, settings), known_watered=False, had_enough=False, deficit=Deficit())
+        return plant
+    return replace(plant, belief=_learn(plant, settings), known_watered=False, had_enough=False, deficit=Deficit())
 
 
-def _has_turned(course: Course, dawn: Dawn, scale: float) -> bool:
-    """Slow errors of the instrument are too small to turn steady growth into loss overnight. A swelling could."""
-    before = course.week[-PACE_DAWNS:]
-    if not course.known_watered or len(known := growths(before)) < PACE_DAWNS - 1 or any(one.wet for one in before):
+def _has_turned(plant: PlantMemory, dawn: Dawn, dip_scale: float) -> bool:
+    """Whether brisk, steady growth has turned into loss overnight, which no slow error of the instrument does."""
+    before = plant.week[-PACE_DAWNS:]
+    if not plant.known_watered or len(known := growths(before)) < PACE_DAWNS - 1 or any(one.wet for one in before):
         return False
-    is_steady = min(known) > _BRISK_GROWTH * scale and max(known) - min(known) < _BRISK_GROWTH * scale
-    return is_steady and dawn.is_smooth and (dawn.growth or 0) < -_CLEAR_LOSS * scale
+    is_steady = min(known) > _BRISK_GROWTH * dip_scale and max(known) - min(known) < _BRISK_GROWTH * dip_scale
+    return is_steady and dawn.is_smooth and (dawn.growth or 0) < -_CLEAR_LOSS * dip_scale
 
 
-def _late_fall(course: Course, afternoon: Afternoon) -> float:
+def _late_fall(plant: PlantMemory, afternoon: Afternoon) -> float:
     """By how many usual dips the afternoon lies lower than its morning foretold.
 
     Heat deepens the morning as much as the afternoon. A pot that runs dry has a usual morning, and then keeps falling.
     """
-    mornings = [dawn.morning_dip for dawn in course.week if dawn.morning_dip is not None]
-    if not (course.belief and afternoon.morning) or len(mornings) < _LEAST_GROWTHS:
+    mornings = [dawn.morning_dip for dawn in plant.week if dawn.morning_dip is not None]
+    if not (plant.belief and afternoon.morning) or len(mornings) < _LEAST_GROWTHS:
         return 0.0
-    if (weeks_dip := median(dips(course.week))) <= 0:
+    if (weeks_dip := median(dips(plant.week))) <= 0:
         return 0.0
-    growth, usual_dip = pace(course.week), max(weeks_dip, course.belief.dip_when_watered(1))  # the week may be dull
+    growth, usual_dip = pace(plant.week), max(weeks_dip, plant.belief.dip_when_watered(1))  # the week may be dull
     usual_morning = median(mornings) * usual_dip / weeks_dip
     heat = max(afternoon.morning.dip(growth) - usual_morning, 0) / max(usual_morning, _LEAST_MORNING * usual_dip)
     knock = max(-afternoon.step, 0)
     return (afternoon.dip(growth) - knock - afternoon.noise) / usual_dip - 1 - heat
 
 
-def _suspected_step(course: Course, dawn: Dawn, settings: Settings) -> float:
-    if not settings.berries and (dawn.night_change or 0) < -_FROST * course.dip:
+def _suspected_step(plant: PlantMemory, dawn: Dawn, settings: Settings) -> float:
+    """The part of the night's change that may be frost, a knock or movement."""
+    if not settings.berries and (dawn.night_change or 0) < -_FROST * plant.dip:
         return dawn.night_change or 0.0
     if dawn.loss_may_be_movement:
         return dawn.change or 0.0
     # Berries may shift once, but not day after day.
-    if dawn.hidden_loss and not (course.week and course.week[-1].hidden_loss):
+    if dawn.hidden_loss and not (plant.week and plant.week[-1].hidden_loss):
         return -dawn.hidden_loss
-    return _notable(course, dawn.step)
+    return _notable(plant, dawn.step)
 
 
-def _notable(course: Course, step: float) -> float:
-    """A passing cloud makes small steps too."""
-    return step if abs(step) > _LEAST_STEP * course.dip else 0.0
+def _notable(plant: PlantMemory, step: float) -> float:
+    """The step, or 0 if it is as small as those that a passing cloud makes."""
+    return step if abs(step) > _LEAST_STEP * plant.dip else 0.0
 
 
-def _take(course: Course, seen: HalfDay, *, ends_at_dawn: bool) -> Course:
-    seen = replace(seen, unsteadiness=course.unsteadiness)
-    belief = course.belief and (through_night if ends_at_dawn else through_day)(course.belief, seen)
-    return replace(course, belief=belief, half_days=(*course.half_days, (ends_at_dawn, seen))[1 - 2 * WEEK_DAWNS :])
+def _take(plant: PlantMemory, seen: HalfDay, *, ends_at_dawn: bool) -> PlantMemory:
+    """Takes half a day into the estimate, and remembers it in case the week is learned from."""
+    seen = replace(seen, unsteadiness=plant.unsteadiness)
+    belief = plant.belief and (through_night if ends_at_dawn else through_day)(plant.belief, seen)
+    return replace(plant, belief=belief, half_days=(*plant.half_days, (ends_at_dawn, seen))[1 - 2 * WEEK_DAWNS :])
 
 
-def _learn(course: Course, settings: Settings) -> Belief | None:
+def _learn(plant: PlantMemory, settings: Settings) -> Belief | None:
     """Starts from the week's medians, and goes through that week as one of a watered plant."""
-    growth, noise = median(growths(course.week)), course.week[-1].noise or 0.0
-    seen_dip = median(dips(course.week) or [abs(growth)])  # readings may be too sparse to show one
+    growth, noise = median(growths(plant.week)), plant.week[-1].noise or 0.0
+    seen_dip = median(dips(plant.week) or [abs(growth)])  # readings may be too sparse to show one
     dip = max(seen_dip - DIP_FROM_GROWTH * max(growth, 0), seen_dip / 2, noise, abs(growth) / 10)
     if dip <= 0:
         return None
     belief = Belief.watered(BERRY if settings.berries else STEM, settings.slow_error, max(growth, 0), dip)
     anchored = False
-    for ends_at_dawn, seen in course.half_days:
+    for ends_at_dawn, seen in plant.half_days:
         step = through_night if ends_at_dawn else through_day
         belief = step(belief, replace(seen, comparable=anchored and seen.comparable), taken_as_watered=True)
         anchored = anchored or seen.size is not None
     return belief
 
 
-def _was_watered(course: Course) -> bool:
-    """Steady growth shows that, and so does a watering that changes nothing. A probe or a control may deny it."""
-    week, dip = course.week, max(median(dips(course.week) or [0.0]), 0.0)
-    if course.share_of_control is not None or 2 * sum(dawn.soil_is_dry for dawn in week) > len(week):
+def _was_watered(plant: PlantMemory) -> bool:
+    """Whether the last week was well watered.
+
+    Steady growth shows that, and so does a watering that changes nothing. A probe or a control may deny it.
+    """
+    week, dip = plant.week, max(median(dips(plant.week) or [0.0]), 0.0)
+    if plant.share_of_control is not None or 2 * sum(dawn.soil_is_dry for dawn in week) > len(week):
         return False
-    if course.after_frost:  # the winter has filled the soil, so it is enough that the size holds
+    if plant.after_frost:  # the winter has filled the soil, so it is enough that the size holds
         return sum(growths(week)) > -dip and max(map(abs, growths(week))) < dip
-    if course.had_enough or (week[-2].watered and abs(sum(growths(week[-2:]))) < _NO_RESPONSE * dip):
+    if plant.had_enough or (week[-2].watered and abs(sum(growths(week[-2:]))) < _NO_RESPONSE * dip):
         return True
     return min(fmean(growths(week)), median(growths(week))) > max(STEADY_GROWTH * dip, (week[-1].noise or 0) / 2)
 
 
-def _is_frozen(course: Course, dawn: Dawn) -> bool:
-    """Frost draws water out of the bark. What was learned before the winter is then no longer true."""
-    if not course.belief or (dawn.night_change or 0) > -_FROST * course.dip:
+def _is_frozen(plant: PlantMemory, dawn: Dawn) -> bool:
+    """Whether frost has drawn water out of the bark. What was learned before the winter is then no longer true."""
+    if not plant.belief or (dawn.night_change or 0) > -_FROST * plant.dip:
         return False
-    if median(growths(course.week) or [0]) > _BRISK_GROWTH * course.dip:
+    if median(growths(plant.week) or [0]) > _BRISK_GROWTH * plant.dip:
         return False  # it is summer, and the bark has dried off after rain
-    before = any((earlier.night_change or 0) < -_FROST * course.dip for earlier in course.week)
-    return before or (dawn.night_change or 0) < -_HARD_FROST * course.dip
+    before = any((earlier.night_change or 0) < -_FROST * plant.dip for earlier in plant.week)
+    return before or (dawn.night_change or 0) < -_HARD_FROST * plant.dip
