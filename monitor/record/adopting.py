@@ -12,6 +12,7 @@ from monitor.config.cameras import ViewSettings
 from monitor.config.settings import Config
 from monitor.errors import PhotoError
 from monitor.record.berries.views import FORMATS, REGIONS, SCALE, kind_and_size
+from monitor.record.doubts import BELIEVED
 from monitor.record.naming import ensure_ids, give_ids, relabel, zones_with_their_sensors
 from monitor.record.redrawing import follow_boxes
 from monitor.record.setup import CameraSetup, Setup
@@ -19,7 +20,6 @@ from monitor.record.snapshot import Snapshot, reading, writing
 from monitor.store.archive import printable
 from monitor.store.database import Store
 from monitor.store.measurements import load_measurement
-from monitor.store.record_tables import DoubtRow
 from monitor.store.subject_tables import Kind
 from monitor.store.tables import BEGINNING, CameraRow, PhotoRow, SetupRow, ViewSettingRow
 from monitor.values import load
@@ -34,7 +34,7 @@ def adopt(
     running: bool = False,
     renamed_zones: Mapping[str, str] | None = None,
 ) -> None:
-    """A camera that the configuration does not list keeps its regions and scale.
+    """Stores what is new in the configuration. A camera that it does not list keeps its regions and scale.
 
     Unless it is the one that the rig is `running` by, another rig's file can only describe imported cameras.
     `renamed_zones` gives new names by the old, for zones whose bunches may have changed too.
@@ -47,7 +47,7 @@ def adopt(
             setup = _setup_of(config, source)
         else:
             views = tuple(one for one in views if one not in config.live_cameras and one.name not in setup.live_cameras)
-        if not any(_news(snapshot, setup, views, now)):
+        if not any(_new_settings(snapshot, setup, views, now)):
             return
     with writing(store) as snapshot:
         give_ids(snapshot)  # another program may have been here meanwhile
@@ -56,14 +56,14 @@ def adopt(
         for old, new in (renamed_zones or {}).items():
             if zone_id := snapshot.subjects.id_of(Kind.ZONE, old):
                 relabel(snapshot, {zone_id: new})
-        snapshot.session.add_all(list(_news(snapshot, setup, views, now)))
+        snapshot.session.add_all(list(_new_settings(snapshot, setup, views, now)))
         for view in views:
             _size_old_sightings(snapshot, view)
         give_ids(snapshot.afresh(), same_zones)
 
 
 def accepts_config(setup: Setup, config: Config, source: str) -> bool:
-    """A rig with cameras of its own keeps to its own file, as long as that exists."""
+    """Whether that file may describe the whole rig. One with cameras keeps to its own file, as long as that exists."""
     if source == setup.source or not setup.live_cameras:
         return True
     try:
@@ -94,17 +94,19 @@ def _setup_of(config: Config, source: str) -> Setup:
     )
 
 
-def _news(
+def _new_settings(
     snapshot: Snapshot, setup: Setup, views: Sequence[ViewSettings], now: datetime
 ) -> Iterator[SetupRow | ViewSettingRow]:
+    """A row for each setting that differs from the stored one."""
     if setup != snapshot.setup:
         yield SetupRow(since=now, setup=setup.model_dump_json(exclude_defaults=True))
     for view in views:
         for kind, value in ((REGIONS, view.bunches), (SCALE, view.reference)):
             known = snapshot.views(view.name).latest(kind)
-            if value != FORMATS[kind].validate_json(known.value) if known else value:
-                own = select(func.max(PhotoRow.time)).filter_by(camera=view.name)
-                after = snapshot.session.scalar(own.where(PhotoRow.id.not_in(select(DoubtRow.photo_id))))
+            is_new = value != FORMATS[kind].validate_json(known.value) if known else bool(value)
+            if is_new:
+                newest = select(func.max(PhotoRow.time)).filter_by(camera=view.name).where(BELIEVED)
+                after = snapshot.session.scalar(newest)
                 is_first = not (known or (kind == SCALE and _has_millimetres(snapshot, view.name)))
                 for_all = after is None or (is_first and view.name not in setup.live_cameras)
                 replaced_at = _replaced_at(snapshot, setup, view) if kind == SCALE else None
@@ -146,10 +148,8 @@ def _size_old_sightings(snapshot: Snapshot, view: ViewSettings) -> None:
 
     with suppress(PhotoError):
         rgb = read_photo(snapshot.store.archive.folder / (photo.path or ""))
-        then, now = (
-            load(Cues, photo.cues or ""),
-            inspect_photo(rgb, load_measurement(snapshot.session, photo), scale)[1],
-        )
+        then = load(Cues, photo.cues or "")
+        _, now = inspect_photo(rgb, load_measurement(snapshot.session, photo), scale)
         if then.mm_per_px and now.mm_per_px:
             size_mm = round(size_mm * then.mm_per_px / now.mm_per_px, 2)
     snapshot.session.execute(update(PhotoRow).where(*unsized).values(scale=kind, scale_mm=size_mm))

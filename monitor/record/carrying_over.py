@@ -46,7 +46,10 @@ def replaced_data(folder: Path, now: datetime) -> Iterator[Snapshot | None]:
 
 
 def goes_on_from_backup(restored: Snapshot, replaced: Snapshot) -> bool:
-    """Ask before newer photos are taken in. A rig that was set up afresh knows nothing of the days in between."""
+    """Whether the replaced data has the backup's last photo, as that of a rig that was set up afresh does not.
+
+    Ask before newer photos are taken in.
+    """
     last = restored.session.scalar(select(PhotoRow.sha256).order_by(PhotoRow.id.desc()).limit(1))
     return replaced.session.scalar(select(PhotoRow.id).filter_by(sha256=last).limit(1)) is not None
 
@@ -60,11 +63,11 @@ def carry_over(restored: Snapshot, replaced: Snapshot, ids: Mapping[str, str]) -
 
     def rows_of(table: type[Base]) -> Iterator[Row]:
         for row in _rows(replaced, table):
-            yield (
-                row
-                | {key: ids.get(row[key], row[key]) for key in row.keys() & {"subject_id", "zone_id"}}
-                | ({"zoning": zonings.get(row["zoning"], 0)} if "zoning" in row else {})
-            )
+            for key in row.keys() & {"subject_id", "zone_id"}:
+                row[key] = ids.get(row[key], row[key])
+            if "zoning" in row:
+                row["zoning"] = zonings.get(row["zoning"], 0)
+            yield row
 
     for row in rows_of(NoteRow):  # a watering whose amount was corrected since must not count twice
         same = update(NoteRow).filter_by(**{key: row[key] for key in ("id", "time", "kind", "subject_id")})
@@ -158,7 +161,7 @@ def _number_again(restored: Snapshot, camera: str, number: int, shown: list[tupl
 
 
 def _add_missing(restored: Snapshot, table: type[NoteRow | ExclusionRow | KeepRow], rows: Iterator[Row]) -> int:
-    """Rows are alike if they say the same. A new one keeps its number, by which it is undone, unless that is taken."""
+    """Adds the rows whose contents the restored data lacks, and counts them. Each keeps its id unless that is taken."""
 
     def contents(row: Row) -> tuple[object, ...]:
         return tuple(value for key, value in row.items() if key not in ("id", "zoning"))

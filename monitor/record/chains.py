@@ -38,7 +38,7 @@ class Chain(NamedTuple):
 
 
 class StaleMark(NamedTuple):
-    """As `StaleRow`."""
+    """A period in which something that a chain is derived from has changed. The fields are those of `StaleRow`."""
 
     since: datetime
     until: datetime
@@ -49,6 +49,8 @@ class StaleMark(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
+    """The marks that one chain has waiting."""
+
     marks: Sequence[StaleMark]
     through: datetime | None  # the newest photo that the chain had read before
     chain_id: int
@@ -65,7 +67,10 @@ def find_chain(session: Session, chain: Chain) -> ChainRow | None:
 
 
 def find_change(store: Store, chain: Chain, *, look_back: bool = True) -> Change | None:
-    """Call before reading what the chain is derived from. Without `look_back`, marks before its end must wait."""
+    """What has made the chain stale, or None. Call before reading what the chain is derived from.
+
+    Without `look_back`, marks before the chain's end must wait.
+    """
     with store.reading() as session:
         if row := find_chain(session, chain):
             return _change(session, row, look_back)
@@ -81,11 +86,17 @@ def _change(session: Session, chain: ChainRow, look_back: bool) -> Change | None
     rows = session.execute(_MERGED_MARKS, {"chain": chain.id, "after": after}).all()
     if not rows:
         return None
-    return Change([StaleMark(*row[1:]) for row in rows], chain.through, chain.id, after, max(row[0] for row in rows))
+    return Change(
+        marks=[StaleMark(*row[1:]) for row in rows],
+        through=chain.through,
+        chain_id=chain.id,
+        after=after,
+        last_mark_id=max(mark_id for mark_id, *_ in rows),
+    )
 
 
 def finish(session: Session, change: Change, through: datetime | None, control: str | None = None) -> None:
-    """Call in the transaction that writes what was derived."""
+    """Removes the change's marks. Call in the transaction that writes what was derived."""
     require_own_record(session)
     session.flush()
     run = session.connection().execute
@@ -94,7 +105,7 @@ def finish(session: Session, change: Change, through: datetime | None, control: 
 
 
 def postpone(session: Session, change: Change, after: datetime) -> None:
-    """Call with `finish`, if what lies after that time has not been derived."""
+    """Leaves the chain stale after that time. Call with `finish`, if that part has not been derived."""
     session.add(StaleRow(chain_id=change.chain_id, since=after + timedelta.resolution, until=END))
 
 
@@ -104,7 +115,7 @@ def require_own_record(session: Session) -> None:
 
 
 def drop(session: Session, chain: Chain) -> None:
-    """If it is derived again, that is from the beginning."""
+    """Forgets the chain. If it is derived again, that is from the beginning."""
     if row := find_chain(session, chain):
         session.execute(delete(StaleRow).filter_by(chain_id=row.id))
         session.delete(row)
@@ -113,7 +124,10 @@ def drop(session: Session, chain: Chain) -> None:
 def replace_rows(
     session: Session, table: type[Derived], within: Iterable[ColumnElement[bool]], rows: Iterable[Mapping[str, Any]]
 ) -> bool:
-    """Whether any differ. Only those are written, which spares the memory card, and InfluxDB the rest."""
+    """Replaces the rows that meet the conditions `within`, and returns whether any differed.
+
+    Only those that differ are written, which spares the memory card and InfluxDB.
+    """
     columns = table.__table__.columns
     keys = [column.name for column in columns if column.primary_key]
     stored = {

@@ -17,7 +17,8 @@ from monitor.store.database import Store
 
 log = logging.getLogger(__name__)
 
-NEW_SERVICE_GETS = timedelta(days=1)  # not the whole season's alerts
+# These three are chosen.
+NEW_SERVICE_GETS = timedelta(days=1)  # of past alerts, and not the whole season's
 LONGEST_WAIT = timedelta(hours=1)  # between two tries
 REFUSALS_BEFORE_GIVING_UP = 3
 REFUSED = "refused"  # the kind of the alert that tells of one which was given up
@@ -37,7 +38,10 @@ def inherit_cursor(store: Store, cursor: str, former: str) -> None:
 
 
 def pending_alerts(store: Store, service: str, cursor: str, now: datetime) -> list[Pending]:
-    """Oldest first. A corrected address gives a service a new cursor, which reaches back over its outage."""
+    """The alerts that a recipient has yet to take, the oldest first.
+
+    A corrected address gives a service a new cursor, which reaches back over its outage.
+    """
     with writing(store) as snapshot:
         session = snapshot.session
         if (passed := session.get(CursorRow, cursor)) is None:
@@ -70,7 +74,7 @@ def is_retry_due(since: datetime, failed_at: datetime | None, now: datetime) -> 
 
 
 def note_try(store: Store, cursor: str, alert: StoredAlert) -> None:
-    """Call before sending. It fails if the database takes no writes, and the alert would then be sent each round."""
+    """Counts a try. Call before sending: if the database takes no writes, the alert must not be sent each round."""
     with store.writing() as session:
         own = update(PendingAlertRow).filter_by(cursor=cursor, alert_id=alert.id)
         session.execute(own.values(tries=PendingAlertRow.tries + 1))
@@ -110,13 +114,13 @@ def _news_of_refusal(service: str, alert: StoredAlert, now: datetime) -> str:
 
 
 def end_waits(store: Store) -> None:
-    """For when the grower may have put something right."""
+    """Makes every pending alert due, for when the grower may have put something right."""
     with store.writing() as session:
         session.execute(update(PendingAlertRow).values(failed_at=None))
 
 
 def note_outage(store: Store, service: str, now: datetime) -> datetime:
-    """Returns when it began."""
+    """Notes that the service is failing, and returns since when."""
     with store.writing() as session:
         known = session.get(OutageRow, service)
         return session.merge(OutageRow(service=service, since=min(known.since, now) if known else now)).since

@@ -29,9 +29,10 @@ from monitor.store.tables import BEGINNING, END, PhotoRow
 
 DiaryNote = NoteRow  # as outlets know it
 
-LONGEST_TEXT = 2000
+# These four limits are chosen.
+LONGEST_TEXT = 2000  # characters
 _MOST_LITRES = 10_000_000
-_SAME_TAP = timedelta(minutes=2)
+_SAME_TAP = timedelta(minutes=2)  # two like notes so near each other are one
 _PHONE_AHEAD = timedelta(minutes=5)  # of the rig's clock
 _NOON = timedelta(hours=12)
 
@@ -72,7 +73,7 @@ def add_note(
     once: bool = False,
     meaning: Kind | None = None,
 ) -> int:
-    """`meaning` is the kind of `subject`, where several have its name.
+    """Stores a note and returns its number. `meaning` is the kind of `subject`, where several have its name.
 
     With `once`, a note that is in the diary already, as after a double tap, is not added again.
     """
@@ -113,7 +114,7 @@ def add_reading(
 
 
 def correct_watering(store: Store, number: int, minutes: float | None, litres: float | None) -> None:
-    """The note keeps its time, its zone and the controller's report that it came from."""
+    """Changes a watering's amounts. It keeps its time, its zone and the controller's report that it came from."""
     check_amounts(minutes, litres)
     with store.writing() as session:
         if (note := session.get(NoteRow, number)) is None or note.kind != NoteKind.WATERED:
@@ -171,7 +172,7 @@ def exclude_period(
 def exclude(
     store: Store, subject: str | None, berry: int | None, photo: str | None, timezone: tzinfo, reason: str = ""
 ) -> int:
-    """A berry, a photo, or a berry in one photo. `photo` is its name or its time, as `export photos` gives them."""
+    """Leaves out a berry, a photo, or a berry in one photo. `photo` is a name or a time from `export photos`."""
     with writing(store) as snapshot:
         session, subject_id = snapshot.session, find_subject(snapshot, subject, Kind.CAMERA)
         cameras = {one.camera for one in _bunches_under(snapshot, subject_id)}
@@ -196,7 +197,7 @@ def exclude(
 
 
 def exclude_outline(store: Store, camera: str, berry: int, photo_id: int | None, reason: str = "") -> int:
-    """A berry that the record knows, in one photo or in all. Asking twice excludes it once."""
+    """Leaves out a berry that the record knows, in one photo or in all. Asking twice excludes it once."""
     with writing(store) as snapshot:
         camera_id = find_subject(snapshot, camera, Kind.CAMERA)
         for row in snapshot.exclusions:
@@ -215,7 +216,7 @@ def remove_exclusion(store: Store, number: int) -> None:
 
 
 def snooze(store: Store, zone: str | None, now: datetime, until: datetime) -> list[str]:
-    """Returns the zones that it applied to."""
+    """Holds back the reminders of one zone, or of all. Returns those zones."""
     with writing(store) as snapshot:
         if not (zones := sorted(set(map(snapshot.zone_of, snapshot.live_bunches)))):
             raise InputError("No camera is configured, so there are no reminders. Check --config.")
@@ -270,7 +271,7 @@ def _contents(note: DiaryNote) -> Row:
 
 
 def _twin_of(snapshot: Snapshot, note: DiaryNote) -> int | None:
-    """Not across another kind of note, so that a tap which is taken back can be made again."""
+    """The number of a like note just before. Only the last counts, so a tap that was taken back can be made again."""
     near = [one for one in snapshot.notes if abs(one.time - note.time) <= _SAME_TAP]
     near = [one for one in near if one.subject_id == note.subject_id]
     return near[-1].id if near and _contents(near[-1]) == _contents(note) else None

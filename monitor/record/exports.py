@@ -52,7 +52,7 @@ class ExportTable(NamedTuple):
 def rows_between(
     table: ExportTable, snapshot: Snapshot, start: datetime, end: datetime
 ) -> Iterable[Mapping[str, object]]:
-    """`start` and `end` are local midnights. A row without a time, such as an excluded berry, holds for all days."""
+    """The table's rows between two local midnights. A row without a time, such as an excluded berry, is always in."""
 
     def is_within(row: Mapping[str, Any]) -> bool:
         if "date" in table.columns:
@@ -71,7 +71,7 @@ def _photo(photo: Photo) -> Row:
 
 
 def _placed(snapshot: Snapshot, rows: Iterable[Row]) -> Iterator[Row]:
-    """With the zone, vine and group of each row's bunch. A stray berry has none."""
+    """Adds the zone, vine and group of each row's bunch. A stray berry has none."""
     for row in rows:
         yield row | (place_of(snapshot, Bunch(row["camera"], row["bunch"])) if row["bunch"] else _NO_PLACE)
 
@@ -97,7 +97,7 @@ def _days(snapshot: Snapshot) -> Iterator[Row]:
         widths_mm = defaultdict(list)
         for note in snapshot.notes_for(bunch):
             if note.calliper_mm:
-                widths_mm[note.time.astimezone(snapshot.timezone(bunch.camera)).date()].append(note.calliper_mm)
+                widths_mm[snapshot.date_of(note.time, bunch.camera)].append(note.calliper_mm)
         for day in load_days(snapshot, bunch):
             sizes = seen[day.date].figures if day.date in seen else _NO_SIZES
             by_hand = {"chamber_mpa": [one.stem_mpa for one in day.scores], "calliper_mm": widths_mm[day.date]}
@@ -112,7 +112,7 @@ def _phases(snapshot: Snapshot) -> Iterator[Row]:
 
 
 def _berry_days(snapshot: Snapshot) -> Iterator[Row]:
-    """An excluded berry keeps its numbers. A day that is excluded whole has none. A berry's first size is its zero."""
+    """Each berry's daily cycle, from its first size. An excluded berry keeps its numbers; an excluded day has none."""
     for bunch in _by_name(snapshot):
         series, settings = load_series(snapshot, bunch), day_settings(snapshot, bunch)
         unwanted, sightings = snapshot.excluded_berries(bunch.camera), defaultdict(list)

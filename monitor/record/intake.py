@@ -50,7 +50,7 @@ class Intake:
             raise StoreError(cause)
 
     def keep(self, camera: str, shot: Shot, conditions: Conditions, clock_set: bool | None) -> None:
-        """Writes files only."""
+        """Puts the shot into the archive, with a ticket in the inbox. It needs no database."""
         self.require_room()
         time, timezone, lamp_on = conditions.time, None, conditions.lamp_on
         if shot.original:
@@ -72,7 +72,7 @@ class Intake:
             self.inbox.add_miss(Missed(camera, slot, printable(reason), length // timedelta(minutes=1)))
 
     def keep_daylight(self, camera: str, time: datetime, daylight: DaylightMap) -> None:
-        """For the photo that was kept at `time`."""
+        """Leaves a ticket with the share of daylight in the photo that was kept at `time`."""
         self.require_room()
         self.inbox.add_comparison(Compared(camera, time, asdict(daylight)))
 
@@ -82,7 +82,7 @@ class Intake:
             return frozenset(waiting.union(session.scalars(select(ReceiptRow.receipt).filter_by(camera=camera))))
 
     def _time_of(self, original: Path, now: datetime) -> tuple[datetime, str | None]:
-        """With the time zone that it was read in."""
+        """When another program took the file, and the time zone that this was read in if the file states none."""
         dating = date_photos([original], self.timezone)
         stated, written = dating.times.get(original), datetime.fromtimestamp(original.stat().st_mtime, UTC)
         if stated is None or stated > now + _CLOCK_SLACK:
@@ -94,6 +94,7 @@ class Intake:
 
 
 def file_tickets(store: Store) -> None:
+    """Enters the inbox's tickets into the database."""
     with Inbox(store.archive).taking() as tickets, store.writing() as session:
         for ticket in sorted(tickets, key=lambda one: isinstance(one, Compared)):  # each after its photo
             if isinstance(ticket, Compared):

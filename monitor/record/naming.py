@@ -73,7 +73,7 @@ def camera_names(snapshot: Snapshot) -> set[str]:
 
 
 def add_subject(snapshot: Snapshot, kind: Kind, name: str, drawn_from: Sequence[str] = ()) -> str:
-    """Its id follows from its first name, so that a backup and the rig that went on from it agree on ids."""
+    """Returns its new id. That follows from its name, so a backup and the rig that went on from it agree on ids."""
     digests = (hashlib.sha256(f"{attempt} {name}".encode()).hexdigest()[:10] for attempt in count())
     subject_id = next(one for digest in digests if (one := f"{kind}-{digest}") not in snapshot.subjects.by_id)
     snapshot.subjects.by_id[subject_id] = row = SubjectRow(id=subject_id, kind=kind, drawn_from=list(drawn_from))
@@ -107,7 +107,7 @@ def rename_in_alerts(snapshot: Snapshot, names: Mapping[str, str]) -> None:
 
 
 def merge(snapshot: Snapshot, twin_id: str, kept_id: str) -> None:
-    """Two ids turn out to be one subject. Where both have a reading or request of one moment, the twin's stays."""
+    """Makes two subjects one. Where both have a reading or a request of the same moment, the twin's stays."""
     session, subjects = snapshot.session, snapshot.subjects
 
     def merged(subject_id: str) -> str:
@@ -155,7 +155,7 @@ def _earlier_bunch_names(snapshot: Snapshot) -> set[str]:
 
 
 def _without_id(snapshot: Snapshot) -> list[tuple[Kind, str]]:
-    """What is present needs an id under its present name. For a bunch of an earlier view, a former name will do."""
+    """The cameras and bunches that lack an id under their present name. For an earlier bunch a former name will do."""
     subjects = snapshot.subjects
     present = {(Kind.CAMERA, name) for name in camera_names(snapshot)}
     present |= {(Kind.BUNCH, name) for name in _present_bunch_names(snapshot)}

@@ -21,8 +21,9 @@ _PHOTOS_A_QUERY = 500
 def outlines_in(
     snapshot: Snapshot, camera: str, photo_ids: Sequence[int], *, bunch: str | None = None, number: int | None = None
 ) -> Outlines:
-    """Of these photos, in their order. `bunch` or `number` keeps only that bunch's or that berry's."""
-    query, places = _query(bunch is not None, number is not None), {one: at for at, one in enumerate(photo_ids)}
+    """The outlines of these photos, in their order. `bunch` or `number` keeps only that bunch's or that berry's."""
+    query = _query(of_one_bunch=bunch is not None, of_one_berry=number is not None)
+    places = {photo_id: index for index, photo_id in enumerate(photo_ids)}
     rows: list[Any] = []
     for first in range(0, len(photo_ids), _PHOTOS_A_QUERY):
         asked = {"photo_ids": photo_ids[first : first + _PHOTOS_A_QUERY], "bunch": bunch, "number": number}
@@ -50,7 +51,7 @@ def is_wholly_excluded(snapshot: Snapshot, camera: str, time: datetime) -> bool:
 
 
 def _excluded(snapshot: Snapshot, camera: str, rows: Sequence[Any]) -> list[bool]:
-    """Exclusions show at once, before the series has been tracked again."""
+    """For each row, whether it is excluded. So exclusions show at once, before the series is tracked again."""
 
     @cache
     def exclusions(photo_id: int, time: datetime, bunch: str | None) -> tuple[bool, set[int]]:

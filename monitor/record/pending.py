@@ -12,11 +12,11 @@ from monitor.store.record_tables import ChainRow, StaleRow
 from monitor.store.staleness import RecordPart
 from monitor.store.tables import PhotoRow
 
-_ROUTINE = timedelta(days=1)  # each new photo makes so much of the past stale for a moment
+_ROUTINE = timedelta(days=1)  # chosen: each new photo makes so much of the past stale for a moment
 
 
 def pending_notice(snapshot: Snapshot) -> str | None:
-    """For the grower. None while the record lacks at most its newest photos."""
+    """A sentence on whose numbers are being worked out. None while the record lacks at most its newest photos."""
     cameras = [camera for camera in snapshot.fixed_cameras if has_measurements(snapshot, camera)]
     chains = [
         *(Chain(RecordPart.TRACKING, camera) for camera in cameras),

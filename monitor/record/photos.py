@@ -62,13 +62,27 @@ def photos_where(snapshot: Snapshot, *conditions: ColumnElement[bool], newest_fi
     archive = snapshot.store.archive.folder
     with snapshot.session.execute(query) as rows:
         for row, tracked, vine in rows:
-            own = row.id, row.camera, row.time, row.name, row.sha256, row.path, row.lamp_on, row.model
-            if vine is not None or tracked is None:
-                yield Photo(*own, None if vine is None else BUD_PHOTO, None, None, archive)
-                continue
-            views = snapshot.views(row.camera)
-            quality = EXCLUDED if is_wholly_excluded(snapshot, row.camera, row.time) else tracked.quality
-            yield Photo(*own, quality, tracked.reference, views.mm_per_px(row, tracked), archive)
+            quality = reference = mm_per_px = None
+            if vine is not None:
+                quality = BUD_PHOTO
+            elif tracked is not None:
+                quality = EXCLUDED if is_wholly_excluded(snapshot, row.camera, row.time) else tracked.quality
+                reference = tracked.reference
+                mm_per_px = snapshot.views(row.camera).mm_per_px(row, tracked)
+            yield Photo(
+                id=row.id,
+                camera=row.camera,
+                time=row.time,
+                name=row.name,
+                sha256=row.sha256,
+                path=row.path,
+                lamp_on=row.lamp_on,
+                model=row.model,
+                quality=quality,
+                reference=reference,
+                mm_per_px=mm_per_px,
+                archive=archive,
+            )
 
 
 def find_photo(snapshot: Snapshot, photo_id: int) -> Photo | None:
@@ -87,7 +101,7 @@ def believed_photos(snapshot: Snapshot, start: datetime, end: datetime) -> Itera
 
 
 def newest_photos(snapshot: Snapshot, camera: str, until: datetime = END) -> Iterator[Photo]:
-    """Among those whose time is believed."""
+    """The camera's photos whose time is believed, the newest first."""
     return photos_where(snapshot, PhotoRow.camera == camera, PhotoRow.time <= until, BELIEVED, newest_first=True)
 
 
@@ -123,7 +137,7 @@ def berries_in(snapshot: Snapshot, photo: Photo) -> list[Row]:
 
 
 def history_of(snapshot: Snapshot, camera: str, berry: int, start: datetime, end: datetime) -> Iterator[Row]:
-    """One berry's place in the series, in each photo that shows it. `width_px` is corrected as its area is."""
+    """A row for each photo that shows one berry, with its size. `width_px` is corrected as its area is."""
     tracked = select(TrackedRow.photo_id, TrackedRow.time).filter_by(camera=camera).order_by(TrackedRow.time)
     photos = snapshot.session.execute(tracked.where(TrackedRow.time >= start, TrackedRow.time < end)).all()
     outlines = outlines_in(snapshot, camera, [photo.photo_id for photo in photos], number=berry)
@@ -136,10 +150,11 @@ def history_of(snapshot: Snapshot, camera: str, berry: int, start: datetime, end
 def zero_of(snapshot: Snapshot, bunch: Bunch, berry: int) -> tuple[float, float]:
     """A berry's first trusted `size_pct`, and the bunch's index in that photo."""
     first = select(func.min(NumberRow.first_seen)).filter_by(camera=bunch.camera, number=berry)
-    start, unwanted = snapshot.session.scalar(first) or BEGINNING, berry in snapshot.excluded_berries(bunch.camera)
+    start = snapshot.session.scalar(first) or BEGINNING
+    judged_by = "as_tracked" if berry in snapshot.excluded_berries(bunch.camera) else "quality"
     for end in (start + timedelta(days=2), END):  # seldom does it take the second
         for row in history_of(snapshot, bunch.camera, berry, start, end):
-            if row["size_pct"] and row["as_tracked" if unwanted else "quality"] == OK:
+            if row["size_pct"] and row[judged_by] == OK:
                 index_pct = snapshot.session.get_one(BunchRow, (row["photo_id"], row["bunch"])).index_pct
                 return row["size_pct"], index_pct or 0
     return 0, 0
@@ -158,7 +173,7 @@ def _as_rows(outlines: Outlines, mm_per_px: float | None) -> list[Row]:
 
 
 def measurement_of(snapshot: Snapshot, photo: Photo) -> Measurement:
-    """From this photo alone."""
+    """What was measured in this photo alone, before tracking judged it."""
     row = snapshot.session.get_one(PhotoRow, photo.id)
     return load_measurement(snapshot.session, row) if row.cues and row.model else Measurement(Berries.empty(), OK, "")
 
@@ -179,7 +194,7 @@ def _gaps_query() -> Executable:
 
 
 def describe_photos(snapshot: Snapshot, camera: str) -> str:
-    """Such as "12 photos (10 ok, 2 dark)"."""
+    """Counts the camera's photos in words, such as "12 photos (10 ok, 2 dark)"."""
     periods = [PhotoRow.time.between(row.start, row.end) for row in snapshot.exclusions if row.start]
     # SQLite counts them, but for those that an exclusion may cover.
     columns = (case((or_(false(), *periods), PhotoRow.time)), TrackedRow.quality, TrackedRow.reference, SurveyRow.vine)
@@ -188,9 +203,13 @@ def describe_photos(snapshot: Snapshot, camera: str) -> str:
     for time, quality, reference, vine, count in snapshot.session.execute(
         query.outerjoin(TrackedRow, TrackedRow.photo_id == PhotoRow.id).group_by(*columns)
     ):
-        excluded = quality and time and is_wholly_excluded(snapshot, camera, time)
-        qualities[BUD_PHOTO if vine is not None else EXCLUDED if excluded else quality or "waiting"] += count
-        references.update({reference: count} if reference not in (None, OK) else {})
+        if vine is not None:
+            quality = BUD_PHOTO
+        elif quality and time and is_wholly_excluded(snapshot, camera, time):
+            quality = EXCLUDED
+        qualities[quality or "waiting"] += count
+        if reference not in (None, OK):
+            references[reference] += count
     parts = [f"{count} {quality}" for quality, count in sorted(qualities.items(), key=lambda one: (-one[1], one[0]))]
     parts += [f"reference {state} in {count}" for state, count in sorted(references.items())]
     return f"{qualities.total()} photos ({', '.join(parts)})" if qualities else "no photos"

@@ -56,7 +56,7 @@ def provenance_of(snapshot: Snapshot, start: datetime, end: datetime) -> Provena
 
 
 def _rig_settings(snapshot: Snapshot) -> Iterator[Setting]:
-    """Each since it was last changed. The days are derived again by the present ones, whatever their dates."""
+    """The present settings, each with the date of its last change. All days are derived by these, whatever the date."""
     found: dict[str, Setting] = {}
     for row in snapshot.session.scalars(select(SetupRow).order_by(SetupRow.id)):
         setup = Setup.model_validate_json(row.setup).model_dump(mode="json", exclude=_NOT_OF_THE_BERRIES)

@@ -1,5 +1,6 @@
 """Takes photos that the database has lost back in from an archive. Update afterwards, so that they are measured."""
 
+import math
 import re
 import sqlite3
 from collections.abc import Collection, Mapping
@@ -57,7 +58,7 @@ class TakenIn(NamedTuple):
 
 
 def take_in_replaced(store: Store, now: datetime, progress: Progress, cameras: Collection[str] = ()) -> TakenIn:
-    """After a restore: all that the backup lacks, from the data that it replaced. `cameras` are those configured."""
+    """After a restore, takes what the backup lacks from the data that it replaced. `cameras` are those configured."""
     markers = sorted(store.folder.glob(f"*/{NOT_TAKEN_IN}"))
     with ExitStack() as stack:
         readable = [one for marker in markers if (one := stack.enter_context(replaced_data(marker.parent, now)))]
@@ -79,7 +80,7 @@ def take_in_replaced(store: Store, now: datetime, progress: Progress, cameras: C
 
 
 def _take_in_photos(store: Store, markers: list[Path], now: datetime, progress: Progress) -> int:
-    """With their bud marks. Returns how many are new."""
+    """Takes in the replaced data's photos and their bud marks. Returns how many are new."""
     count, known = 0, dict[str, dict[str, Any]]()
     for marker in markers:  # a restore that was cut short leaves a file in one folder, and its row in another
         with suppress(sqlite3.DatabaseError), open_to_read(marker.with_name(DATABASE_NAME)) as database:
@@ -90,7 +91,7 @@ def _take_in_photos(store: Store, markers: list[Path], now: datetime, progress: 
         archive = Archive(marker.parent)
         with store.reading() as session:  # by content, since names and times may have been changed since the backup
             held = {row.sha256[:12]: row for row in session.scalars(select(PhotoRow))}
-        in_order = sorted(archive.files(), key=lambda path: (known.get(path, {}).get("id", 2**62), path))
+        in_order = sorted(archive.files(), key=lambda path: (known.get(path, {}).get("id", math.inf), path))
         for path in progress(in_order, "Looking for newer photos"):
             if (row := held.get(Path(path).stem[-12:])) is None:
                 count += _take_in(store, archive, path, known.get(path, {}), now)
@@ -114,18 +115,20 @@ def _redate_settings(store: Store, paths: list[str]) -> None:
 
 
 def _take_in(store: Store, source: Archive, path: str, known: Mapping[str, Any], now: datetime) -> bool:
-    """`known` is the photo's old row, if that can be read. Returns whether the photo is a new one."""
+    """Takes in one photo, and returns whether it is a new one. `known` is its old row, if that can be read."""
     content, folder, time = (source.folder / path).read_bytes(), path.partition("/")[0], time_in(path)
     with reading(store) as snapshot:
-        spelt = {folder_name(name): name for name in (*snapshot.cameras, *snapshot.setup.cameras)}
-    camera, vine = source.labelled(path) or (spelt.get(folder) or re.sub("_[0-9a-f]{8}$", "", folder), "")
+        cameras_by_folder = {folder_name(name): name for name in (*snapshot.cameras, *snapshot.setup.cameras)}
+    folder_less_digest = re.sub("_[0-9a-f]{8}$", "", folder)
+    camera, vine = source.labelled(path) or (cameras_by_folder.get(folder) or folder_less_digest, "")
     camera = known.get("camera", camera)
     if vine:  # a move that was cut short leaves a photo's file under two views, and it must not count in both
         twin = select(PhotoRow.camera, SurveyRow.vine).join(SurveyRow).where(PhotoRow.sha256 == digest(content))
         with store.reading() as session:
             camera, vine = session.execute(twin.limit(1)).first() or (camera, vine)
     photo = NewPhoto.of(store.archive, camera, time, content, Path(known.get("name", path)))
-    photo = replace(photo, lamp_on={0: False, 1: True}.get(known.get("lamp_on", -1)), timezone=known.get("timezone"))
+    lamp_on = None if known.get("lamp_on") is None else bool(known["lamp_on"])
+    photo = replace(photo, lamp_on=lamp_on, timezone=known.get("timezone"))
     if not (target := store.archive.folder / photo.path).exists():
         store.archive.label(photo.camera, vine)
         if source == store.archive:  # under a name that no longer fits its camera or its bytes

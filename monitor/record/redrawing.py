@@ -13,8 +13,10 @@ from monitor.tracking.regions import Region
 
 
 def follow_boxes(snapshot: Snapshot, views: Sequence[ViewSettings]) -> None:
-    """Call before these views are stored."""
-    subjects, names, drawn = snapshot.subjects, dict[str, str](), list[tuple[ViewSettings, Region]]()
+    """Gives each box the id of the bunch that it shows, or a new one. Call before these views are stored."""
+    subjects = snapshot.subjects
+    names: dict[str, str] = {}  # of the known bunches that have a box, by their ids
+    drawn: list[tuple[ViewSettings, Region]] = []  # the boxes that are new or have moved
     for view in views:
         kept = kept_boxes(_stored_boxes(snapshot, view.name), view.regions)
         names |= {subjects.ids[Kind.BUNCH, old.name]: new.name for old, new in kept.items()}
@@ -27,8 +29,8 @@ def follow_boxes(snapshot: Snapshot, views: Sequence[ViewSettings]) -> None:
     for view, box in drawn:
         if box.name not in names.values():
             parents = {one: old for one, old in _last_boxes(snapshot, view.name).items() if _show_the_same(old, box)}
-            heirs = [new for old in parents.values() for new in view.regions if _show_the_same(old, new)]
-            if len(parents) == 1 and heirs == [box] and parents.keys().isdisjoint(names):
+            children = [new for old in parents.values() for new in view.regions if _show_the_same(old, new)]
+            if len(parents) == 1 and children == [box] and parents.keys().isdisjoint(names):
                 names |= dict.fromkeys(parents, box.name)
             else:
                 new_bunches[box.name] = list(parents)

@@ -28,8 +28,8 @@ from monitor.store.subject_tables import Kind
 from monitor.store.tables import PhotoRow
 
 _BY_DATES = "By the configured winter dates."
-_MISTAKE_WITHIN = timedelta(days=7)  # no bunch comes back so soon after the leaves have fallen
-_BERRIES_SEEN_WITHIN = timedelta(days=2)  # before a survey that interrupts their season
+_MISTAKE_WITHIN = timedelta(days=7)  # chosen: no bunch comes back so soon after the leaves have fallen
+_BERRIES_SEEN_WITHIN = timedelta(days=2)  # chosen: before a survey that interrupts their season
 
 Period = tuple[datetime, datetime]
 
@@ -154,7 +154,10 @@ def note_winters(store: Store, dates: WinterSettings, now: datetime) -> None:
 
 
 def sort_photos(store: Store, camera: str) -> None:
-    """Call before measuring. A photo that changes sides keeps its berries, so a mistaken note can be undone."""
+    """Makes the photos of a winter bud photos, and the others berry photos. Call before measuring.
+
+    A photo that changes sides keeps its berries, so a mistaken note can be undone.
+    """
     if not (change := chains.find_change(store, Chain(RecordPart.WINTERS, camera))):
         return
     with writing(store) as snapshot:
@@ -167,7 +170,7 @@ def sort_photos(store: Store, camera: str) -> None:
 
 
 def _turning_notes(snapshot: Snapshot, camera: str) -> list[NoteRow]:
-    """A note about one of a camera's several bunches, or one of its several zones, does not turn the camera."""
+    """The notes that start or end the camera's winter. One about only some of its bunches does neither."""
     bunches = snapshot.bunches_of(camera)
     return [
         note
@@ -182,7 +185,8 @@ def _winters(snapshot: Snapshot, camera: str) -> list[Period]:
     for note in _turning_notes(snapshot, camera):
         during = bool(periods) and note.time < periods[-1][1]
         if note.kind == NoteKind.DORMANT:
-            periods.append((periods.pop()[0] if during else note.time, note.time + LONGEST_WINTER))
+            start = periods.pop()[0] if during else note.time
+            periods.append((start, note.time + LONGEST_WINTER))
         elif note.kind == NoteKind.NEW_SEASON and during:
             periods[-1] = periods[-1][0], note.time
     return periods
@@ -191,7 +195,7 @@ def _winters(snapshot: Snapshot, camera: str) -> list[Period]:
 def _note_once(snapshot: Snapshot, time: datetime, kind: NoteKind) -> None:
     if not any((note.time, note.kind, note.subject_id) == (time, kind, None) for note in snapshot.notes):
         snapshot.session.add(NoteRow(time=time, kind=kind, text=_BY_DATES))
-        del snapshot.notes
+        del snapshot.notes  # so that they are read again
 
 
 def _during(periods: list[Period]) -> ColumnElement[bool]:

@@ -1,11 +1,11 @@
 """The store at one moment. Every question about the rig is asked of one of these."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
-from functools import cached_property, lru_cache
-from typing import Any
+from datetime import date, datetime
+from functools import cached_property, lru_cache, wraps
+from typing import Any, TypeVar, TypeVarTuple
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import CursorResult, Executable, select
@@ -21,6 +21,9 @@ from monitor.store.database import Store
 from monitor.store.record_tables import BunchRow
 from monitor.store.subject_tables import Kind
 from monitor.store.tables import CameraRow, PhotoRow, SetupRow
+
+Answer = TypeVar("Answer")
+Arguments = TypeVarTuple("Arguments")
 
 EXCLUDED = "excluded"
 
@@ -51,7 +54,7 @@ class Snapshot:
     _views: dict[str, Views] = field(default_factory=dict)
     _standing_for: dict[tuple[str, int], set[str]] = field(default_factory=dict)
     _watched: dict[str, ZoneRow | None] = field(default_factory=dict)
-    memo: dict[object, Any] = field(default_factory=dict)  # answers that many rows share
+    _answers: dict[object, Any] = field(default_factory=dict)  # see `once_per_snapshot`
 
     @cached_property
     def setup(self) -> Setup:
@@ -92,7 +95,7 @@ class Snapshot:
 
     @cached_property
     def zones(self) -> dict[str, list[Bunch]]:
-        """Where a zone has a bunch under a camera now, those that are only on record have no say."""
+        """Each zone's bunches: those that a camera of the rig sees now, or if there are none, those on record."""
         zones: dict[str, list[Bunch]] = {}
         for bunch in sorted({*self.live_bunches, *self.bunches}):
             zones.setdefault(self.zone_of(bunch), []).append(bunch)
@@ -103,7 +106,7 @@ class Snapshot:
         return {camera: ZoneInfo(name) for camera, name in self.session.execute(_TIMEZONES) if name}
 
     def afresh(self) -> "Snapshot":
-        """For a writer that needs to see what it has changed."""
+        """A new snapshot in the same transaction, for a writer that needs to see what it has changed."""
         self.session.flush()
         self.session.expire_all()
         return Snapshot(self.store, self.session)
@@ -115,6 +118,14 @@ class Snapshot:
 
     def timezone(self, camera: str | None = None) -> ZoneInfo:
         return self.known_timezone(camera) or self.known_timezone() or ZoneInfo("UTC")
+
+    def date_of(self, time: datetime, camera: str | None = None) -> date:
+        """The local day on which that time falls."""
+        return time.astimezone(self.timezone(camera)).date()
+
+    def midnight_of(self, day: date, camera: str | None = None) -> datetime:
+        """When that local day begins."""
+        return datetime.combine(day, datetime.min.time(), self.timezone(camera))
 
     def zone_of(self, bunch: Bunch) -> str:
         return self.setup.zone_of(bunch.name).name
@@ -147,7 +158,7 @@ class Snapshot:
         return [note for note in self.notes if self.is_about(bunch, note.subject_id, note.zoning)]
 
     def bunches_of(self, camera: str) -> list[Bunch]:
-        """As configured now."""
+        """The camera's bunches, as they are configured now."""
         return [Bunch(camera, name) for name in self.views(camera).bunch_names]
 
     def excluded_periods(self, bunch: Bunch) -> list[tuple[datetime, datetime]]:
@@ -173,7 +184,10 @@ class Snapshot:
         return self._views[camera]
 
     def presentation_state(self) -> str:
-        """All that shapes the rows as they are read. Unlike a change to a row, a change here is counted in no day."""
+        """A text that changes with the settings, scales and exclusions that are applied to rows as they are read.
+
+        InfluxDB's feed compares it, because no trigger counts such a change as one of any day.
+        """
         views = [self.views(camera) for camera in self.cameras]
         scales = [
             ([(row.value, row.starts) for row in one.settings], one.starts, one.checked)
@@ -185,17 +199,31 @@ class Snapshot:
         return repr((self.setup.site, self.setup.schedule, zones, self._timezones, exclusions, scales))
 
     def streaming(self, query: Executable) -> CursorResult[Any]:
-        """For a caller that may stop early: the session would fetch ten seasons to give the newest row."""
+        """Fetches rows only as they are asked for. The session would fetch ten seasons to give the newest row."""
         return self.session.connection().execute(query)
 
     def distinct(self, column: InstrumentedAttribute[str], **conditions: str) -> list[str]:
-        """In order. It hops through the column's index from name to name, as DISTINCT would read all of it."""
+        """The column's values, sorted. It hops from one to the next in the index, where DISTINCT would read it all."""
         own = " AND ".join(["TRUE", *(f"{name} = :{name}" for name in conditions)])
         lowest = f"SELECT min({column.key}) FROM {column.class_.__tablename__} WHERE {own}"
         hops = f"{lowest} UNION ALL SELECT ({lowest} AND {column.key} > found) FROM hops WHERE found NOT NULL"
         query = f"WITH RECURSIVE hops(found) AS ({hops}) SELECT found FROM hops WHERE found NOT NULL"
         self.session.flush()
         return [name for (name,) in self.session.connection().exec_driver_sql(query, conditions)]
+
+
+def once_per_snapshot(question: Callable[[Snapshot, *Arguments], Answer]) -> Callable[[Snapshot, *Arguments], Answer]:
+    """Decorates a question whose answer many rows share, so that each snapshot works it out only once."""
+
+    @wraps(question)
+    def remembered(snapshot: Snapshot, *arguments: *Arguments) -> Answer:
+        key = (question, arguments)
+        if key not in snapshot._answers:
+            snapshot._answers[key] = question(snapshot, *arguments)
+        answer: Answer = snapshot._answers[key]
+        return answer
+
+    return remembered
 
 
 @lru_cache(maxsize=4)

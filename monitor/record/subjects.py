@@ -16,7 +16,7 @@ _ZONINGS = select(ZoningRow.id, ZoningRow.zones).order_by(ZoningRow.id)
 
 @dataclass(frozen=True)
 class Subjects:
-    """A bunch that no zone lists is a zone of its own, under the bunch's id."""
+    """All zones, cameras and bunches. A bunch that no zone lists is a zone of its own, under the bunch's id."""
 
     by_id: dict[str, SubjectRow]
     ids: dict[tuple[str, str], str]  # by kind and name, former names too
@@ -55,7 +55,9 @@ class Subjects:
 
         A bunch that did not exist yet takes after those that it was drawn from, and after its first zone.
         """
-        then, ids, bunch_ids = self.zonings.get(zoning, {}), set[str](), [bunch_id]
+        then = self.zonings.get(zoning, {})
+        ids: set[str] = set()
+        bunch_ids = [bunch_id]
         for one in bunch_ids:  # it grows by the parents of those that did not exist
             if one in then:
                 ids |= {one, then[one]}

@@ -16,7 +16,7 @@ from monitor.store.journal import FileChange, Journal, RowChange, recording, tak
 from monitor.store.room import blaming_the_disk
 
 UNDO_FOLDER = "undo"
-UNDO_LASTS = timedelta(days=7)
+UNDO_LASTS = timedelta(days=7)  # chosen
 _ENTRY = "action.json"
 _CHANGES = "changes.json"  # apart, since a logger's file has many rows and the list of actions needs none
 _CHANGES_FORMAT = TypeAdapter(tuple[list[RowChange], list[FileChange]])
@@ -38,7 +38,7 @@ class Action(BaseModel):
 
 @contextmanager
 def recorded(store: Store, now: datetime, *, by_staff: bool) -> Iterator[Action]:
-    """Set the action's `news` inside the block. One that changes nothing leaves nothing to undo."""
+    """Keeps what the block changes, so that it can be undone. Set the action's `news` inside the block."""
     _forget_old_actions(store, now)
     action = Action(token=secrets.token_hex(12), time=now, by_staff=by_staff)
     folder = _folder_of(store, action.token)
@@ -72,7 +72,7 @@ def recent_actions(store: Store, now: datetime) -> list[Action]:
 
 
 def undo(store: Store, token: str) -> bool:
-    """False if it was undone already. Update the record afterwards."""
+    """Takes the action back. False if it was undone already. Update the record afterwards."""
     with store.lock("undo", wait=True):
         if (action := find_action(store, token)).is_undone:
             return False

@@ -35,12 +35,12 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 FAILED_STEP = "update"
-BUD_PHOTOS_A_TURN = 48  # so that a winter's backlog does not hold up the rig's checks
+BUD_PHOTOS_A_TURN = 48  # chosen, so that a winter's backlog does not hold up the rig's checks
 
 
 @dataclass(frozen=True)
 class PhotoWork:
-    """For an update that looks at new photos. Without a `meter` it only counts buds."""
+    """Has an update measure new photos and count their buds. Without a `meter` it only counts buds."""
 
     config: Config
     meter: "Meter | None" = None
@@ -51,7 +51,7 @@ class PhotoWork:
 
 @dataclass(frozen=True)
 class DaemonWork:
-    """For the rig's own update, which alone takes in shots and raises alerts."""
+    """Has an update do what only the daemon may: take in shots, raise alerts, request water and check the rig."""
 
     clock: Clock
     relays: Callable[[], Mapping[str, str | None]] = dict  # the problem of each, by its label
@@ -63,7 +63,7 @@ class UpdateOutcome:
     failures: list[str] = field(default_factory=list)  # of steps
     bad_photos: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    damaged: bool = False  # the database is
+    damaged: bool = False  # whether the database is
     unrecorded: str | None = None  # why no failure can be stored, and so no alert either
 
 
@@ -74,7 +74,7 @@ def update(
     daemon_work: DaemonWork | None = None,
     progress: Progress = quietly,
 ) -> UpdateOutcome:
-    """Without `photo_work`, it only derives the record from the measurements and counts that are stored."""
+    """Brings the record up to date. Without `photo_work`, only from the measurements and counts that are stored."""
     return _Update(store, now, photo_work, daemon_work, progress).run()
 
 
@@ -122,7 +122,7 @@ class _Update:
 
     @property
     def _time(self) -> datetime | None:
-        """Measuring may have taken long. None while the clock is plainly wrong."""
+        """The time now, as measuring may have taken long. None while the clock is plainly wrong."""
         now = self.daemon_work.clock.now() if self.daemon_work else self.now
         return now if now >= EARLIEST_BELIEVABLE else None
 
@@ -188,11 +188,13 @@ class _Update:
                 raise_weekly_message(self.store, now)
 
     def _report(self) -> None:
-        """The rig's own update runs every step there is, so it also ends the problems of steps that are no more."""
+        """Stores each failed step as a problem of the rig, and ends the problems of those that work again."""
         try:
             with reading(self.store) as snapshot:
                 known = [row.subject for row in open_problems(snapshot) if row.kind == FAILED_STEP]
-            for step, reason in ((dict.fromkeys(known) if self.daemon_work else {}) | self.results).items():
+            # The daemon runs every step there is, so a step that it did not run no longer exists.
+            ended = dict.fromkeys(known) if self.daemon_work else {}
+            for step, reason in (ended | self.results).items():
                 if reason or step in known:
                     report_problem(self.store, self._time or self.now, FAILED_STEP, step, reason)
         except StoreError as error:
@@ -202,6 +204,7 @@ class _Update:
         return self.store.lock(UPDATE_JOB, wait=True)
 
     def _ask(self, question: Callable[[Snapshot], Iterable[Item]]) -> list[Item]:
+        """Asks it as a step of its own. The answer is empty if that fails."""
         with self._step("Reading the database"):
             self.store.prepare()  # another version of the program may have been here
             with reading(self.store) as snapshot:

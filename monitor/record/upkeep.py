@@ -36,11 +36,12 @@ from monitor.store.subject_tables import Kind
 from monitor.store.tables import BEGINNING, BerryRow, CameraRow, GapRow, PhotoRow, ReceiptRow, SetupRow, ViewSettingRow
 
 _Columns = tuple[InstrumentedAttribute[Any], ...]
-_OF_A_CAMERA: _Columns = (PhotoRow.camera, GapRow.camera, ReceiptRow.camera, CameraRow.camera, ViewSettingRow.camera)
+_BESIDE_PHOTOS: _Columns = (GapRow.camera, ReceiptRow.camera, CameraRow.camera, ViewSettingRow.camera)
+_OF_A_CAMERA: _Columns = (PhotoRow.camera, *_BESIDE_PHOTOS)
 
 
 def rename(snapshot: Snapshot, old: str, new: str) -> None:
-    """Every camera, bunch, zone and vine of that name. Call `refile` once this is committed."""
+    """Renames every camera, bunch, zone and vine of that name. Call `refile` once this is committed."""
     give_ids(snapshot)
     session = snapshot.session
     on_record = {name for one in snapshot.bunches for name in (one.name, one.camera, snapshot.zone_of(one))}
@@ -55,8 +56,9 @@ def rename(snapshot: Snapshot, old: str, new: str) -> None:
     uploads = select(PhotoRow.camera).join(SurveyRow).filter_by(vine=old, uploaded=True).distinct()
     for camera in session.scalars(uploads).all():
         session.execute(update(PhotoRow).filter_by(camera=camera).values(camera=new + camera.removeprefix(old)))
-    for column in (*_OF_A_CAMERA[1:] * (old in snapshot.cameras), KeepRow.vine):
-        session.execute(delete(column.class_).where(column == new))  # begun under the new name
+    begun_under_new_name = (*_BESIDE_PHOTOS, KeepRow.vine) if old in snapshot.cameras else (KeepRow.vine,)
+    for column in begun_under_new_name:
+        session.execute(delete(column.class_).where(column == new))
     for column in (*_OF_A_CAMERA, SurveyRow.vine, KeepRow.vine):
         session.execute(update(column.class_).where(column == old).values({column: new}))
 
@@ -70,16 +72,16 @@ def rename(snapshot: Snapshot, old: str, new: str) -> None:
         cameras = setup.get("cameras", {}).items()
         setup["cameras"] = {renamed(name): one | {"vine": renamed(one.get("vine"))} for name, one in cameras}
         for zone in setup.get("zones", ()):
-            zone |= {"bunches": list(map(renamed, zone["bunches"]))} | {
-                key: renamed(zone.get(key)) for key in ("name", "reference")
-            }
+            zone["bunches"] = list(map(renamed, zone["bunches"]))
+            zone["name"] = renamed(zone.get("name"))
+            zone["reference"] = renamed(zone.get("reference"))
         row.setup = json.dumps(setup)
     empty_record(session.connection())
     give_ids(snapshot.afresh())
 
 
 def _join(snapshot: Snapshot, old: str, new: str) -> None:
-    """A camera that was renamed in the configuration has gone on under its new name."""
+    """Prepares to join two series of one camera, which was renamed in the configuration and has gone on since."""
     session = snapshot.session
     ended = session.scalar(select(func.max(PhotoRow.time)).filter_by(camera=old))
     overlaps = session.scalar(select(PhotoRow.id).filter_by(camera=new).where(PhotoRow.time <= ended).limit(1))
@@ -103,7 +105,7 @@ def _rename_subjects(snapshot: Snapshot, old: str, new: str) -> None:
 
 
 def names(snapshot: Snapshot, new: str) -> set[str]:
-    """That can be renamed to `new`. Those that the configuration has renamed so already are among them."""
+    """The names that can be changed to `new`, including those that the configuration has changed so already."""
     give_ids(snapshot)
     subjects = snapshot.subjects
     vines = {*snapshot.distinct(SurveyRow.vine), *map(snapshot.setup.vine_of, snapshot.setup.cameras)}
@@ -122,7 +124,8 @@ def retime(store: Store, camera: str, change: ZoneInfo | timedelta) -> tuple[int
                 row.after, row.starts = moves.get(row.after, row.after), moves.get(row.starts or BEGINNING, row.starts)
             moving = [photo for photo in photos if times[photo] != photo.time]
             # Those ahead go first, or a frozen frame would for a moment have the time of its twin.
-            for photo in sorted(moving, key=lambda one: one.time, reverse=any(b > a for a, b in moves.items())):
+            moves_forward = any(new > old for old, new in moves.items())
+            for photo in sorted(moving, key=lambda one: one.time, reverse=moves_forward):
                 photo.time = times[photo]
                 photo.timezone = change.key if isinstance(change, ZoneInfo) else photo.timezone
                 session.flush()
@@ -136,7 +139,7 @@ def retime(store: Store, camera: str, change: ZoneInfo | timedelta) -> tuple[int
 
 
 def forget(store: Store, camera: str) -> None:
-    """Its photos, numbers and bud marks, and whatever notes, exclusions, alerts and readings are about it alone."""
+    """Deletes its photos, numbers and bud marks, and the notes, exclusions, alerts and readings about it alone."""
     with writing(store) as snapshot:
         session, photo_ids = snapshot.session, select(PhotoRow.id).filter_by(camera=camera)
         _forget_facts_about(snapshot, camera)
@@ -155,7 +158,7 @@ def forget(store: Store, camera: str) -> None:
 
 
 def _forget_facts_about(snapshot: Snapshot, camera: str) -> None:
-    """And about those of its bunches and zones that no other camera has a share in."""
+    """Deletes the facts about the camera, and about its bunches and zones that no other camera has a share in."""
     give_ids(snapshot)
     subjects = snapshot.subjects
 
@@ -218,7 +221,7 @@ def _retimed(store: Store, photo: PhotoRow, change: ZoneInfo | timedelta) -> dat
 
 
 def _states_offset(store: Store, photo: PhotoRow) -> bool:
-    """Schema 0004 did not note that, so the file is asked, under the name that it came with."""
+    """Whether the file's time comes with an offset from UTC. Schema 0004 did not note that, so it is read again."""
     file = store.archive.folder / (photo.path or "")
     with TemporaryDirectory() as scratch:
         (path := Path(scratch, Path(photo.name).name)).symlink_to(file.absolute())

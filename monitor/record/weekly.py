@@ -25,11 +25,13 @@ from monitor.record.water.waterings import zone_days
 from monitor.store.advice_tables import AlertRow
 from monitor.store.database import Store
 
-_DAY, _WEEK = timedelta(days=1), timedelta(days=7)
+_DAY = timedelta(days=1)
+_WEEK = timedelta(days=7)
+# These four are chosen.
 _DUE_AT = time(8)  # on Monday
-_LATEST = timedelta(days=5)  # after that, the next one is too near
+_LATEST = timedelta(days=5)  # after it was due; later, the next one is too near
 _WATCHED_FOR = timedelta(days=3)  # of a rig's first week, before there is something to tell
-_ENOUGH_PHOTOS = 0.8  # of those that were due
+_ENOUGH_PHOTOS = 0.8  # the share of those that were due
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Week:
 
     @classmethod
     def told_at(cls, now: datetime, timezone: tzinfo) -> Self:
-        """The latest whose message has fallen due."""
+        """The latest week whose message has fallen due."""
         today = now.astimezone(timezone).date()
         last_week = cls(today - today.weekday() * _DAY - _WEEK, timezone)
         return last_week if last_week.due <= now else cls(last_week.first - _WEEK, timezone)
@@ -64,7 +66,10 @@ class Week:
 
 
 def raise_weekly_message(store: Store, now: datetime) -> None:
-    """Only ever for the latest week, so that a long stop brings no burst. A rig whose vines all rest sends none."""
+    """Stores the message once it is due. A rig whose vines all rest sends none.
+
+    It is only ever for the latest week, so that a long stop brings no burst.
+    """
     with reading(store) as snapshot:
         week = Week.told_at(now, snapshot.timezone())
         if now > week.due + _LATEST or _is_told(snapshot, week):
@@ -80,7 +85,7 @@ def raise_weekly_message(store: Store, now: datetime) -> None:
 
 
 def _is_told(snapshot: Snapshot, week: Week) -> bool:
-    """It looks a day back, in case the time zone was changed since."""
+    """Whether the week's message is stored already. It looks a day back, in case the time zone was changed since."""
     since_due = AlertRow.time.between(week.due - _DAY, week.due + _LATEST + _DAY)
     return bool(snapshot.session.scalar(select(exists().where(AlertRow.kind == WEEKLY, since_due))))
 
@@ -113,7 +118,7 @@ def _health(snapshot: Snapshot, zones: Sequence[ZoneAdvice], week: Week, now: da
 
 
 def _photo_counts(snapshot: Snapshot, bunch: Bunch, week: Week) -> tuple[int, int]:
-    """Those that were usable, and those that were due. The hours in which the rig was off count as due."""
+    """How many photos were usable, and how many were due. The hours in which the rig was off count as due."""
     rows = list(readings_of(snapshot, bunch, week.start, week.end, newest_first=True))
     due = round(_WEEK / usual_interval(snapshot, [row["time"] for row in rows]))
     return sum(row["quality"] == OK for row in rows), max(due, len(rows))
@@ -130,16 +135,15 @@ def _zone_lines(snapshot: Snapshot, advice: ZoneAdvice, week: Week, now: datetim
 
 
 def _growth(snapshot: Snapshot, bunches: Sequence[Bunch], week: Week) -> str:
-    """From the Sunday before, so that the weeks add up. Without a scale it is in per cent."""
+    """A sentence on growth since the Sunday before, so that the weeks add up. Without a scale it is in per cent."""
     days = {bunch: last_season_days(snapshot, bunch, week.start - _DAY, week.end) for bunch in bunches}
-    if widths := _ends({bunch: daily_values(own, "width_mm") for bunch, own in days.items()}):
+    if widths := _size_change({bunch: daily_values(own, "width_mm") for bunch, own in days.items()}):
         target = snapshot.setup.zone_of(bunches[0].name).target
         grown = f"{_changed(widths.after - widths.before, 'mm')} to {widths.after:.1f} mm{widths.limits(week)}."
         return f"{grown} {against_target(target, widths)}" if target else grown
-    if areas := _ends({bunch: daily_values(own, "area_change_pct") for bunch, own in days.items()}):
-        return (
-            f"{_changed(100 * (areas.after - areas.before) / (100 + areas.before), '% in area')}{areas.limits(week)}."
-        )
+    if areas := _size_change({bunch: daily_values(own, "area_change_pct") for bunch, own in days.items()}):
+        change_pct = 100 * (areas.after - areas.before) / (100 + areas.before)
+        return f"{_changed(change_pct, '% in area')}{areas.limits(week)}."
     return "The growth is unknown: too few days were measured."
 
 
@@ -154,13 +158,13 @@ class SizeChange:
     left_out: Sequence[str] = ()
 
     def limits(self, week: Week) -> str:
-        """Empty if it holds for the whole week and zone."""
+        """Words on the days and bunches that it lacks. Empty if it holds for the whole week and zone."""
         is_whole = (self.first, self.last) == (week.first - _DAY, week.last)
         days = "" if is_whole else f", from {self.first:%-d %B} to {self.last:%-d %B} only"
         return days + (f", without {', '.join(self.left_out)}" if self.left_out else "")
 
 
-def _ends(sizes: dict[Bunch, Daily]) -> SizeChange | None:
+def _size_change(sizes: dict[Bunch, Daily]) -> SizeChange | None:
     if len(days := shared_days([sizes])) < 2:
         return None
     first, last = end_days(days, sizes.values())
@@ -175,7 +179,7 @@ def _changed(change: float, unit: str) -> str:
 
 
 def against_target(target: TargetSettings, widths: SizeChange) -> str:
-    """What those days would have had to bring, at an even pace up to the target's date."""
+    """A sentence on the growth that those days needed, at an even pace up to the target's date."""
     goal, due = f"target of {target.width_mm:g} mm", target.due(widths.last)
     if widths.after >= target.width_mm:
         return f"They have reached the {goal}."
@@ -186,7 +190,7 @@ def against_target(target: TargetSettings, widths: SizeChange) -> str:
 
 
 def thirst_in_words(states: Sequence[State]) -> str:
-    """Of the days that are on record. A day that is missing was not judged."""
+    """Sums up the states of a week's days. A day that is missing was not judged."""
     counts = Counter(states)
     judged = counts[State.OK] + counts[State.WATCH] + counts[State.IRRIGATE]
     why = "The berries are ripening. " if counts[State.RIPENING] else ""

@@ -13,7 +13,7 @@ class ZoneRow(Base):
 
     zone_id: Mapped[str] = mapped_column(primary_key=True)
     watched_since: Mapped[dt.datetime]  # by the daemon; earlier alerts are reconstructed and page nobody
-    told: Mapped[str]
+    told: Mapped[str]  # an `AlertHistory`, as JSON
     snoozed_until: Mapped[dt.datetime | None]
 
 
@@ -109,7 +109,10 @@ class DiaryGapRow(Base):
 
 
 class ExclusionRow(Base):
-    """A period, or of the camera `subject` a berry, a photo, or a berry in one photo. Removing the row undoes it."""
+    """Something that the grower has left out. Removing the row undoes it.
+
+    It is a period, or else a berry, a photo or a berry in one photo, and then `subject` is the camera.
+    """
 
     __tablename__ = "exclusions"
     __table_args__ = ({"sqlite_autoincrement": True},)

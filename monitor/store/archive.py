@@ -27,14 +27,14 @@ class Archive:
         return self.data_folder / "photos"
 
     def path_for(self, camera: str, time: datetime, content: bytes) -> str:
-        """Relative to the archive, so that the data folder can be moved."""
+        """Where a photo belongs, relative to the archive, so that the data folder can be moved."""
         return archive_path(camera, time, digest(content), suffix_of(content))
 
     def put(self, path: str, content: bytes) -> None:
         write_durably(self.folder / path, content)
 
     def label(self, camera: str, vine: str = "") -> None:
-        """Leaves a name that its folder cannot spell beside the photos, for the day that the database is lost."""
+        """Writes the camera's name into its folder, if the folder's own name differs. A rebuild reads it there."""
         if folder_name(camera) != camera and not (path := self.folder / folder_name(camera) / _LABEL).exists():
             write_durably(path, json.dumps([camera, vine]).encode())
 
@@ -57,7 +57,7 @@ class Archive:
 
 
 def suffix_of(content: bytes) -> str:
-    """By what the photo is, whatever it was called."""
+    """The file ending that fits the photo's first bytes, whatever it was called."""
     return ".heic" if content[4:8] == b"ftyp" else _SUFFIX_BY_START.get(content[:2], ".tif")
 
 
@@ -85,5 +85,5 @@ def digest(content: bytes) -> str:
 
 
 def printable(name: str) -> str:
-    """A file name may hold bytes that are not text, which SQLite refuses."""
+    """Replaces the bytes of a file name that are not text, which SQLite refuses."""
     return name.encode(errors="replace").decode()

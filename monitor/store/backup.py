@@ -33,7 +33,7 @@ def data_in(folder: Path) -> list[Path]:
 
 
 def write_backup(folder: Path, destination: Path, *, with_photos: bool) -> tuple[int, list[str]]:
-    """Holds the database as it was at one moment, the photos that it names, the bud model and cameras' settings.
+    """Saves the database as it was at one moment, the photos that it names, the bud model and cameras' settings.
 
     Writes nothing to the data folder. Returns how many photos were saved, and which are missing from the archive.
     """

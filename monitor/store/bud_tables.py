@@ -22,7 +22,7 @@ class SurveyRow(Base):
     buds: Mapped[int | None]  # None if the photo was refused
 
 
-OF_BERRIES = ~exists().where(SurveyRow.photo_id == PhotoRow.id)
+OF_BERRIES = ~exists().where(SurveyRow.photo_id == PhotoRow.id)  # true for a photo that is no bud photo
 
 
 class BudRow(Base):

@@ -21,7 +21,7 @@ _IMPORT = re.compile(r"from (monitor[\w.]*) import (\([^)]*\)|[\w, ]*)")
 
 @cache
 def code_version() -> int:
-    """Positive and below 2**31, to fit SQLite's `user_version`."""
+    """A checksum of `deriving_sources`. It is positive and below 2**31, to fit SQLite's `user_version`."""
     sources = deriving_sources()
     return zlib.crc32("".join(sources[module] for module in sorted(sources)).encode()) >> 1 or 1
 

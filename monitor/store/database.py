@@ -28,7 +28,7 @@ from monitor.store.staleness import drop_marking_triggers
 log = logging.getLogger(__name__)
 
 DATABASE_NAME = "vinepulse.sqlite"
-BUSY_TIMEOUT_S = 60
+BUSY_TIMEOUT_S = 60  # chosen: how long a writer waits for another
 REMEDY_FOR_LOSS = "Run `vinepulse restore --replace` with a backup, or `vinepulse rebuild` to start from the photos."
 _SAFETY_COPY = "before-upgrade-from-{}.sqlite"
 _FILE_START = b"SQLite format 3\0"
@@ -95,7 +95,7 @@ class Store:
         return nullcontext() if self._copy else guards.exclusive(self.folder, job, wait=wait)
 
     def is_held(self, job: str) -> bool:
-        """By another program. None works on a copy."""
+        """Whether another program has the job's lock. None ever works on a copy in memory."""
         return not self._copy and guards.is_held(self.folder, job)
 
     def why_nothing_can_be_stored(self, *, believing_s: float = 0) -> str | None:
@@ -159,7 +159,7 @@ class Store:
 
 
 def refuse_loss(folder: Path) -> None:
-    """A new database beside old photos would pass for a new rig."""
+    """Raises if there are photos but no database. A new one beside them would pass for a new rig."""
     path = folder / DATABASE_NAME
     if not (path.exists() and path.stat().st_size) and any(Archive(folder).files()):
         raise DamagedError(f"The database {path} is missing or empty, although its photos are there. {REMEDY_FOR_LOSS}")
@@ -182,7 +182,7 @@ def explaining_failures(database_path: Path) -> Iterator[None]:
 
 
 def open_to_read(database_path: Path) -> closing[sqlite3.Connection]:
-    """Works on a full or read-only disk too, where SQLite cannot make the file that its readers share."""
+    """Opens it even on a full or read-only disk, where SQLite cannot make the file that its readers share."""
     uri = database_path.absolute().as_uri()
     connection = sqlite3.connect(f"{uri}?mode=rw", BUSY_TIMEOUT_S, uri=True)
     try:
@@ -237,7 +237,7 @@ def check_database(database_path: Path) -> None:
 
 
 def why_nothing_can_be_stored(folder: Path) -> str | None:
-    """It needs no database, and changes none."""
+    """What keeps the folder from taking writes or an upgrade, or None. It needs no database, and changes none."""
     path = folder / DATABASE_NAME
     if cause := why_unwritable(folder):
         return cause
@@ -250,7 +250,7 @@ def why_nothing_can_be_stored(folder: Path) -> str | None:
 
 
 def read_value(folder: Path, query: str) -> str | None:
-    """From a database that cannot be opened as a store. None if it cannot be read either."""
+    """The query's first value, from a database that need not open as a store. None if it cannot be read at all."""
     with suppress(sqlite3.DatabaseError), open_to_read(folder / DATABASE_NAME) as connection:
         for (value,) in connection.execute(query):
             return str(value)

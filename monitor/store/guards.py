@@ -20,6 +20,7 @@ UPDATE_JOB = "update"
 REPORT_JOB = "report"  # held while a controller's report waits to be stored
 _HOLDERS = {DAEMON_JOB: "`vinepulse run`", BULK_JOB: "An import or reprocess"}
 _WAIT = "Stop it, or wait for it to end."
+_PAUSES_BEFORE_TRIES_S = (0, 0.01, 0.05, 0.2)  # chosen; a lock is tried again, since `is_held` has it for a moment
 
 
 class BusyError(StoreError):
@@ -28,18 +29,17 @@ class BusyError(StoreError):
 
 @contextmanager
 def exclusive(data_folder: Path, job: str, *, wait: bool = False) -> Iterator[None]:
-    """The kernel lets go of the lock however the program ends, so none is ever stale."""
+    """Holds the job's lock inside the block. The kernel lets go of it however the program ends."""
     with _lock_file(data_folder, job) as lock:
         if wait:
             fcntl.flock(lock, fcntl.LOCK_EX)
-        # Tried again, since `is_held` has it for a moment.
-        elif not any(_takes(lock, fcntl.LOCK_EX, pause_s) for pause_s in (0, 0.01, 0.05, 0.2)):
+        elif not any(_takes(lock, fcntl.LOCK_EX, pause_s) for pause_s in _PAUSES_BEFORE_TRIES_S):
             raise BusyError(f"{_HOLDERS.get(job, 'Another command')} is already working on {data_folder}. {_WAIT}")
         yield
 
 
 def is_held(data_folder: Path, job: str) -> bool:
-    """Asks with a shared lock, so that one who asks never passes for the holder with another."""
+    """Whether a program has the job's lock. It asks with a shared lock, so two who ask do not see each other."""
     with suppress(OSError), _lock_file(data_folder, job) as lock:
         return not _takes(lock, fcntl.LOCK_SH)
     return False

@@ -75,6 +75,7 @@ class Identity(RigSign):
         return [sign for sign in signs if sign.id == self.id and not self.is_own(sign)]
 
     def part_from_twins(self, signs: Iterable[RigSign]) -> None:
+        """Takes a new id if an older twin is among the signs."""
         twins = self.twins_among(signs)
         self.has_met_twin |= bool(twins)
         if any(twin.is_older_than(self) for twin in twins):
@@ -82,13 +83,13 @@ class Identity(RigSign):
 
 
 def recall(folder: Path, now: datetime) -> Identity:
-    """Needs no database and writes nothing. A rig that has never signed in gets a stand-in for its id."""
+    """Reads the rig's identity, with no database and no write. One that has never signed in gets a stand-in id."""
     return _read(folder, now) or _newcomer(_place_of(folder), folder, now)
 
 
 @contextmanager
 def signing_in(store: Store, now: datetime, sign_lasts: timedelta = timedelta()) -> Iterator[Identity]:
-    """For one exchange of signs with a service. What the block changes in the identity is kept.
+    """Yields the rig's identity for one exchange of signs with a service. What the block changes in it is kept.
 
     A running rig shows the same sign again for `sign_lasts`, since each new one costs a write to the memory card.
     """
@@ -115,7 +116,10 @@ def signing_in(store: Store, now: datetime, sign_lasts: timedelta = timedelta())
 
 
 def forget_other_place(folder: Path) -> None:
-    """For a restore. A spare card that was cloned long ago succeeds the rig that made the backup, and is no twin."""
+    """Deletes an identity that was made on another machine or in another folder. Call it in a restore.
+
+    A spare card that was cloned long ago then succeeds the rig that made the backup, and is not taken for its twin.
+    """
     path = folder / IDENTITY_FILE
     with suppress(OSError, ValueError):
         if Identity.model_validate_json(path.read_bytes()).place != _place_of(folder):

@@ -96,6 +96,7 @@ class Inbox:
             path.unlink()
 
     def receipts(self, camera: str) -> set[str]:
+        """Of the watched folder's files that are taken, but not yet in the database."""
         taken = [one for one in self._tickets().values() if isinstance(one, Captured) and self._is_finished(one)]
         return {ticket.receipt for ticket in taken if ticket.receipt and ticket.photo.camera == camera}
 

@@ -16,7 +16,7 @@ Tags = tuple[tuple[str, str], ...]  # sorted
 
 
 class PointKey(NamedTuple):
-    """Writing to the same key again replaces the fields that are written, and leaves the others."""
+    """What identifies a point. Writing to it again replaces the fields that are written, and leaves the others."""
 
     measurement: str
     time_ns: int
@@ -28,13 +28,13 @@ HeldPoints = dict[PointKey, tuple[int | None, frozenset[str]]]
 
 
 def name_rig(store: Store, rig: str) -> None:
-    """Unless it has a name."""
+    """Gives the rig its id for InfluxDB, unless it has one."""
     with store.writing() as session:
         session.add(session.get(InfluxLinkRow, 1) or InfluxLinkRow(id=1, rig=rig, destination="", context=""))
 
 
 def last_rig_in(folder: Path) -> str | None:
-    """For when the store cannot be opened."""
+    """The rig's id, for when the store cannot be opened."""
     return read_value(folder, "SELECT rig FROM influx_link")
 
 
@@ -64,12 +64,12 @@ def note_delivery(store: Store, now: datetime, *, server_lost_points: bool) -> N
 
 
 def doubt_days(session: Session) -> None:
-    """Every point is sent again."""
+    """Has every point sent again, as the server may not hold what it was sent."""
     session.execute(update(InfluxDayRow).values(revision=None, doubted=True))
 
 
 def waiting_days(store: Store) -> dict[date, int]:
-    """With their revisions. Newest first, as those are the ones that somebody is looking at."""
+    """The days that have changed since they were sent, with their revisions. The newest come first."""
     days = select(ChangeRow.day, ChangeRow.revision).outerjoin(InfluxDayRow, InfluxDayRow.day == ChangeRow.day)
     behind = days.where(InfluxDayRow.revision.is_distinct_from(ChangeRow.revision)).order_by(ChangeRow.day.desc())
     with store.reading() as session:
@@ -77,7 +77,7 @@ def waiting_days(store: Store) -> dict[date, int]:
 
 
 def rejections(store: Store) -> tuple[int | None, date | None, str | None]:
-    """How many points, and the day and reason of the latest."""
+    """How many points the server has rejected, and the day and reason of the latest."""
     totals = select(func.sum(InfluxDayRow.rejected), func.max(InfluxDayRow.day), InfluxDayRow.rejection)
     with store.reading() as session:
         count, day, reason = session.execute(totals.where(InfluxDayRow.rejected > 0)).one()
@@ -85,24 +85,31 @@ def rejections(store: Store) -> tuple[int | None, date | None, str | None]:
 
 
 def load_holding(store: Store, day: date) -> tuple[HeldPoints, bool]:
-    """And whether the server may hold something else."""
+    """The day's points as they were last sent, and whether the server may hold something else."""
     with store.reading() as session:
         if (row := session.get(InfluxDayRow, day)) is None:
             return {}, True
-    series, shapes, points = json.loads(zlib.decompress(row.points))
-    series, shapes = [(name, tuple(map(tuple, tags))) for name, tags in series], list(map(frozenset, shapes))
-    return {PointKey(series[n][0], ns, series[n][1]): (crc, shapes[shape]) for n, ns, shape, crc in points}, row.doubted
+    series, field_sets, points = json.loads(zlib.decompress(row.points))
+    series = [(measurement, tuple(map(tuple, tags))) for measurement, tags in series]
+    field_sets = list(map(frozenset, field_sets))
+    held = {}
+    for series_number, time_ns, fields_number, crc in points:
+        measurement, tags = series[series_number]
+        held[PointKey(measurement, time_ns, tags)] = (crc, field_sets[fields_number])
+    return held, row.doubted
 
 
 def save_holding(store: Store, day: date, holding: HeldPoints, revision: int | None, rejected: list[str]) -> None:
-    """Without a revision, the day is doubted and still waits."""
+    """Stores the day's points as they were sent. Without a revision, the day is doubted and still waits."""
+    # Many points share their series and their fields' names, so those are stored once and given by number.
     series: dict[tuple[str, Tags], int] = {}
-    shapes: dict[frozenset[str], int] = {}
-    points = [
-        (series.setdefault((name, tags), len(series)), ns, shapes.setdefault(fields, len(shapes)), crc)
-        for (name, ns, tags), (crc, fields) in holding.items()
-    ]
-    packed = zlib.compress(json.dumps([list(series), list(map(sorted, shapes)), points]).encode())
+    field_sets: dict[frozenset[str], int] = {}
+    points = []
+    for key, (crc, fields) in holding.items():
+        series_number = series.setdefault((key.measurement, key.tags), len(series))
+        fields_number = field_sets.setdefault(fields, len(field_sets))
+        points.append((series_number, key.time_ns, fields_number, crc))
+    packed = zlib.compress(json.dumps([list(series), list(map(sorted, field_sets)), points]).encode())
     refusals = {"rejected": len(rejected), "rejection": next(iter(rejected), None)}
     with store.writing() as session:
         session.merge(InfluxDayRow(day=day, revision=revision, doubted=revision is None, points=packed, **refusals))

@@ -16,6 +16,7 @@ from monitor.errors import InputError
 from monitor.files.writing import flush_to_disk, replacing, write_in_place
 from monitor.store.archive import digest
 from monitor.store.room import blaming_the_disk
+from monitor.store.triggers import ROWS_BY_EVENT
 
 # The tables whose changes can be undone, each with the columns that an update fills in later.
 # A table stands after those that it refers to.
@@ -30,10 +31,10 @@ UNDOABLE_TABLES: dict[str, tuple[str, ...]] = {
     "buds": (),
     "view_settings": ("starts", "settled"),
 }
-# Boxes come back with the configuration, which their bunches' names follow. An old ball would pass for a corrected one.
+# Of a camera's settings only the scale is recorded: put back by the configuration file alone, an earlier ball would
+# pass for a corrected size. Boxes do come back with that file, and their bunches' names with them.
 _ROWS_OF_INTEREST = {"view_settings": "{row}.kind = 'scale'"}
 CHANGED_SINCE = "That has been changed again since, so it cannot be undone. Nothing was changed."
-_IMAGES = {"INSERT": ["NEW"], "UPDATE": ["OLD", "NEW"], "DELETE": ["OLD"]}
 _this_thread = threading.local()
 
 Values = dict[str, Any]  # by column, as SQLite holds them
@@ -64,7 +65,7 @@ class Journal:
 
 @contextmanager
 def recording(copies: Path) -> Iterator[Journal]:
-    """Covers this thread alone, so nothing that the daemon or another request does meanwhile gets in."""
+    """Records what this thread changes inside the block, and nothing that the daemon or another request does."""
     _this_thread.journal = journal = Journal(copies)
     try:
         yield journal
@@ -77,7 +78,7 @@ def recording(copies: Path) -> Iterator[Journal]:
 
 
 def keep_file(path: Path, *, in_place: bool = False) -> None:
-    """Call before a file is made, replaced or deleted. It does nothing unless the action is being recorded.
+    """Keeps a copy for Undo, if the action is being recorded. Call before a file is made, replaced or deleted.
 
     With `in_place` it is put back by writing into it, so that its owner, links and mounts stay.
     """
@@ -93,56 +94,72 @@ def keep_file(path: Path, *, in_place: bool = False) -> None:
 
 
 def note_new_file(path: Path) -> None:
-    """For a file whose name is known only once it is made."""
+    """Has Undo delete a file whose name was known only once it was made."""
     if journal := getattr(_this_thread, "journal", None):
         journal.files.append(FileChange(str(path.absolute()), None))
 
 
 @contextmanager
 def noting_rows(connection: Connection) -> Iterator[None]:
-    """Surrounds one transaction. Triggers see every change, also one in bulk or by a cascade."""
+    """Adds the rows that one transaction changes to the journal. Triggers see them, also in bulk or in a cascade."""
     journal: Journal | None = getattr(_this_thread, "journal", None)
     if journal is None:
         yield
         return
     database = cast(sqlite3.Connection, connection.connection.driver_connection)
-    layouts = {table: database.execute(f"PRAGMA table_info({table})").fetchall() for table in UNDOABLE_TABLES}
+    columns = {table: _columns_of(database, table) for table in UNDOABLE_TABLES}
     seen: list[tuple[Any, ...]] = []
     database.create_function("note_row", -1, lambda *arguments: seen.append(arguments))
     try:
-        for table, layout in layouts.items():
-            for event, images in _IMAGES.items():
-                values = [", ".join(f'{image}."{column[1]}"' for column in layout) for image in images]
-                calls = [f"SELECT note_row('{table}', '{a}', {b});" for a, b in zip(images, values, strict=True)]
-                condition = _ROWS_OF_INTEREST.get(table, "1").format(row=images[0])
-                trigger = f"journal_{table}_{event} AFTER {event} ON {table} WHEN {condition}"
-                database.execute(f"CREATE TEMP TRIGGER {trigger} BEGIN {' '.join(calls)} END")
+        for table in UNDOABLE_TABLES:
+            _create_noting_triggers(database, table, list(columns[table]))
         yield
     finally:
         for (name,) in database.execute("SELECT name FROM temp.sqlite_master WHERE name LIKE 'journal_%'").fetchall():
             database.execute(f"DROP TRIGGER temp.{name}")
     changes = {(one.table, *one.key.values()): one for one in journal.rows}
-    for table, image, *cells in seen:  # only now, as the transaction is committed
-        row = {column[1]: cell for column, cell in zip(layouts[table], cells, strict=True)}
-        key = {name: row[name] for _, name, *_, place_in_key in layouts[table] if place_in_key}
-        first = RowChange(table, key, row if image == "OLD" else None, None)
-        changes.setdefault((table, *key.values()), first).after = row if image == "NEW" else None
+    for table, version, *cells in seen:  # only now, as the transaction is committed
+        row = dict(zip(columns[table], cells, strict=True))
+        key = {name: row[name] for name, is_in_key in columns[table].items() if is_in_key}
+        first = RowChange(table, key, before=row if version == "OLD" else None, after=None)
+        change = changes.setdefault((table, *key.values()), first)
+        change.after = row if version == "NEW" else None
     journal.rows = list(changes.values())
 
 
+def _columns_of(database: sqlite3.Connection, table: str) -> dict[str, bool]:
+    """For each column, whether it is part of the primary key."""
+    return dict(database.execute("SELECT name, pk > 0 FROM pragma_table_info(?)", (table,)))
+
+
+def _create_noting_triggers(database: sqlite3.Connection, table: str, columns: list[str]) -> None:
+    for event, versions in ROWS_BY_EVENT.items():
+        calls = ""
+        for version in versions:
+            cells = ", ".join(f'{version}."{column}"' for column in columns)
+            calls += f"SELECT note_row('{table}', '{version}', {cells}); "
+        condition = _ROWS_OF_INTEREST.get(table, "1").format(row=versions[0])
+        trigger = f"journal_{table}_{event} AFTER {event} ON {table} WHEN {condition}"
+        database.execute(f"CREATE TEMP TRIGGER {trigger} BEGIN {calls} END")
+
+
 def take_back(connection: Connection, journal: Journal) -> None:
-    """Call inside a transaction. What is as it was is passed over, so a try that was cut short can be repeated."""
+    """Puts the journal's rows and files back as they were. Call inside a transaction.
+
+    What is as it was already is passed over, so a try that was cut short can be repeated.
+    """
     files = [change for change in journal.files if _digest_of(Path(change.path)) != change.before]
     if any(_digest_of(Path(change.path)) != change.after for change in files):
         raise InputError(CHANGED_SINCE)
     rows = sorted(journal.rows, key=lambda row: list(UNDOABLE_TABLES).index(row.table))
-    to_restore, to_delete = [row for row in rows if row.before], [row for row in reversed(rows) if not row.before]
+    to_restore = [row for row in rows if row.before]
+    to_delete = [row for row in reversed(rows) if not row.before]
     try:
         for row in to_restore + to_delete:
             _take_back_row(connection, row)
     except IntegrityError:
         raise InputError(CHANGED_SINCE) from None
-    for change in sorted(files, key=_turn_of):
+    for change in sorted(files, key=_undo_order):
         path = Path(change.path)
         with blaming_the_disk(path.parent):
             if change.before is None:
@@ -154,9 +171,11 @@ def take_back(connection: Connection, journal: Journal) -> None:
                     shutil.copy2(journal.copies / change.before, partial)
 
 
-def _turn_of(change: FileChange) -> int:
+def _undo_order(change: FileChange) -> int:
     """What was deleted comes back first and what was made goes last, so that nothing refers to a missing file."""
-    return 0 if change.after is None else 2 if change.before is None else 1
+    if change.after is None:
+        return 0
+    return 2 if change.before is None else 1
 
 
 def _take_back_row(connection: Connection, change: RowChange) -> None:

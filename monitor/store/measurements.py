@@ -18,7 +18,7 @@ _OF_A_PHOTO = (
     .where(BerryRow.photo_id == bindparam("photo_id"))
     .order_by(BerryRow.position)
 )
-_SAME_PLACE_WIDTHS = 0.25
+_SAME_PLACE_WIDTHS = 0.25  # chosen: two outlines whose centres are nearer than this are of one berry
 
 
 def save_measurement(session: Session, photo: PhotoRow, measurement: Measurement, cues: str | None) -> None:
@@ -39,7 +39,7 @@ def save_measurement(session: Session, photo: PhotoRow, measurement: Measurement
 
 
 def load_berries(session: Session, photo_id: int) -> tuple[Berries, list[int | None]]:
-    """As measured, and the number that each was first shown under."""
+    """A photo's berries as they were measured, and the number that each was first shown under."""
     rows = session.execute(_OF_A_PHOTO, {"photo_id": photo_id}).all()
     return berries_from(rows), [row.berry for row in rows]
 

@@ -181,7 +181,7 @@ def is_current(connection: Connection) -> bool:
 
 
 def empty_record(connection: Connection) -> None:
-    """The next update derives all of it again."""
+    """Replaces the record's tables with empty ones. The next update derives all of it again."""
     run = connection.exec_driver_sql
     drop_marking_triggers(connection)
     for table in run(f"SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB '{PREFIX}*'").scalars().all():

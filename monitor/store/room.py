@@ -27,11 +27,11 @@ def free_bytes(folder: Path) -> int:
 
 def why_full(folder: Path) -> str | None:
     """Why no photo can be kept."""
-    return _is_full(folder) if free_bytes(folder) < ROOM_FOR_DATABASE_BYTES else None
+    return _full_in_words(folder) if free_bytes(folder) < ROOM_FOR_DATABASE_BYTES else None
 
 
 def why_unwritable(folder: Path) -> str | None:
-    """Tries it, with a file that has no name. The folder need not exist yet."""
+    """Why a trial write to the folder fails, or None if it works. The folder need not exist yet."""
     try:
         with tempfile.TemporaryFile(dir=_nearest_existing(folder)) as probe:
             probe.write(bytes(_PROBE_BYTES))
@@ -54,7 +54,7 @@ def blaming_the_disk(folder: Path) -> Iterator[None]:
 def _disk_fault(folder: Path, error: OSError) -> str | None:
     """What a failed write says about the disk. None if the fault is elsewhere, as with a mistyped folder."""
     if error.errno in _FULL:
-        return _is_full(folder)
+        return _full_in_words(folder)
     if error.errno in _BROKEN:
         return (
             f"The disk that holds {folder} is read-only or failing ({error.strerror}). Save the data with "
@@ -65,12 +65,12 @@ def _disk_fault(folder: Path, error: OSError) -> str | None:
     return None
 
 
-def _is_full(folder: Path) -> str:
+def _full_in_words(folder: Path) -> str:
     return f"The disk that holds {folder} is full. Free some space."
 
 
 def _is_run_by_its_owner(folder: Path) -> bool:
-    """One who may only read the data can still ask for `status`."""
+    """Whether another user's daemon runs on the folder. One who may only read it can then still ask for `status`."""
     return folder.stat().st_uid != os.geteuid() and is_held(folder, DAEMON_JOB)
 
 

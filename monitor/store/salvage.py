@@ -15,7 +15,7 @@ _SCHEMA = "SELECT type, name, sql FROM sqlite_master WHERE name NOT GLOB 'sqlite
 
 
 def start_afresh(folder: Path, now: datetime) -> Path | None:
-    """Returns where the old file now is, if there was one."""
+    """Replaces the database with what can be read of it. Returns where the old file now is, if there was one."""
     path, new = folder / DATABASE_NAME, partial_path(folder / DATABASE_NAME)
     names = (folder / f"damaged-{now:%Y%m%d}-{number}.sqlite" for number in count(1))
     aside = next(name for name in names if not name.exists())
@@ -33,7 +33,10 @@ def start_afresh(folder: Path, now: datetime) -> Path | None:
 
 
 def retire_photo_ids(database_path: Path) -> None:
-    """Ids that were given out and then lost, to damage or a restore, lie far below the seconds since 1970."""
+    """Makes sure that no new photo gets an id that was given out and then lost, to damage or a restore.
+
+    The next id is set to the seconds since 1970, which are far more than any id so far.
+    """
     with explaining_failures(database_path), closing(sqlite3.connect(database_path)) as database, database:
         (last,) = database.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = 'photos'").fetchone()
         database.execute("DELETE FROM sqlite_sequence WHERE name = 'photos'")
@@ -55,7 +58,7 @@ def _salvage(damaged: sqlite3.Connection, database: sqlite3.Connection) -> None:
 
 
 def _copy_rows(damaged: sqlite3.Connection, database: sqlite3.Connection, table: str) -> None:
-    """From both ends, up to the damage."""
+    """Copies from the first row up to the damage, and then from the last row down to it."""
     for order in ("ASC", "DESC"):
         with suppress(sqlite3.DatabaseError):
             for row in damaged.execute(f'SELECT * FROM "{table}" ORDER BY rowid {order}'):

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from monitor.readings import NoteKind
 from monitor.store.tables import BEGINNING, END
+from monitor.store.triggers import ROWS_BY_EVENT
 
 
 class RecordPart(StrEnum):
@@ -25,7 +26,6 @@ class RecordPart(StrEnum):
 
 _BEGINNING, _END = (f"'{time:%Y-%m-%d %H:%M:%S.%f}'" for time in (BEGINNING, END))
 _PREFIX = "stale_"
-_ROWS = {"INSERT": ["NEW"], "UPDATE": ["OLD", "NEW"], "DELETE": ["OLD"]}
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ def create_marking_triggers(connection: Connection) -> None:
             f"SELECT chain.id, {rule.since}, {rule.until}, {rule.about} FROM record_chains AS chain "
             f"WHERE chain.part = '{rule.part}' AND ({rule.when}) AND ({rule.chains});"
         )
-        for event, rows in _ROWS.items():
+        for event, rows in ROWS_BY_EVENT.items():
             name = f"{_PREFIX}{rule.table}_{number}_{event.lower()}"
             columns = f" OF {rule.columns}" if event == "UPDATE" and rule.columns else ""
             when = " OR ".join(f"({rule.when})".replace("ROW.", f"{row}.") for row in rows)

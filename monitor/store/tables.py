@@ -7,7 +7,9 @@ from typing import Any, ClassVar
 from sqlalchemy import JSON, DateTime, Dialect, ForeignKey, Index, MetaData, TypeDecorator, UniqueConstraint, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-BEGINNING, END = (datetime(year, 1, 1, tzinfo=UTC) for year in (1900, 2200))  # of all stored time
+# Every stored time lies between these.
+BEGINNING = datetime(1900, 1, 1, tzinfo=UTC)
+END = datetime(2200, 1, 1, tzinfo=UTC)
 
 
 class UtcDateTime(TypeDecorator[datetime]):

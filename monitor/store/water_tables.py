@@ -12,7 +12,7 @@ EVERY_ZONE = ""
 
 
 class SensorRow(Base):
-    """As it was read, believable or not."""
+    """A zone's air and soil at one time, as they were read, believable or not."""
 
     __tablename__ = "sensors"
     __table_args__ = (

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from monitor.clock import SystemClock
-from monitor.record.doubts import doubt_times, doubted_shots
+from monitor.record.doubts import ShotTime, doubt_times, doubted_shots
 from monitor.record.intake import add_photo
 from monitor.store.database import Store
 from monitor.store.inbox import NewPhoto
@@ -94,7 +94,7 @@ def test_doubt_lifts_when_the_clock_is_right_again(rig, store):
 
 @given(st.lists(st.tuples(st.integers(0, 12), st.sampled_from(["unknown", "unset"])), max_size=9))
 def test_as_many_photos_are_believed_as_can_all_be_right(clocks):
-    shots = [(number, 3600 * hour, state) for number, (hour, state) in enumerate(clocks)]
+    shots = [ShotTime(number, 3600 * hour, state) for number, (hour, state) in enumerate(clocks)]
     doubted = doubted_shots(shots, trusted=False)
     usable = [shot for shot in shots if shot[2] != "unset"]
     subsets = (part for size in range(len(usable), -1, -1) for part in combinations(usable, size))
@@ -115,7 +115,7 @@ def test_doubts_found_photo_by_photo_are_those_of_all_the_photos(batches):
                 for step_h, state in batch:
                     taken += step_h * HOUR
                     row = add_photo(session, NewPhoto("a", taken, "", str(len(shots)), "", 0), state)
-                    shots.append((row.id, int(taken.timestamp()), state))
+                    shots.append(ShotTime(row.id, int(taken.timestamp()), state))
             doubt_times(store, "a")
             with store.reading() as session:
                 assert set(session.scalars(select(DoubtRow.photo_id))) == doubted_shots(shots, trusted=False)

@@ -20,13 +20,15 @@ from monitor.record.water.timers import routine_ids
 from monitor.store.staleness import RecordPart
 from monitor.store.tables import BEGINNING
 
+# These limits are all chosen.
 FRESH_FOR_PHOTOS = 3  # intervals since the last usable one
 _LONGEST_INTERVAL = timedelta(hours=4)  # that the photos' own spacing can vouch for
-SPACING_FROM_PHOTOS = 13
-_CLOCK_SLACK = timedelta(hours=3)
+SPACING_FROM_PHOTOS = 13  # the usual interval is the median between so many of the newest
+_CLOCK_SLACK = timedelta(hours=3)  # by which a dawn or a note may lie ahead of the clock
 _THIRST_REMEMBERED_DAYS = 60
+_RESTS_AT_MOST = timedelta(days=300)  # after a note, for a bunch without any dawn
+
 _SEASON_NOTES = (NoteKind.PICKED, NoteKind.DORMANT, NoteKind.NEW_SEASON)
-_RESTS_AT_MOST = timedelta(days=300)
 _NO_BUNCH_IN_VIEW = ("no berries", "blocked")
 _IN_WINTER = "Noted as dormant: the rig counts buds, and gives no irrigation advice until the new season."
 _PAST = {
@@ -50,12 +52,13 @@ def advice_now(snapshot: Snapshot, now: datetime) -> list[ZoneAdvice]:
 
 
 def usual_interval(snapshot: Snapshot, times: list[datetime]) -> timedelta:
-    """A rig on cron, or another program's time-lapse, keeps a schedule of its own. `times` are newest first."""
+    """The configured interval, or the photos' own if that is longer, as on cron. `times` are newest first."""
     steps = [(later - earlier).total_seconds() for later, earlier in pairwise(times)]
     return max(snapshot.setup.schedule.interval, min(timedelta(seconds=median(steps or [0])), _LONGEST_INTERVAL))
 
 
 def _bunch_advice(snapshot: Snapshot, bunch: Bunch, now: datetime) -> BunchAdvice:
+    """The last day's advice, as it stands now after notes, a lack of photos, the soil probe and waterings."""
     if is_winter(snapshot, bunch.camera, now):
         return BunchAdvice(bunch.name, State.UNKNOWN, _IN_WINTER, Cause.RESTING)
     day = next((day for day in latest_days(snapshot, bunch, 2) if day.cause != Cause.BEFORE_DAWN), None)
@@ -80,11 +83,8 @@ def _bunch_advice(snapshot: Snapshot, bunch: Bunch, now: datetime) -> BunchAdvic
     if day and day.ripe and not new_season:
         advice = by_probe(snapshot, bunch, day, advice, now)
     thirst = _last_thirst(snapshot, bunch, now) if advice.state == State.UNKNOWN and not new_season else None
-    # A dawn cannot show the result of a watering during its own hours.
-    since = (thirst.dawn if thirst else advice.as_of or now - ADVICE_LASTS) - timedelta(seconds=PREDAWN_S)
-    shots = routine_ids(snapshot, snapshot.zone_of(bunch))  # they never take an alarm down
-    waterings = (note.time for note in notes if note.kind == NoteKind.WATERED and note.id not in shots)
-    watered = max((time for time in waterings if since <= time <= now + _CLOCK_SLACK), default=None)
+    dawn = thirst.dawn if thirst else advice.as_of or now - ADVICE_LASTS
+    watered = _watered_since(snapshot, bunch, dawn, now)
     if thirst and not watered:
         how = "thirsty" if thirst.state == State.IRRIGATE else "getting thirsty"
         last_seen = f"It was last seen {how} on {thirst.date}, so look at the vine now."
@@ -94,9 +94,18 @@ def _bunch_advice(snapshot: Snapshot, bunch: Bunch, now: datetime) -> BunchAdvic
     return replace(advice, measured=seen, watered=watered)
 
 
+def _watered_since(snapshot: Snapshot, bunch: Bunch, dawn: datetime, now: datetime) -> datetime | None:
+    """The time of the last watering that the dawn does not show yet. A timer's shots never take an alarm down."""
+    since = dawn - timedelta(seconds=PREDAWN_S)  # a dawn cannot show the result of a watering during its own hours
+    shots = routine_ids(snapshot, snapshot.zone_of(bunch))
+    waterings = (note for note in snapshot.notes_for(bunch) if note.kind == NoteKind.WATERED and note.id not in shots)
+    return max((note.time for note in waterings if since <= note.time <= now + _CLOCK_SLACK), default=None)
+
+
 def _if_fresh(
     snapshot: Snapshot, bunch: Bunch, advice: BunchAdvice, now: datetime, seen: datetime | None
 ) -> BunchAdvice:
+    """The advice with the time until which it holds, or `unknown` once its dawn or its last photo is too old."""
     if advice.as_of is None:
         return advice
     timezone, dawn_lasts = snapshot.timezone(bunch.camera), advice.as_of + ADVICE_LASTS
@@ -120,7 +129,7 @@ def _if_fresh(
 
 
 def _last_usable(snapshot: Snapshot, bunch: Bunch) -> datetime | None:
-    """Among the photos that the days rest on, so that a failing update makes the advice stale too."""
+    """The time of the last usable photo that the days rest on. So a failing update makes the advice stale too."""
     chain = find_chain(snapshot.session, Chain(RecordPart.DAYS, bunch.camera, bunch.name))
     end = chain.through + timedelta(seconds=1) if chain and chain.through else BEGINNING
     rows = readings_of(snapshot, bunch, end=end, newest_first=True)
@@ -143,6 +152,7 @@ def _is_gone(snapshot: Snapshot, bunch: Bunch, seen: datetime | None) -> bool:
 def _blindness(
     snapshot: Snapshot, bunch: Bunch, now: datetime, seen: datetime | None, new_season: datetime | None
 ) -> str:
+    """Why the berries have long gone unmeasured, and what to do. Empty if they have not."""
     watched, timezone = snapshot.watched(snapshot.zone_of(bunch)), snapshot.timezone(bunch.camera)
     # The wait starts with the daemon, so that old imported photos raise nothing at its first run.
     since = max(seen or BEGINNING, watched.watched_since if watched else now, new_season or BEGINNING)

@@ -24,7 +24,7 @@ from monitor.values import dump, load
 log = logging.getLogger(__name__)
 
 WEEKLY = "weekly"  # the kind of the weekly message, which is delivered like an alert but is not listed as one
-_DIP_AFTER_DAWN = timedelta(hours=9)
+_DIP_AFTER_DAWN = timedelta(hours=9)  # chosen: the time that is given to a past alert for a deep dip
 _DAY = timedelta(days=1)
 
 
@@ -40,7 +40,10 @@ def watched_zone(snapshot: Snapshot, zone: str, now: datetime) -> ZoneRow:
 
 
 def begin_watching(store: Store, now: datetime) -> None:
-    """Call before the days are read, or today's alert would be both reconstructed and raised."""
+    """Notes since when the daemon watches each zone.
+
+    Call before the days are read, or today's alert would be both reconstructed and raised.
+    """
     with writing(store) as snapshot:
         for zone in set(map(snapshot.zone_of, snapshot.live_bunches)):
             if (row := snapshot.watched(zone)) is None or row.watched_since > now + _DAY:  # a wild clock
@@ -64,6 +67,7 @@ def raise_live_alerts(store: Store, now: datetime) -> list[Alert]:
 
 
 def reconstruct_alerts(snapshot: Snapshot, zone: str) -> None:
+    """Derives the alerts that the zone's days would have raised while no daemon watched it."""
     session, bunches = snapshot.session, snapshot.zones.get(zone, [])
     since = watched.watched_since if (watched := snapshot.watched(zone)) else END
     live = not snapshot.live_bunches.isdisjoint(bunches)
@@ -77,9 +81,11 @@ def reconstruct_alerts(snapshot: Snapshot, zone: str) -> None:
     for _, advices in sorted(dates.items()):
         advice = advise_zone(zone, advices)
         assert advice.as_of
-        time = advice.as_of + _DIP_AFTER_DAWN * (advice.bunches[0].cause == Cause.DEEP_DIP)
+        time = advice.as_of + _DIP_AFTER_DAWN if advice.bunches[0].cause == Cause.DEEP_DIP else advice.as_of
         sent, news = raise_alerts(sent, advice, time)
-        alerts += [] if since <= time and (live or time <= last_raised + _DAY) else news
+        was_watched = since <= time and (live or time <= last_raised + _DAY)
+        if not was_watched:
+            alerts += news
     rows = (vars(alert) | {"position": position} for position, alert in enumerate(alerts))
     chains.replace_rows(session, PastAlertRow, [PastAlertRow.zone == zone], rows)
 
@@ -100,7 +106,8 @@ def raised_alerts(
         near = row.time.date() - 2 * _DAY, row.time.date() + _DAY
         days = [day for one in snapshot.bunches if one.name == row.bunch for day in load_days(snapshot, one, *near)]
         days = [day for day in days if day.dawn < row.time + _DAY / 2]
-        yield StoredAlert(*_fields(row), row.id, bool(days) and not any(supports(day, row.kind) for day in days))
+        withdrawn = bool(days) and not any(supports(day, row.kind) for day in days)
+        yield StoredAlert(*_fields(row), id=row.id, withdrawn=withdrawn)
 
 
 def _fields(row: AlertRow | PastAlertRow) -> tuple[datetime, str, str, str, str | None]:

@@ -22,8 +22,8 @@ from monitor.store.tables import BEGINNING, END
 from monitor.values import dump
 
 _LOOK_BACK = timedelta(days=4)  # a new photo or note may still change the days just before it
-_SEASONS_REACH = timedelta(seconds=RIPE_AT_MOST_S + NEW_SEASON_AFTER_S)  # so long after a change a season may begin
-# These say nothing of the season, so they do not reach on.
+_MAY_MOVE_SEASONS_FOR = timedelta(seconds=RIPE_AT_MOST_S + NEW_SEASON_AFTER_S)  # after a change
+# These notes cannot move the start of a season.
 _OF_THE_MOMENT = (
     NoteKind.WATERED,
     NoteKind.SPRAYED,
@@ -62,7 +62,7 @@ def _span(snapshot: Snapshot, bunch: Bunch, mark: chains.StaleMark) -> tuple[dat
         return BEGINNING, END
     if not snapshot.is_about(bunch, mark.subject_id, mark.zoning or 0):
         return None
-    return mark.since, mark.until + (timedelta() if mark.note_kind in _OF_THE_MOMENT else _SEASONS_REACH)
+    return mark.since, mark.until + (timedelta() if mark.note_kind in _OF_THE_MOMENT else _MAY_MOVE_SEASONS_FOR)
 
 
 def _read_seasons(store: Store, bunch: Bunch, since: datetime, until: datetime) -> None:
@@ -101,14 +101,12 @@ def _read_season(snapshot: Snapshot, bunch: Bunch, start_s: float, end_s: float)
 
 
 def drop_vanished(store: Store) -> None:
-    """The days and past alerts of bunches and zones that the record no longer has."""
+    """Deletes the days and past alerts of bunches and zones that the record no longer has."""
     with reading(store) as snapshot:
         cameras = snapshot.distinct(DayRow.camera)
         known = {Bunch(camera, name) for camera in cameras for name in snapshot.distinct(DayRow.bunch, camera=camera)}
-        bunches, zones = (
-            known - set(snapshot.bunches),
-            set(snapshot.distinct(PastAlertRow.zone)) - snapshot.zones.keys(),
-        )
+        bunches = known - set(snapshot.bunches)
+        zones = set(snapshot.distinct(PastAlertRow.zone)) - snapshot.zones.keys()
     if bunches or zones:
         with writing(store) as snapshot:
             for bunch in bunches:
@@ -119,7 +117,7 @@ def drop_vanished(store: Store) -> None:
 
 
 def _is_watched_by(snapshot: Snapshot, bunch: Bunch, time: datetime) -> bool:
-    """Then the alerts of later days are raised as they happen, and the reconstructed ones stay as they are."""
+    """Whether the daemon watched the bunch by then. Later alerts are raised as they happen, and not reconstructed."""
     watched = snapshot.watched(snapshot.zone_of(bunch))
     return watched is not None and watched.watched_since < time and bunch in snapshot.live_bunches
 

@@ -28,7 +28,7 @@ from monitor.values import dump, load
 MeasurerLoader = Callable[[Path | None], Measurer]
 
 UNMEASURED = Measurement(Berries.empty(), "unreadable", "")
-_NEWEST_DURING_IMPORT = 6
+_NEWEST_DURING_IMPORT = 6  # photos; chosen
 
 
 def load_measurer(weights: Path | None) -> Measurer:
@@ -48,16 +48,23 @@ class StoredPhoto:
 
 @dataclass(frozen=True)
 class Meter:
+    """Measures stored photos. The `measurer` reads one, and the `examiner` spreads many over cores or a cluster."""
+
     measurer: Measurer
     examiner: Examiner = examine_in_turn
 
     def measure_waiting(self, store: Store, camera: str, progress: Progress, *, look_back: bool = True) -> list[str]:
-        """Returns a line for each photo that could not be measured. Without `look_back`, keeps to the newest."""
-        photos, problems = photos_of(store, camera, PhotoRow.model.is_(None)), []
-        for photo, finding in self.examine(store, photos[0 if look_back else -_NEWEST_DURING_IMPORT :], progress):
+        """Measures the photos that wait, or without `look_back` the newest. Returns a line for each that failed."""
+        photos = photos_of(store, camera, PhotoRow.model.is_(None))
+        if not look_back:
+            photos = photos[-_NEWEST_DURING_IMPORT:]
+        problems = []
+        for photo, finding in self.examine(store, photos, progress):
             measurement, cues = (UNMEASURED, None) if isinstance(finding, PhotoError) else finding
-            again = ". It is stored, so `vinepulse reprocess` can try again" * isinstance(finding, OutOfMemoryError)
-            problems += [] if cues else [f"{photo.name}: {finding}{again}"]
+            if isinstance(finding, OutOfMemoryError):
+                problems.append(f"{photo.name}: {finding}. It is stored, so `vinepulse reprocess` can try again")
+            elif isinstance(finding, PhotoError):
+                problems.append(f"{photo.name}: {finding}")
             with store.writing() as session:
                 if (row := session.get(PhotoRow, photo.id)) and row.model is None:  # or another process was quicker
                     store_measurement(session, row, measurement, cues, photo.scale)

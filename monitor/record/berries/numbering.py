@@ -52,7 +52,7 @@ class Numbering:
         self.excluded_too_late: dict[int, int] = {}  # by identity: numbers that it took only after its first photo
 
     def label(self, time: datetime, identity: int, first_number: int | None, remembered: Collection[int]) -> Label:
-        """For one outline."""
+        """The label of one outline, which was first shown under `first_number`."""
         label = self._labels.get(identity) or self._begin(identity, time)
         if first_number in self._excluded and label.number not in self._excluded:
             # An exclusion follows its berry, even if that is now thought to be one which had another number before.
@@ -94,7 +94,7 @@ class Numbering:
 
 
 def keep_number(snapshot: Snapshot, camera: str, number: int) -> None:
-    """Call when a berry is excluded.
+    """Stores the number with the berry's outlines, unless one has it already. Call when a berry is excluded.
 
     One that an edit has split from another berry has a number that none of its outlines keeps. The next edit could
     give that number, and so the exclusion, to a third berry.
@@ -108,7 +108,7 @@ def keep_number(snapshot: Snapshot, camera: str, number: int) -> None:
 
 
 def number_afresh(session: Session, camera: str) -> None:
-    """So that a time-lapse gets the same numbers in whatever order its parts are imported. Excluded ones stay."""
+    """Forgets all but the excluded berries' numbers, so that they do not depend on the order of two imports."""
     excluded = select(ExclusionRow.berry).filter_by(subject=camera).where(ExclusionRow.berry.is_not(None))
     session.execute(update(BerryRow).where(_of_camera(camera), BerryRow.berry.not_in(excluded)).values(berry=None))
     chains.drop(session, Chain(RecordPart.TRACKING, camera))

@@ -79,7 +79,7 @@ class _Draft:
 
 
 def track_again(store: Store, camera: str, change: chains.Change, progress: Progress, pause_at: datetime) -> None:
-    """From the last checkpoint before the change. Photos after `pause_at` stay stale, unless they have rows."""
+    """Tracks from the last checkpoint before the change. Photos after `pause_at` stay stale, unless they have rows."""
     last_time = pause_at if change.through and change.through < pause_at else END
     with reading(store) as snapshot:
         checkpoint = state_before(snapshot.session, camera, change.since)
@@ -131,7 +131,7 @@ def _save_state(session: Session, camera: str, after: datetime, draft: _Draft) -
 
 
 def shows_another_view(snapshot: Snapshot, before: int, after: int) -> bool:
-    """From two photos alone, so whatever regions are drawn on them."""
+    """Whether the camera moved between two photos, judged by those alone, whatever regions are drawn on them."""
     state = CameraState()
     for photo in (snapshot.session.get_one(PhotoRow, photo_id) for photo_id in (before, after)):
         step = track_photo(state, photo.time, load_measurement(snapshot.session, photo), _cues(photo))
@@ -142,41 +142,45 @@ def shows_another_view(snapshot: Snapshot, before: int, after: int) -> bool:
 def _draft(
     snapshot: Snapshot, camera: str, start: _SeriesState, photo_ids: Iterable[int], known: dict[int, int]
 ) -> _Draft:
-    """`known` gives some identities their numbers beforehand."""
-    session, place = snapshot.session, start
+    """Tracks the photos in memory. `known` gives some identities their numbers beforehand."""
+    session, series = snapshot.session, start
     draft = _Draft(Numbering(snapshot, camera, start.time, start.state.remembered, known))
     doubted = set(session.scalars(select(DoubtRow.photo_id).filter_by(camera=camera)))
     for photo_id in photo_ids:
-        before, photo = place, session.get_one(PhotoRow, photo_id)
-        fault = CLOCK_WRONG if photo_id in doubted else SAME_TIME if photo.time == place.time else None
-        place, tracked = _follow(snapshot, draft.numbering, before, photo, fault)
+        before, photo = series, session.get_one(PhotoRow, photo_id)
+        fault = None
+        if photo_id in doubted:
+            fault = CLOCK_WRONG
+        elif photo.time == series.time:
+            fault = SAME_TIME
+        series, tracked = _follow(snapshot, draft.numbering, before, photo, fault)
         draft.photos.append(tracked)
-        if before is not start and week_of(place.time) != week_of(before.time):
+        if before is not start and week_of(series.time) != week_of(before.time):
             draft.checkpoints.append((before.time, dump(before)))
-    if place is not start:
-        draft.checkpoints.append((place.time, dump(place)))
+    if series is not start:
+        draft.checkpoints.append((series.time, dump(series)))
     return draft
 
 
 def _follow(
-    snapshot: Snapshot, numbering: Numbering, place: _SeriesState, photo: PhotoRow, fault: str | None
+    snapshot: Snapshot, numbering: Numbering, series: _SeriesState, photo: PhotoRow, fault: str | None
 ) -> tuple[_SeriesState, _PhotoRows]:
-    """The place after one photo, and its rows. A photo with a `fault` of its time is not tracked."""
+    """The series after one more photo, and that photo's rows. A photo with a `fault` of its time is not tracked."""
     berries, first_numbers = load_berries(snapshot.session, photo.id)
     is_excluded = any(row.photo_id == photo.id and row.berry is None for row in snapshot.exclusions)
     quality = EXCLUDED if is_excluded else photo.measured_quality or ""
     if fault or not photo.cues:
-        return place, _untracked(photo, berries, fault or quality)
+        return series, _untracked(photo, berries, fault or quality)
 
     views = snapshot.views(photo.camera)
-    before = _with_reference_of(place, photo.time, views.replacements.values())
+    before = _with_reference_of(series, photo.time, views.replacements.values())
     track = partial(
         _step, before, photo, Measurement(berries, quality, photo.model or ""), views.regions_at(photo.time)
     )
     excluded_numbers = snapshot.excluded_berries(photo.camera, photo.id)
     left_out = numbering.identities_of(excluded_numbers)
     if (step := track(left_out)) is None:
-        return place, _untracked(photo, berries, NOT_TRACKED)
+        return series, _untracked(photo, berries, NOT_TRACKED)
 
     remembered = step.state.remembered
     labels = [
@@ -187,7 +191,7 @@ def _follow(
         step, left_out = track(found) or step, found
 
     gauges, readings = gauge_bunches(before.gauges, photo.time, step, left_out)
-    place, judged = _advance(place, photo, step)
+    series, judged = _advance(series, photo, step)
     tracked = _PhotoRows(
         photo=_key_of(photo) | judged,
         bunches=[_key_of(photo) | one for one in readings],
@@ -196,7 +200,7 @@ def _follow(
         labels=labels,
         first_numbers=first_numbers,
     )
-    return replace(place, gauges=gauges), tracked
+    return replace(series, gauges=gauges), tracked
 
 
 def _untracked(photo: PhotoRow, berries: Berries, reason: str) -> _PhotoRows:
@@ -215,21 +219,25 @@ def _key_of(photo: PhotoRow) -> dict[str, Any]:
     return {"photo_id": photo.id, "camera": photo.camera, "time": photo.time}
 
 
-def _with_reference_of(place: _SeriesState, time: datetime, replacements: Iterable[datetime]) -> _SeriesState:
+def _with_reference_of(series: _SeriesState, time: datetime, replacements: Iterable[datetime]) -> _SeriesState:
     """A new ball or marker must not be compared with the old one. The drift that the old one showed is kept."""
-    if not any(place.time < replaced_at <= time for replaced_at in replacements):
-        return place
-    gauges = {bunch: replace(gauge, last_scaled=None) for bunch, gauge in place.gauges.items()}
-    return replace(place, state=replace(place.state, drift=place.state.drift.after_movement()), gauges=gauges)
+    if not any(series.time < replaced_at <= time for replaced_at in replacements):
+        return series
+    gauges = {bunch: replace(gauge, last_scaled=None) for bunch, gauge in series.gauges.items()}
+    return replace(series, state=replace(series.state, drift=series.state.drift.after_movement()), gauges=gauges)
 
 
 def _step(
-    place: _SeriesState, photo: PhotoRow, measurement: Measurement, regions: Sequence[Region], excluded: Collection[int]
+    series: _SeriesState,
+    photo: PhotoRow,
+    measurement: Measurement,
+    regions: Sequence[Region],
+    excluded: Collection[int],
 ) -> TrackedPhoto | None:
     former, cues = from_json(photo.former) if photo.former else None, _cues(photo)
     try:
         return track_photo(
-            place.state, photo.time, measurement, cues, regions, photo.lamp_on, former, frozenset(excluded)
+            series.state, photo.time, measurement, cues, regions, photo.lamp_on, former, frozenset(excluded)
         )
     except Exception:  # one odd photo must not hold up the rest of the season
         log.exception("Following %s failed; please report this", photo.name)
@@ -242,13 +250,15 @@ def _cues(photo: PhotoRow) -> Cues:
     return replace(cues, mm_per_px=cues.mm_per_px and cues.mm_per_px / (photo.scale_mm or 1))
 
 
-def _advance(place: _SeriesState, photo: PhotoRow, step: TrackedPhoto) -> tuple[_SeriesState, dict[str, Any]]:
-    """The next place, and the photo's own columns."""
+def _advance(series: _SeriesState, photo: PhotoRow, step: TrackedPhoto) -> tuple[_SeriesState, dict[str, Any]]:
+    """The series after this step, and the photo's own columns."""
     unrecognised = _is_unrecognised(step)
-    began = (place.unrecognised_since or photo.time) if unrecognised or step.view_changed else None
-    since = (
-        began if unrecognised else None if any(one.quality == OK for one in step.bunches) else place.unrecognised_since
-    )
+    began = (series.unrecognised_since or photo.time) if unrecognised or step.view_changed else None
+    since = series.unrecognised_since
+    if unrecognised:
+        since = began
+    elif any(one.quality == OK for one in step.bunches):
+        since = None
     return _SeriesState(photo.time, step.state, since), {
         "quality": step.quality,
         "reference": step.scale or None,

@@ -18,7 +18,10 @@ from monitor.store.tables import END, PhotoRow, ViewSettingRow
 
 
 def track_camera(store: Store, camera: str, progress: Progress, *, look_back: bool = True) -> None:
-    """A new setting is dated by the first usable photo after it. Later photos wait for that, to be tracked once."""
+    """Tracks what is stale, and dates new boxes and scales by the first usable photo after them.
+
+    Tracking pauses at that photo, so that later ones are tracked only once.
+    """
     with reading(store) as snapshot:
         is_dating = not all(row.settled for row in snapshot.views(camera).settings)
         pauses = _pauses_for_dating(snapshot, camera) if is_dating else []

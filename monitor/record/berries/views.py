@@ -40,7 +40,7 @@ class Views:
 
     @cached_property
     def starts(self) -> list[datetime]:
-        """Of every view but the first."""
+        """When each view but the first began."""
         own = select(TrackedRow).filter_by(camera=self.camera)
         seen = self.session.scalars(own.where(TrackedRow.view_began.is_not(None), ~TrackedRow.unrecognised))
         newest = self.session.scalars(own.filter_by(quality=OK).order_by(TrackedRow.time.desc()).limit(1))
@@ -50,7 +50,7 @@ class Views:
         return sorted(time for time in times if time and time > first)
 
     def start_of(self, time: datetime) -> datetime:
-        """Of the view that holds `time`."""
+        """When the view that holds `time` began."""
         return [BEGINNING, *self.starts][bisect_right(self.starts, time)]
 
     def latest(self, kind: str) -> ViewSettingRow | None:
@@ -83,7 +83,7 @@ class Views:
         return {row.id: row.starts for row in new if row.starts}
 
     def put_up_at(self, row: ViewSettingRow) -> datetime:
-        """A corrected size cannot reach back further than this, since another ball or marker hung there before."""
+        """When this setting's ball or marker was put up. A corrected size holds from then, and not for earlier ones."""
         times = [time for row_id, time in self.replacements.items() if row_id <= row.id]
         return times[-1] if times and row.id in self.references else BEGINNING
 
@@ -99,7 +99,7 @@ class Views:
         return self.regions_of(self.in_force(REGIONS, time))
 
     def to_sight(self, time: datetime, *, first_look: bool) -> Ball | Marker | None:
-        """What to look for in a photo."""
+        """The ball or marker to look for in a photo. `first_look` says that it has never been measured."""
         latest = self.latest(SCALE)
         row = latest if latest and time > latest.after else self.in_force(SCALE, time)
         row = row or (latest if first_look else None)
@@ -107,6 +107,7 @@ class Views:
         return scale if isinstance(scale, Ball | Marker) else None
 
     def mm_per_px(self, photo: PhotoRow, tracked: TrackedRow) -> float | None:
+        """The photo's scale by the setting that holds for it now. None where that cannot be trusted."""
         if (row := self.in_force(SCALE, photo.time)) is None:
             return None if self._shows_an_unknown_reference(photo.time) else tracked.mm_per_px
         scale = _scale(row.value)

@@ -19,9 +19,11 @@ from monitor.measure.memory import free_bytes
 from monitor.measure.photos import count_pixels, read_photo_bytes
 from monitor.measure.scale import Scale
 
-PHOTOS_IN_FLIGHT_PER_WORKER = 2
+PHOTOS_IN_FLIGHT_PER_WORKER = 2  # one being measured, and one waiting
 PHOTOS_WORTH_A_WORKER = 8  # starting one takes as long as a few photos
-WORKER_BYTES, WORKER_BYTES_PER_PIXEL = 450_000_000, 12
+# The memory that one worker is taken to need.
+WORKER_BYTES = 450_000_000
+WORKER_BYTES_PER_PIXEL = 12  # on top of that, for the largest photo
 
 _resident: list[Measurer] = []  # in a worker process, the measurer that it was started with
 
@@ -70,7 +72,9 @@ def affordable_workers(paths: Sequence[Path]) -> int:
     """One for each core, as far as memory goes after one worker's share is set aside for a running daemon."""
     sampled = paths[:: max(len(paths) // 100, 1)]
     worker_bytes = WORKER_BYTES + WORKER_BYTES_PER_PIXEL * max(map(count_pixels, sampled), default=0)
-    return int(max(min(cpu_count(), free_bytes() // worker_bytes - 1, len(paths) // PHOTOS_WORTH_A_WORKER), 1))
+    by_memory = free_bytes() // worker_bytes - 1
+    by_photos = len(paths) // PHOTOS_WORTH_A_WORKER
+    return int(max(min(cpu_count(), by_memory, by_photos), 1))
 
 
 def _start_worker(measurer: Measurer) -> None:

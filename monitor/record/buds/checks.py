@@ -15,8 +15,9 @@ from monitor.record.snapshot import Snapshot
 from monitor.store.bud_tables import SurveyRow
 from monitor.store.tables import PhotoRow
 
-SURVEY_KINDS = MODEL_KIND, VIEW_KIND, OVERDUE_KIND = ("bud model", "bud view", "long winter")
-_OVERDUE_AFTER = timedelta(days=120)
+MODEL_KIND, VIEW_KIND, OVERDUE_KIND = "bud model", "bud view", "long winter"
+SURVEY_KINDS = MODEL_KIND, VIEW_KIND, OVERDUE_KIND
+_OVERDUE_AFTER = timedelta(days=120)  # chosen: a survey outside the configured winter may then have been forgotten
 
 
 def survey_problems(snapshot: Snapshot, config: Config, now: datetime) -> Iterator[Problem]:

@@ -24,6 +24,7 @@ from monitor.buds.names import in_row_order
 from monitor.measure.berries import OK
 from monitor.record import chains
 from monitor.record.berries.series import Row
+from monitor.record.buds.labels import BudMark
 from monitor.record.chains import Chain
 from monitor.record.doubts import BELIEVED
 from monitor.record.photos import Photo, find_photo
@@ -38,7 +39,7 @@ from monitor.store.tables import BEGINNING, END, IN_TIME_ORDER, PhotoRow, SetupR
 
 BUD_NUMBERS = ("x_px", "y_px", "diameter_px", "score")
 LOST_MARKS = "marks unreadable"
-RECENT = timedelta(days=14)  # how long a vine that was counted by phone stays on the first page
+RECENT = timedelta(days=14)  # chosen: how long a vine that was counted by phone stays on the first page
 _OF_A_VINE = ("vine", "buds", "counted_views", "marked_views", "complete", "note", "keep", "to_prune")
 
 
@@ -90,6 +91,7 @@ def vines(snapshot: Snapshot) -> set[str]:
 
 
 def count_vine(store: Store, vine: str) -> None:
+    """Brings the vine's hourly counts up to date."""
     if not (change := chains.find_change(store, Chain(RecordPart.BUDS, vine))):
         return
     with reading(store) as snapshot:
@@ -143,16 +145,39 @@ def surveyed(snapshot: Snapshot, photo_id: int) -> Surveyed | None:
     photo, row = find_photo(snapshot, photo_id), snapshot.session.get(SurveyRow, photo_id)
     if not (photo and row):
         return None
-    own = photo, row.vine, row.uploaded
-    if theirs := snapshot.session.get(MarksRow, photo_id):
-        marks = json.loads(theirs.marks or "[]")
-        buds = np.reshape([(*mark[:3], np.nan) for mark in marks], (-1, len(BUD_NUMBERS)))
-        one = Surveyed(*own, len(marks), OK, "", None, buds, tuple(mark[3] for mark in marks), True, theirs.version)
-        lost = "Your marks of this photo cannot be read. Mark it again."
-        return one if theirs.marks else replace(one, count=None, quality=LOST_MARKS, message=lost, marked=False)
+    if marks_row := snapshot.session.get(MarksRow, photo_id):
+        return _by_marks(photo, row, marks_row)
     rows = select(*(getattr(BudRow, name) for name in BUD_NUMBERS)).filter_by(photo_id=photo_id).order_by(BudRow.number)
     buds = np.array(snapshot.session.execute(rows).all(), np.float64).reshape(-1, len(BUD_NUMBERS))
-    return Surveyed(*own, row.buds, row.quality, row.message, row.model, buds, (False,) * len(buds))
+    return Surveyed(
+        photo=photo,
+        vine=row.vine,
+        uploaded=row.uploaded,
+        count=row.buds,
+        quality=row.quality,
+        message=row.message,
+        model=row.model,
+        buds=buds,
+        hidden=(False,) * len(buds),
+    )
+
+
+def _by_marks(photo: Photo, row: SurveyRow, marks_row: MarksRow) -> Surveyed:
+    is_readable = bool(marks_row.marks)
+    marks = [BudMark(*fields) for fields in json.loads(marks_row.marks or "[]")]
+    return Surveyed(
+        photo=photo,
+        vine=row.vine,
+        uploaded=row.uploaded,
+        count=len(marks) if is_readable else None,
+        quality=OK if is_readable else LOST_MARKS,
+        message="" if is_readable else "Your marks of this photo cannot be read. Mark it again.",
+        model=None,
+        buds=np.reshape([(mark.x_px, mark.y_px, mark.diameter_px, np.nan) for mark in marks], (-1, len(BUD_NUMBERS))),
+        hidden=tuple(mark.hidden for mark in marks),
+        marked=is_readable,
+        version=marks_row.version,
+    )
 
 
 def surveys_between(snapshot: Snapshot, start: datetime = BEGINNING, end: datetime = END) -> Iterator[Surveyed]:
@@ -192,7 +217,10 @@ def _count_now(snapshot: Snapshot, vine: str, now: datetime, cameras: Sequence[s
 
 
 def _hourly(snapshot: Snapshot, vine: str, start: datetime, keeps: Sequence[KeepRow]) -> Iterator[Row]:
-    """A count stands until the next one, so it has the last number to keep that was given before then."""
+    """A row of `VineCountRow` for each hour with a photo, from `start` on.
+
+    A count stands until the next one, so it has the last number to keep that was given before then.
+    """
     history = snapshot.session.scalars(select(SetupRow).order_by(SetupRow.since)).all()
     setups = [Setup.model_validate_json(row.setup) for row in history] or [Setup()]
     seen_in_turn = _photo_counts(snapshot, SurveyRow.vine == vine, start)
@@ -227,14 +255,19 @@ def _photo_counts(snapshot: Snapshot, condition: ColumnElement[bool], time: date
     rows = rows.outerjoin(MarksRow, MarksRow.photo_id == PhotoRow.id)
     rows = rows.where(condition, BELIEVED, PhotoRow.time >= time - LAST_WINTER_WITHIN)
     for row in snapshot.session.execute(rows.order_by(PhotoRow.time, PhotoRow.id)).all():
-        refusal = (row.quality or "waiting") if row.buds is None else ""
         seen = PhotoCount(
-            row.camera, row.time, row.buds, refusal, row.model or "", uploaded=row.uploaded, photo_id=row.id
+            view=row.camera,
+            time=row.time,
+            buds=row.buds,
+            refusal=(row.quality or "waiting") if row.buds is None else "",
+            model=row.model or "",
+            uploaded=row.uploaded,
+            photo_id=row.id,
+            unsure=row.quality == OK and bool(row.message),
         )
-        seen = replace(seen, unsure=row.quality == OK and bool(row.message))
         if row.marks:
             marks = json.loads(row.marks)
-            seen = replace(seen, marks=len(marks), hidden=sum(mark[3] for mark in marks))
+            seen = replace(seen, marks=len(marks), hidden=sum(BudMark(*fields).hidden for fields in marks))
         elif row.version:  # the model's count, which the grower may have found wrong, must not come back unsaid
             seen = replace(seen, buds=None, refusal=LOST_MARKS)
         yield seen

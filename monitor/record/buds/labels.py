@@ -89,7 +89,7 @@ class BudLabels:
         }
 
     def read(self, photo: Path) -> list[BudMark] | None:
-        """None if it has not been marked."""
+        """The photo's marks, or None if it has not been marked."""
         from models.training.label_files import read_shapes
         from monitor.buds.corpus import HIDDEN_LABELS, circle_of
 
@@ -104,7 +104,7 @@ class BudLabels:
         return [BudMark(x, y, diameter, label in HIDDEN_LABELS) for (x, y, diameter), label in circles]
 
     def read_if_intact(self, photo: Path) -> list[BudMark] | None:
-        """None also if its file is damaged."""
+        """As `read`, but None also if its file is damaged."""
         with suppress(InputError):
             return self.read(photo)
         return None
@@ -120,7 +120,7 @@ class BudLabels:
     def mark(
         self, photo: Path, size_px: tuple[int, int], buds: Iterable[Sequence[float]] | NDArray[np.float64]
     ) -> None:
-        """Each of `buds` holds the fields of a `BudMark`. None at all says that the photo shows no bud."""
+        """Writes the photo's marks. Each of `buds` holds the fields of a `BudMark`; none says that it shows no bud."""
         shapes = []
         for x_px, y_px, diameter_px, *hidden in buds:
             x, y = float(x_px) + _TO_LABELME_PX, float(y_px) + _TO_LABELME_PX

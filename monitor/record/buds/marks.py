@@ -21,7 +21,7 @@ _saving = threading.Lock()
 
 
 def save_marks(store: Store, content: bytes, size_px: tuple[int, int], marks: Sequence[BudMark], version: str) -> None:
-    """`version` is that of the marks which the grower started from. Saving the same marks twice is harmless."""
+    """Saves a photo's marks, unless others were saved since the `version` that the grower started from."""
     labels = BudLabels(store.folder)
     with _saving:
         photo = labels.add(content)
@@ -55,7 +55,7 @@ def use_for_training(store: Store, photo: Path, used: bool) -> None:
 
 
 def drop_unused_marks(store: Store, digests: Sequence[str]) -> None:
-    """Call after deleting photos. A twin that is still in the survey keeps its marks."""
+    """Deletes the marks of photos that were just deleted, unless the same picture is still in the survey."""
     with store.reading() as session:
         kept = set(session.scalars(select(PhotoRow.sha256).join(SurveyRow)))
     for sha256 in set(digests) - kept:
@@ -63,7 +63,7 @@ def drop_unused_marks(store: Store, digests: Sequence[str]) -> None:
 
 
 def take_in_marks(store: Store, other_folder: Path) -> None:
-    """From another data folder, for the photos that have none here."""
+    """Copies marks from another data folder, for the photos that have none here."""
     ours, theirs = BudLabels(store.folder), BudLabels(other_folder)
     for name in theirs.versions().keys() - ours.versions().keys():
         if photo := theirs.find(name):

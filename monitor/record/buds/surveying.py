@@ -119,7 +119,7 @@ def _present(session: Session, model: BudModel) -> list[PhotoRow]:
 
 
 def _survey(path: Path, model: BudModel | None) -> tuple[Survey, str]:
-    """With a sentence for the grower."""
+    """Counts one photo's buds. The sentence is a warning for the grower, or says why there is no count."""
     try:
         rgb = read_photo(path)
         survey = survey_photo(rgb, model) if model else Survey("dark" if _is_dark(rgb) else UNCOUNTED)

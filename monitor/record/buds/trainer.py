@@ -36,7 +36,7 @@ class Trainer:
         self._lock = threading.Lock()
         self._unfinished = labels.folder.with_name(".training")
         cut_short = self._unfinished.exists()
-        self.step = TrainingStatus(_CUT_SHORT * cut_short, ended=True, failed=cut_short)
+        self.step = TrainingStatus(_CUT_SHORT if cut_short else "", ended=True, failed=cut_short)
 
     @property
     def verdict(self) -> str:

@@ -12,7 +12,10 @@ from monitor.record.buds.model_file import ModelFile
 
 
 def train_from_labels(labels: BudLabels, model_path: Path, recipe: Recipe, tell: Tell) -> Training:
-    """Repeats of one view are kept together, or the held-out photos would flatter the model."""
+    """Trains a model, and installs it if it should replace the one in use.
+
+    Repeats of one view are kept together, or the held-out photos would flatter the model.
+    """
     tell("Looking for repeats of one view")
     marks, file = labels.marks(), ModelFile(model_path)
     shapes = read_shapes(labels.folder, list(marks), HIDDEN_LABELS)

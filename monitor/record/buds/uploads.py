@@ -21,8 +21,8 @@ from monitor.store.inbox import NewPhoto
 from monitor.store.journal import keep_file
 from monitor.store.tables import PhotoRow
 
-LONGEST_NAME = 60
-MOST_TO_KEEP = 999
+LONGEST_NAME = 60  # characters; chosen
+MOST_TO_KEEP = 999  # buds; chosen
 _GONE = "That has been moved or removed already, so nothing was changed. Look at the counts again."
 
 
@@ -39,14 +39,14 @@ def phone_views(snapshot: Snapshot) -> dict[str, list[str]]:
 def add_upload(
     intake: Intake, vine: str, view: str, content: bytes, name: str, now: datetime, *, proposed: bool = False
 ) -> tuple[int, bool]:
-    """Returns the photo's id, and whether it is in that view: a photo that the vine has already stays where it is.
+    """Files a photo under the camera VINE/VIEW, so that two vines may each have a "spur 1".
 
-    It is filed under the camera VINE/VIEW, so that two vines may each have a "spur 1". A view that the page
-    `proposed` gives way to a new one if it has been taken meanwhile.
+    Returns its id, and whether it is in that view: a photo that the vine has already stays where it is. A view that
+    the page `proposed` gives way to a new one if it has been taken meanwhile.
     """
     intake.require_room()
     with writing(intake.store) as snapshot:
-        session, (vine, view) = snapshot.session, _place(snapshot, vine, view)
+        session, (vine, view) = snapshot.session, _vine_and_view(snapshot, vine, view)
         same = select(PhotoRow.id).join(SurveyRow).where(PhotoRow.sha256 == digest(content))
         if twin := surveyed(snapshot, session.scalar(same.limit(1)) or 0):
             if twin.vine != vine:
@@ -65,7 +65,7 @@ def add_upload(
 
 
 def remove_upload(store: Store, photo_id: int) -> None:
-    """With its marks, so that it teaches no model."""
+    """Deletes the photo with its marks, so that it teaches no model."""
     with writing(store) as snapshot:
         ((photo, survey),) = _uploads(snapshot, PhotoRow.id == photo_id)
         if photo.path:
@@ -81,14 +81,14 @@ def remove_upload(store: Store, photo_id: int) -> None:
 def move_upload(store: Store, photo_id: int, vine: str, view: str) -> None:
     with _moving(store) as (snapshot, moves):
         ((photo, survey),) = _uploads(snapshot, PhotoRow.id == photo_id)
-        moves.append((photo, survey, *_place(snapshot, vine, view)))
+        moves.append((photo, survey, *_vine_and_view(snapshot, vine, view)))
 
 
 def merge_view(store: Store, vine: str, view: str, into: str) -> str:
     """Its photos become photos of the vine's view `into`, which may be a new name. Returns that name as it is filed."""
     with _moving(store) as (snapshot, moves):
         photos = _uploads(snapshot, (SurveyRow.vine == vine) & PhotoRow.camera.in_([f"{vine}/{view}", view]))
-        place = _place(snapshot, vine, into, but=view)
+        place = _vine_and_view(snapshot, vine, into, but=view)
         moves += [(*one, *place) for one in photos]
     return place[1]
 
@@ -103,7 +103,7 @@ def merge_vine(store: Store, vine: str, into: str) -> str:
         photos = _uploads(snapshot, SurveyRow.vine == vine)
         into = _as_known(into, phone_views(snapshot).keys() - {vine})
         views = {photo.camera: photo.camera.removeprefix(f"{vine}/") for photo, _ in photos}
-        places = {camera: _place(snapshot, into, view, exactly=True) for camera, view in views.items()}
+        places = {camera: _vine_and_view(snapshot, into, view, exactly=True) for camera, view in views.items()}
         moves += [(photo, survey, *places[photo.camera]) for photo, survey in photos]
         if into != vine and snapshot.session.scalar(select(KeepRow.id).filter_by(vine=into).limit(1)):
             snapshot.session.execute(delete(KeepRow).filter_by(vine=vine))
@@ -158,10 +158,12 @@ def _free_view(snapshot: Snapshot, vine: str, view: str, now: datetime) -> str:
         return view
     if not walk.new:
         raise InputError(f"{view} has a photo already. Type the name of this view, then send the photo again.")
-    return _place(snapshot, vine, walk.new, exactly=True)[1]
+    return _vine_and_view(snapshot, vine, walk.new, exactly=True)[1]
 
 
-def _place(snapshot: Snapshot, vine: str, view: str, *, but: str = "", exactly: bool = False) -> tuple[str, str]:
+def _vine_and_view(
+    snapshot: Snapshot, vine: str, view: str, *, but: str = "", exactly: bool = False
+) -> tuple[str, str]:
     """The vine and the view, as they are known. The view `but` is passed over; `exactly` takes the vine as given."""
     setup, known = snapshot.setup, phone_views(snapshot)
     vine = vine if exactly else _as_known(vine, known)
@@ -171,7 +173,7 @@ def _place(snapshot: Snapshot, vine: str, view: str, *, but: str = "", exactly: 
 
 
 def _as_known(typed: str, known: Collection[str]) -> str:
-    """A phone's keyboard adds capitals, spaces and stops, which must not make a second view of the same buds."""
+    """The known name that is spelt alike, or else a new one. A phone's keyboard adds capitals, spaces and stops."""
     name = " ".join(typed.split())
     if name in known:
         return name

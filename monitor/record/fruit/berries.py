@@ -20,16 +20,16 @@ CLEAN_COLUMNS = (
     *("segment", "photo"),
 )
 SUSPECT_COLUMNS = ("time", "camera", "bunch", "berry", "quality", "off_pct", "x_px", "y_px", "photo", "in_curve")
-_CONTEXT = timedelta(days=4)  # either side of a period, so that its ends are judged like its middle
+_CONTEXT = timedelta(days=4)  # chosen: either side of a period, so that its ends are judged like its middle
 
 
 def outlines_of(snapshot: Snapshot, bunch: Bunch, readings: Sequence[Row]) -> Outlines:
-    """The bunch's, in the photos of these readings."""
+    """The bunch's outlines in the photos of these readings."""
     return outlines_in(snapshot, bunch.camera, [row["photo_id"] for row in readings], bunch=bunch.name)
 
 
 def clean_sizes(snapshot: Snapshot, bunch: Bunch) -> Iterator[Row]:
-    """Each trusted, numbered outline, corrected as the bunch is. A berry's `area_change_pct` has one zero."""
+    """Each trusted, numbered outline, corrected as the bunch is. `area_change_pct` counts from a berry's first."""
     zero_pct: dict[int, float] = {}
     for readings, outlines, _ in _judged(snapshot, bunch):
         berries = outlines.berries

@@ -19,8 +19,9 @@ from monitor.store.record_tables import BunchRow
 from monitor.store.tables import BEGINNING, END
 
 DAILY_COLUMNS = (*SIZE_COLUMNS, "shrinkage", "growth", "deficit", "stress")
-_LONGEST_JOIN = timedelta(days=1)  # a green berry gains up to a few per cent of area in that time
-_DAY, _INSTANT = timedelta(days=1), timedelta(microseconds=1)
+_LONGEST_JOIN = timedelta(days=1)  # chosen: a green berry gains up to a few per cent of area in that time
+_DAY = timedelta(days=1)
+_INSTANT = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class BunchDay:
 
 
 def seasons_of(snapshot: Snapshot, bunch: Bunch) -> list[BunchSeason]:
-    """Those that have sizes, oldest first, each from its first reading."""
+    """The seasons that have sizes, oldest first, each from its first reading."""
     sized = select(func.min(BunchRow.time), func.max(BunchRow.time)).filter_by(**bunch.key)
     sized = sized.where(BunchRow.width_px.is_not(None))
     seasons = []
@@ -65,7 +66,7 @@ def daily_values(days: Sequence[BunchDay], column: str) -> dict[date, float]:
 
 
 def bunch_days(snapshot: Snapshot, bunch: Bunch, start: datetime = BEGINNING, end: datetime = END) -> list[BunchDay]:
-    """Those with a usable photo. A size is the day's median.
+    """The bunch's days that have a usable photo. A size is the day's median.
 
     Colour is judged well within daylight, as for the advice, unless most days have no photo then.
     """
@@ -78,14 +79,15 @@ def bunch_days(snapshot: Snapshot, bunch: Bunch, start: datetime = BEGINNING, en
         for day, rows in by_date.items()
         if day in days
     }
-    lit = lit if 2 * sum(map(bool, lit.values())) >= len(by_date) else by_date
+    days_with_daylight = sum(1 for rows in lit.values() if rows)
+    if days_with_daylight < len(by_date) / 2:
+        lit = by_date
     found, carried = [], _carried_over(snapshot, bunch)
     for day, rows in by_date.items():
         figures = {name: getattr(days.get(day), name, None) for name in DAILY_COLUMNS}
         for name in SIZE_COLUMNS:
-            known = [
-                row[name] for row in (lit.get(day, []) if name == "coloured_pct" else rows) if row[name] is not None
-            ]
+            judged = lit.get(day, []) if name == "coloured_pct" else rows
+            known = [row[name] for row in judged if row[name] is not None]
             figures[name] = median(known) if known else None
         figures["area_change_pct"] = median(
             true_pct(row["index_pct"] + carried[row["segment"]].index_pct) for row in rows

@@ -56,7 +56,7 @@ class TreatmentComparison:
 
 
 def trial_result(snapshot: Snapshot, start: datetime, end: datetime) -> list[TreatmentComparison]:
-    """One for each group besides the control."""
+    """Compares each other group with the control."""
     groups = groups_of(snapshot)
     if len(groups) < 2:
         return []
@@ -66,7 +66,7 @@ def trial_result(snapshot: Snapshot, start: datetime, end: datetime) -> list[Tre
     for name in (name for name in groups if name != control):
         pair = _Pair(snapshot, groups[name], groups[control], days)
         findings = [*pair.widths(), *pair.area_growth(), *pair.stress(), *pair.water(start, end)]
-        comparisons.append(TreatmentComparison(name, control, findings, min(map(len, pair.zones)) == 1))
+        comparisons.append(TreatmentComparison(name, control, findings, has_one_valve=min(map(len, pair.zones)) == 1))
     return comparisons
 
 
@@ -128,13 +128,13 @@ class _Pair:
         if not seen:
             return
         first, last = min(own[0].date for own in seen), max(own[-1].date for own in seen)
-        midnight = datetime.combine(first, datetime.min.time(), self.snapshot.timezone())
+        midnight = self.snapshot.midnight_of(first)
         last_photo = max(own[-1].readings[-1]["time"] for own in seen)
         begins = {zone: known_since(self.snapshot, zone, max(start, midnight)) for zone in set.union(*self.zones)}
         if None in begins.values():  # water that nobody noted must not pass for none
             return
         since = max(filter(None, begins.values()))
-        first = max(first, since.astimezone(self.snapshot.timezone()).date())
+        first = max(first, self.snapshot.date_of(since))
         given = {zone: water_given(self.snapshot, zone, since, min(end, last_photo)) for zone in begins}
         if not any(one.waterings for one in given.values()):
             return

@@ -19,14 +19,15 @@ from monitor.record.photos import history_of
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.tracking.colour import look_coloured
 
-_PHOTOS_A_DAY = 3
+_PHOTOS_A_DAY = 3  # chosen: colour and damage are looked for in so many
+_COLOURED_SHARE = 0.51  # of a day's photos; over a half, so that a berry that looks green as often has not begun
 _BY_THE_GROWER = (NoteKind.THINNED, NoteKind.PICKED)
-_NOTE_SLACK = timedelta(days=1)
+_NOTE_SLACK = timedelta(days=1)  # chosen: how far a note may lie from what it is about
 
 
 @dataclass(frozen=True)
 class BerryPosition:
-    """A berry's, in one photo."""
+    """Where a berry lies in one photo."""
 
     photo_id: int
     photo: str
@@ -47,16 +48,16 @@ class DamagedBerry:
 
 
 def colour_dates(days: Sequence[BunchDay]) -> dict[int, Crossing]:
-    """By the per cent of coloured berries, for the levels that one season's days have passed."""
+    """When the bunch passed each of `LEVELS_PCT` of coloured berries, as far as one season's days have come."""
     dates, shares = [day.date for day in days], np.array([day.figures["coloured_pct"] for day in days], float)
     return {level: passed for level in LEVELS_PCT if (passed := crossing(dates, shares, level))}
 
 
 def veraison_of(snapshot: Snapshot, season: BunchSeason, days: Sequence[BunchDay]) -> date | None:
-    """As noted in the diary, which serves white grapes too; else when half of the berries had coloured."""
+    """The day of veraison: as noted in the diary, which serves white grapes too, or else when half had coloured."""
     for note in reversed(snapshot.notes_for(season.bunch)):
         if note.kind == NoteKind.VERAISON and season.start <= note.time < season.end + _NOTE_SLACK:
-            return note.time.astimezone(snapshot.timezone(season.bunch.camera)).date()
+            return snapshot.date_of(note.time, season.bunch.camera)
     half = colour_dates(days).get(50)
     return half.date if half and half.after else None
 
@@ -71,8 +72,7 @@ def berry_colour_dates(snapshot: Snapshot, bunch: Bunch, days: Sequence[BunchDay
         seen, day_of = np.unique(ordinals[outlines.photo[rows]], return_inverse=True)
         if len(seen) > 1:
             shares = np.bincount(day_of, coloured[rows]) / np.bincount(day_of)
-            # Over a half, so that a berry which looked coloured as often as not is not said to have begun.
-            turned = crossing(list(map(date.fromordinal, seen)), shares, 0.51)
+            turned = crossing(list(map(date.fromordinal, seen)), shares, _COLOURED_SHARE)
             green = {"date": None, "after": date.fromordinal(seen[-1]), "by": None}
             yield bunch.key | {"berry": int(outlines.number[rows[0]])} | (vars(turned) if turned else green)
 
@@ -85,8 +85,8 @@ def damaged_berries(snapshot: Snapshot, bunch: Bunch, days: Sequence[BunchDay]) 
         outlines = outlines_of(snapshot, bunch, readings)
         for damage in find_damage(outlines, np.array([day.toordinal() for day in dates])):
             berries, row = outlines.berries, damage.before
-            before = _place(readings[outlines.photo[row]], complex(berries.x_px[row], berries.y_px[row]))
-            after = _place(readings[damage.after_photo], damage.after_px)
+            before = _position(readings[outlines.photo[row]], complex(berries.x_px[row], berries.y_px[row]))
+            after = _position(readings[damage.after_photo], damage.after_px)
             taken = any(before.time - _NOTE_SLACK <= time <= after.time + _NOTE_SLACK for time in noted)
             number = int(outlines.number[row])
             if not (damage.kind == VANISHED and (taken or _is_seen(snapshot, bunch, number, after.time, days))):
@@ -95,7 +95,7 @@ def damaged_berries(snapshot: Snapshot, bunch: Bunch, days: Sequence[BunchDay]) 
 
 
 def _is_seen(snapshot: Snapshot, bunch: Bunch, berry: int, since: datetime, days: Sequence[BunchDay]) -> bool:
-    """In any photo, and not only in the few that damage is looked for in."""
+    """Whether any later photo shows the berry, and not only the few that damage is looked for in."""
     later = history_of(snapshot, bunch.camera, berry, since, days[-1].readings[-1]["time"] + timedelta(seconds=1))
     return any(row["as_tracked"] == OK for row in later)
 
@@ -104,13 +104,15 @@ def _sample(days: Sequence[BunchDay]) -> tuple[list[Row], list[date]]:
     """A few readings of each day, and the date of each."""
     readings, dates = [], []
     for day in days:
-        count = min(len(day.in_like_light), _PHOTOS_A_DAY)
-        readings += [day.in_like_light[(2 * part + 1) * len(day.in_like_light) // (2 * count)] for part in range(count)]
+        photos = day.in_like_light
+        count = min(len(photos), _PHOTOS_A_DAY)
+        middles = [(2 * part + 1) * len(photos) // (2 * count) for part in range(count)]  # of equal parts of the day
+        readings += [photos[middle] for middle in middles]
         dates += [day.date] * count
     return readings, dates
 
 
-def _place(reading: Row, centre_px: complex) -> BerryPosition:
+def _position(reading: Row, centre_px: complex) -> BerryPosition:
     return BerryPosition(
         reading["photo_id"], reading["photo"], reading["time"], float(centre_px.real), float(centre_px.imag)
     )

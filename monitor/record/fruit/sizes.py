@@ -10,15 +10,15 @@ from sqlalchemy import select
 from monitor.measure.berries import OK
 from monitor.record.berries.series import Row
 from monitor.record.berries.views import SCALE
-from monitor.record.snapshot import EXCLUDED, Bunch, Snapshot
+from monitor.record.snapshot import EXCLUDED, Bunch, Snapshot, once_per_snapshot
 from monitor.store.record_tables import BunchRow, TrackedRow
-from monitor.store.tables import BEGINNING, END, PhotoRow
+from monitor.store.tables import BEGINNING, END, PhotoRow, ViewSettingRow
 
 SIZE_COLUMNS = ("width_mm", "length_mm", "volume_mm3", "area_change_pct", "coloured_pct")
 
 
 def true_pct(log_pct: float) -> float:
-    """From 100 ln of a ratio: 139 becomes 300."""
+    """Turns 100 ln of a ratio into a change in per cent: 139 becomes 300."""
     return 100 * math.expm1(log_pct / 100)
 
 
@@ -38,7 +38,7 @@ def with_sizes(snapshot: Snapshot, reading: Row, mm_per_px: float | None) -> Row
 def sized_readings(
     snapshot: Snapshot, bunch: Bunch, start: datetime = BEGINNING, end: datetime = END, *, newest_first: bool = False
 ) -> Iterator[Row]:
-    """As `readings_of`, through `with_sizes`."""
+    """The bunch's row for each photo, with its exclusions and `SIZE_COLUMNS`."""
     of_photo = (PhotoRow.scale, PhotoRow.scale_mm, TrackedRow.mm_per_px, TrackedRow.unrecognised)
     query = select(BunchRow.__table__, *of_photo, PhotoRow.name.label("photo")).select_from(BunchRow)
     query = query.join(TrackedRow, TrackedRow.photo_id == BunchRow.photo_id)
@@ -50,7 +50,8 @@ def sized_readings(
         for row in rows:
             both: Any = row  # a photo with a bunch that is `ok` is so itself, so the bunch's quality serves for both
             reading = with_sizes(snapshot, row._asdict(), views.mm_per_px(both, both))
-            yield reading | {"quality": EXCLUDED} if any(a <= row.time < b for a, b in left_out) else reading
+            is_excluded = any(since <= row.time < until for since, until in left_out)
+            yield reading | {"quality": EXCLUDED} if is_excluded else reading
 
 
 def usable_readings(
@@ -61,18 +62,24 @@ def usable_readings(
 
 
 def _magnified_pct(snapshot: Snapshot, reading: Row) -> float:
-    """How much of the movement and drift that were taken out of the index the photo's scale holds too.
+    """The change of magnification, in per cent of area, that both the index and the photo's scale correct for.
 
-    A ball or marker shares them. A fixed scale holds those up to the photo that it was entered by.
+    It must not be taken out twice. A ball or marker shares the bunch's movement and drift. A fixed scale holds only
+    those up to the photo that it was entered by.
     """
     views = snapshot.views(reading["camera"])
     setting = views.in_force(SCALE, reading["time"])
     if not (setting and setting.starts and views.is_fixed(setting)):
         return float(reading["correction_pct"] - reading["light_bias_pct"] - reading["unscaled_pct"])
-    segment = {name: reading[name] for name in ("camera", "bunch", "segment")}
-    if (key := (setting.id, *segment.values())) not in snapshot.memo:
-        own = select(BunchRow.correction_pct - BunchRow.light_bias_pct).filter_by(**segment).limit(1)
-        own = own.where(BunchRow.width_px.is_not(None), BunchRow.time >= setting.starts)
-        then = snapshot.session.scalar(own.where(BunchRow.time <= setting.after).order_by(BunchRow.time.desc()))
-        snapshot.memo[key] = snapshot.session.scalar(own.order_by(BunchRow.time)) if then is None else then
-    return float(snapshot.memo[key])
+    return _magnified_when_entered_pct(snapshot, setting, reading["bunch"], reading["segment"])
+
+
+@once_per_snapshot
+def _magnified_when_entered_pct(snapshot: Snapshot, scale: ViewSettingRow, bunch: str, segment: int) -> float:
+    """In the segment's last photo before a fixed scale was entered, or else in its first one after that."""
+    own = select(BunchRow.correction_pct - BunchRow.light_bias_pct).limit(1)
+    own = own.filter_by(camera=scale.camera, bunch=bunch, segment=segment)
+    own = own.where(BunchRow.width_px.is_not(None), BunchRow.time >= scale.starts)
+    before = snapshot.session.scalar(own.where(BunchRow.time <= scale.after).order_by(BunchRow.time.desc()))
+    found: Any = snapshot.session.scalar(own.order_by(BunchRow.time)) if before is None else before
+    return float(found)

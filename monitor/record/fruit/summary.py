@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 
@@ -19,18 +19,19 @@ from monitor.record.fruit.sizes import usable_readings
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.store.tables import END
 
-NEWS_LASTS = timedelta(days=7)
+# These limits are all chosen.
+NEWS_LASTS = timedelta(days=7)  # for so long damage is mentioned
 _LOOK_BACK = 2 * NEWS_LASTS + timedelta(days=SHRIVEL_DAYS)
 _CURRENT_FOR = timedelta(days=2)  # a size changes slowly, so a night without photos does not outdate it
-_SPREAD_PHOTOS = 6
-_SPREAD = (0.1, 0.9)
-_MOST_NAMED = 5
+_SPREAD_PHOTOS = 6  # about so many of the last day give each berry's width
+_SPREAD = (0.1, 0.9)  # the quantiles between which "eight in ten" lie
+_MOST_NAMED = 5  # damaged berries; more are only counted
 _ABOUT_AS_FAST = 0.2  # of the needed pace, to either side
 
 
 @dataclass(frozen=True)
 class FruitSummary:
-    """As of the day of the bunch's last usable photo."""
+    """A bunch's size, pace, colour and damage, on the day of its last usable photo."""
 
     bunch: Bunch
     width_mm: float | None  # that day's, as the season's chart and `export days` give it
@@ -139,12 +140,11 @@ def damage_sentences(damage: Sequence[DamagedBerry]) -> Iterator[str]:
 
 
 def present_width_mm(snapshot: Snapshot, bunch: Bunch, now: datetime) -> float | None:
-    """The last day's. None without a scale, or without a usable photo in the last two days."""
+    """The last day's median width. None without a scale, or without a usable photo in the last two days."""
     latest = next(usable_readings(snapshot, bunch, now - _CURRENT_FOR, newest_first=True), None)
     if not (latest and latest["width_mm"]):
         return None
-    timezone = snapshot.timezone(bunch.camera)
-    midnight = datetime.combine(latest["time"].astimezone(timezone).date(), time(), timezone)
+    midnight = snapshot.midnight_of(snapshot.date_of(latest["time"], bunch.camera), bunch.camera)
     return bunch_days(snapshot, bunch, midnight)[-1].figures["width_mm"]
 
 
@@ -155,31 +155,30 @@ def zone_width_mm(snapshot: Snapshot, zone: str, now: datetime) -> float | None:
 
 
 def fruit_summary(snapshot: Snapshot, bunch: Bunch, now: datetime | None, end: datetime = END) -> FruitSummary | None:
-    """From the photos before `end`."""
+    """Sums up the photos before `end`. None if none of them is usable."""
     if not (latest := next(usable_readings(snapshot, bunch, end=end, newest_first=True), None)):
         return None
-    timezone = snapshot.timezone(bunch.camera)
-    today = latest["time"].astimezone(timezone).date()
-    days = bunch_days(snapshot, bunch, datetime.combine(today - _LOOK_BACK, time(), timezone), end)
+    today = snapshot.date_of(latest["time"], bunch.camera)
+    days = bunch_days(snapshot, bunch, snapshot.midnight_of(today - _LOOK_BACK, bunch.camera), end)
     shares = [share for day in days[-2:] if (share := day.figures["coloured_pct"]) is not None]
     recent = [row for day in days for row in day.readings if row["segment"] == latest["segment"]]
     scale = latest["mm_per_index_px"]
     return FruitSummary(
-        bunch,
-        days[-1].figures["width_mm"] if scale else None,
-        days[-1].figures["length_mm"] if scale else None,
-        today,
-        now is not None and now - latest["time"] <= _CURRENT_FOR,
-        shares[-1] if shares else None,
-        _widths_mm(snapshot, bunch, recent, scale) if scale else (),
-        _pace(recent, scale) if scale else None,
-        snapshot.setup.zone_of(bunch.name).target,
-        _lately_damaged(snapshot, bunch, days, latest["time"]),
+        bunch=bunch,
+        width_mm=days[-1].figures["width_mm"] if scale else None,
+        length_mm=days[-1].figures["length_mm"] if scale else None,
+        day=today,
+        current=now is not None and now - latest["time"] <= _CURRENT_FOR,
+        coloured_pct=shares[-1] if shares else None,
+        widths_mm=_widths_mm(snapshot, bunch, recent, scale) if scale else (),
+        pace=_pace(recent, scale) if scale else None,
+        target=snapshot.setup.zone_of(bunch.name).target,
+        damage=_lately_damaged(snapshot, bunch, days, latest["time"]),
     )
 
 
 def _pace(readings: Sequence[Row], mm_per_index_px: float) -> Pace | None:
-    """All by today's scale, so that correcting it is not taken for growth."""
+    """How fast the width grows. All photos get today's scale, so that correcting it is not taken for growth."""
     times_s, widths_px = np.array([(row["time"].timestamp(), row["width_px"]) for row in readings]).T
     return recent_pace(Readings(times_s, mm_per_index_px * widths_px))
 
@@ -187,7 +186,8 @@ def _pace(readings: Sequence[Row], mm_per_index_px: float) -> Pace | None:
 def _widths_mm(snapshot: Snapshot, bunch: Bunch, readings: Sequence[Row], mm_per_index_px: float) -> list[float]:
     """Each berry's median over the last day, brought up to the last photo by the bunch's index."""
     day = [row for row in readings if readings[-1]["time"] - row["time"] < timedelta(days=1)]
-    day = day[:: -(len(day) // _SPREAD_PHOTOS or 1)][::-1]
+    stride = max(len(day) // _SPREAD_PHOTOS, 1)
+    day = day[::-stride][::-1]  # counted from the end, so that the last photo is among them
     outlines = outlines_of(snapshot, bunch, day)
     since_pct = np.array([day[-1]["index_pct"] - row["index_pct"] - row["correction_pct"] for row in day])
     widths_mm = mm_per_index_px * outlines.berries.minor_px * np.exp(since_pct[outlines.photo] / 200)

@@ -28,14 +28,17 @@ def clean_rows(snapshot: Snapshot) -> Iterator[Row]:
 
 def berry_day_sizes(snapshot: Snapshot, bunch: Bunch) -> dict[tuple[int, date], Row]:
     """The medians of each berry's clean sizes on each day."""
-    timezone, sizes = snapshot.timezone(bunch.camera), defaultdict(list)
+    timezone = snapshot.timezone(bunch.camera)
+    days: defaultdict[tuple[int, date], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for row in clean_sizes(snapshot, bunch):
-        sizes[row["berry"], row["time"].astimezone(timezone).date()].append([row[name] for name in BERRY_DAY_MEDIANS])
-    known = (
-        [[size for size in column if not isnan(size)] for column in zip(*day, strict=True)] for day in sizes.values()
-    )
-    medians = ([median(column) if column else None for column in day] for day in known)
-    return {key: dict(zip(BERRY_DAY_MEDIANS, day, strict=True)) for key, day in zip(sizes, medians, strict=True)}
+        sizes = days[row["berry"], row["time"].astimezone(timezone).date()]
+        for name in BERRY_DAY_MEDIANS:
+            if not isnan(row[name]):
+                sizes[name].append(row[name])
+    return {
+        key: {name: median(sizes[name]) if sizes[name] else None for name in BERRY_DAY_MEDIANS}
+        for key, sizes in days.items()
+    }
 
 
 def suspect_rows(snapshot: Snapshot) -> Iterator[Row]:

@@ -7,7 +7,7 @@ from datetime import date, datetime
 from monitor.fruit.trials import group_mean
 from monitor.record.berries.series import Row
 from monitor.record.fruit.days import DAILY_COLUMNS, bunch_days, daily_values
-from monitor.record.snapshot import Bunch, Snapshot
+from monitor.record.snapshot import Bunch, Snapshot, once_per_snapshot
 from monitor.store.tables import BEGINNING, END
 
 GROUP_COLUMNS = ("date", "group", "quantity", "mean", "low", "high", "sd", "vines", "bunches")
@@ -22,13 +22,11 @@ def vine_of(snapshot: Snapshot, bunch: Bunch) -> str:
     return bunch.camera if zone.name == bunch.camera and not zone.group else f"{bunch.camera} in {zone.name}"
 
 
+@once_per_snapshot
 def place_of(snapshot: Snapshot, bunch: Bunch) -> Row:
-    """Its `PLACE_COLUMNS`, by the present settings."""
-    if (key := ("place", bunch)) not in snapshot.memo:
-        zone = snapshot.setup.zone_of(bunch.name)
-        snapshot.memo[key] = {"zone": zone.name, "vine": vine_of(snapshot, bunch), "group": zone.group}
-    place: Row = snapshot.memo[key]
-    return place
+    """The bunch's zone, vine and group, by the present settings."""
+    zone = snapshot.setup.zone_of(bunch.name)
+    return {"zone": zone.name, "vine": vine_of(snapshot, bunch), "group": zone.group}
 
 
 def place_in_trial(snapshot: Snapshot, bunch: Bunch) -> dict[str, str]:

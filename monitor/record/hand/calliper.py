@@ -14,7 +14,7 @@ from monitor.record.snapshot import Bunch, Snapshot
 from monitor.store.tables import ViewSettingRow
 
 NEAR = timedelta(hours=3)  # a berry's width changes by about 1 % in that time
-_WORTH_CORRECTING = 0.02  # a calliper on soft berries is no better
+_WORTH_CORRECTING = 0.02  # chosen, as a share of the scale: a calliper on soft berries is no better
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Correction:
 
 
 def photographed_near(snapshot: Snapshot, bunch: Bunch, time: datetime) -> Row | None:
-    """Not across a change of view, after which the berries have another size in the photo."""
+    """The bunch in the nearest usable photo of the same view. In another view the berries have another size."""
     views = snapshot.views(bunch.camera)
     rows = usable_readings(snapshot, bunch, time - NEAR, time + NEAR)
     in_view = (row for row in rows if views.start_of(row["time"]) == views.start_of(time))
@@ -84,9 +84,9 @@ def comparisons(snapshot: Snapshot, bunch: Bunch) -> list[CalliperComparison]:
 
 
 def correction_for(snapshot: Snapshot, camera: str) -> Correction | None:
-    """From the readings since the camera last moved. None if there are none, or the scale agrees with them."""
+    """The scale that fits the readings since the camera last moved. None without any, or if they agree already."""
     scale = _scale_in(snapshot.views(camera).latest(SCALE))
-    key = "ball_mm" if scale and scale.ball_mm else "marker_mm" if scale and scale.marker_mm else "mm_per_px"
+    key = next((key for key in ("ball_mm", "marker_mm") if getattr(scale, key, None)), "mm_per_px")
     bunches = [bunch for bunch in snapshot.bunches_of(camera) if bunch in snapshot.bunches]
     values = [value for bunch in bunches for value in _values_that_agree(snapshot, bunch, key)]
     was = getattr(scale, key) if scale else None

@@ -18,12 +18,13 @@ from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.waterings import outcomes_of
 
 _WEEK = timedelta(days=7)
-_LEAST_PHOTOS = 12
+_LEAST_PHOTOS = 12  # chosen: of one week, to judge the noise by
 _MOST_NOISE_PCT = 0.25  # of area. The advice has been tried on simulated cameras up to here
-_CYCLE_DAYS, _LEAST_CYCLE_DAYS = 14, 3
+_CYCLE_DAYS = 14  # chosen: the daily cycle is judged by so many of the latest days
+_LEAST_CYCLE_DAYS = 3  # chosen
 _CYCLE_PER_NOISE = 5  # noise alone puts a day's highest and lowest photo 3 to 4 standard deviations apart
 _MOST_CALLIPER_PCT = 5  # the median of ten berries by hand is good to about that
-_MOST_PRESSURE_ERROR_MPA = 0.15
+_MOST_PRESSURE_ERROR_MPA = 0.15  # chosen
 
 
 class CheckResult(StrEnum):
@@ -47,9 +48,9 @@ class FirstSeason:
 
 
 def first_season(snapshot: Snapshot, bunch: Bunch, now: datetime) -> FirstSeason:
-    """Of the bunch's latest season."""
+    """The checks and hand readings of the bunch's latest season."""
     start = max(season_starts(snapshot, bunch), default=datetime.fromtimestamp(0, UTC))
-    days = load_days(snapshot, bunch, start.astimezone(snapshot.timezone(bunch.camera)).date())
+    days = load_days(snapshot, bunch, snapshot.date_of(start, bunch.camera))
     widths = [one for one in comparisons(snapshot, bunch) if one.time >= start]
     potentials = [one for one in pressures(snapshot, bunch) if one.time >= start]
     noise = _noise(snapshot, bunch, days)
@@ -116,7 +117,7 @@ def _daylight(snapshot: Snapshot, bunch: Bunch, now: datetime) -> RigCheck:
 
 
 def _calliper(compared: list[CalliperComparison], start: datetime) -> RigCheck:
-    """A scale that was taken from a reading agrees with it by construction, so only the earlier word is scored."""
+    """Scores the width that the rig gave before each reading. A scale taken from a reading is bound to agree."""
     rows = [
         {"day": (one.time - start).days, "calliper_mm": one.calliper_mm}
         | {"rig_before_mm": _rounded(one.before_mm), "rig_now_mm": _rounded(one.rig_mm)}

@@ -10,7 +10,7 @@ from monitor.store.advice_tables import NoteRow
 
 
 def reading_row(snapshot: Snapshot, time: datetime, subject_id: str | None, measure: ByHand, value: float) -> NoteRow:
-    """A reading is of one vine or one bunch, so it would mislead about any other."""
+    """Refuses a subject with several zones or bunches, since a reading of one would mislead about the others."""
     row = NoteRow(time=time, subject_id=subject_id, kind=measure.kind, text="")
     setattr(row, measure, measure.as_stored(value))
     zoning = snapshot.subjects.present_zoning_number

@@ -26,7 +26,7 @@ class Pressure:
         if not self.score:
             return f"{read}. It is kept, and fitted only if it is near midday on a day with a dawn, before veraison."
         said = "the rig said" if self.score.was_calibrated else "a typical vine with these berries would have"
-        doubt = " It is far from the others, so it is left out. Check it for a slip." * self.is_left_out
+        doubt = " It is far from the others, so it is left out. Check it for a slip." if self.is_left_out else ""
         return f"{read}, where {said} {self.score.expected.median:.2f} MPa.{doubt}"
 
 
@@ -38,9 +38,14 @@ def pressures(snapshot: Snapshot, bunch: Bunch) -> list[Pressure]:
     # Later readings can clear a reading or cast doubt on it, so the last fit that knew of it counts.
     left_out = {reading: is_out for day in days if day.fit for reading, is_out in day.fit.verdicts()}
     return [
-        Pressure(note.time, mpa, bool(note.stem_mpa), scores.get(key), left_out.get(key, False))
+        Pressure(
+            time=note.time,
+            mpa=mpa,
+            is_bagged=bool(note.stem_mpa),
+            score=scores.get((note.time.timestamp(), mpa)),
+            is_left_out=left_out.get((note.time.timestamp(), mpa), False),
+        )
         for note, mpa in notes
-        for key in [(note.time.timestamp(), mpa)]
     ]
 
 

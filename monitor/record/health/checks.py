@@ -24,11 +24,12 @@ from monitor.store.database import Store
 from monitor.store.inbox import Inbox
 from monitor.store.tables import PhotoRow
 
-_KINDS = RELAY, LAMP, CLOCK, INBOX = "relay", "lamp", "clock", "inbox"
+RELAY, LAMP, CLOCK, INBOX = "relay", "lamp", "clock", "inbox"
+_KINDS = RELAY, LAMP, CLOCK, INBOX
 
 
 def check_rig(store: Store, config: Config, clock: Clock, relays: Mapping[str, str | None]) -> None:
-    """`relays` gives the problem of each, by its label."""
+    """Finds and reports the rig's problems, and ends those that are over. `relays` has each one's, by its label."""
     now, site = clock.now(), config.site.name
     with reading(store) as snapshot:
         found = [*camera_problems(snapshot, now), *_lamps(snapshot, now), *survey_problems(snapshot, config, now)]

@@ -13,7 +13,7 @@ from monitor.record.photos import berries_in, find_photo
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.store.tables import DaylightRow, PhotoRow
 
-HOLDS_FOR = timedelta(days=7)  # leaves grow, and shades are moved
+HOLDS_FOR = timedelta(days=7)  # chosen: leaves grow, and shades are moved
 
 
 @dataclass(frozen=True)

@@ -21,14 +21,14 @@ from monitor.store.database import Store
 from monitor.store.room import free_bytes
 from monitor.store.tables import PhotoRow
 
-NOTICE_BEFORE_THINNING = timedelta(days=1)
+NOTICE_BEFORE_THINNING = timedelta(days=1)  # chosen
 DISK_WARNING, DISK_FULL = "disk filling", "disk full"
-_WARNING_AT_BUDGET_SHARE = 0.9
-_WARNING_AT_RESERVES = 2
+_WARNING_AT_BUDGET_SHARE = 0.9  # chosen: when the photos fill so much of `storage.budget_gb`
+_WARNING_AT_RESERVES = 2  # chosen: when less than so many times `storage.reserve_gb` is free
 
 
 class _Shortage(NamedTuple):
-    """Each is 0 or less if there is none."""
+    """How much room is lacking. Each is 0 or less if there is enough."""
 
     disk_bytes: float
     budget_bytes: float
@@ -63,7 +63,7 @@ def _thin_if_enough(store: Store, config: Config, now: datetime, *, may_delete: 
     with reading(store) as snapshot:
         timezone = snapshot.timezone()
     before = now - timedelta(days=config.storage.keep_all_days)
-    days = list(spare_days(store, before, timezone, partial(_telling_moments, config.site, timezone)))
+    days = list(spare_days(store, before, timezone, partial(_moments_to_keep, config.site, timezone)))
     counts = [
         _days_needed(shortage.disk_bytes, [day.disk_bytes for day in days]),
         _days_needed(shortage.budget_bytes, [day.budget_bytes for day in days]),
@@ -107,7 +107,7 @@ def _shortage(store: Store, storage: Storage, budget_share: float = 1, reserves:
     return _Shortage(reserves * storage.reserve_gb * 1e9 - free_bytes(store.folder), over_budget_bytes)
 
 
-def _telling_moments(site: Site, timezone: tzinfo, day: date) -> list[datetime]:
+def _moments_to_keep(site: Site, timezone: tzinfo, day: date) -> list[datetime]:
     """Just before dawn and mid-afternoon, when berries are largest and smallest."""
     if site.position:
         place = Observer(*site.position)

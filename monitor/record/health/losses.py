@@ -20,7 +20,7 @@ DATABASE, ARCHIVE = "database", "archive"
 
 
 def open_or_salvage(folder: Path, now: datetime) -> Store:
-    """Only for the holder of the daemon's lock."""
+    """Opens the store, or what can be read of it if it is damaged. Only for the holder of the daemon's lock."""
     try:
         return Store(folder)
     except DamagedError:
@@ -29,7 +29,7 @@ def open_or_salvage(folder: Path, now: datetime) -> Store:
 
 
 def replace_if_damaged(store: Store, now: datetime) -> bool:
-    """Only for the holder of the daemon's lock. It reads the whole database, and returns whether it replaced it."""
+    """Reads the whole database, and returns whether it had to be replaced. Only for the holder of the daemon's lock."""
     with suppress(DamagedError):
         if not store.is_replaced:
             check_database(store.database_path)

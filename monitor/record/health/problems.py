@@ -25,12 +25,16 @@ from monitor.store.tables import BEGINNING
 
 log = logging.getLogger(__name__)
 
-GAPS_BEFORE_ALERT = 3
-_DISK_TRIED_EVERY_S = 60  # for those who only look; the daemon tries it in each round, and before each request
-CAMERA_KINDS = CAMERA, SCALE = "camera", "scale"  # found afresh for each who asks; stored only to alert once
-# The subject is an outside service. It fails to take alerts, or fails to take anything else, or rejects some points,
-# or another rig has this one's topics there.
-SERVICE_KINDS = UNDELIVERED, DELIVERY, REJECTION, TOPICS = "undelivered", "delivery", "rejection", "topics"
+GAPS_BEFORE_ALERT = 3  # chosen
+_DISK_TRIED_EVERY_S = 60  # chosen, for those who only look; the daemon tries it each round, and before each request
+CAMERA, SCALE = "camera", "scale"
+CAMERA_KINDS = CAMERA, SCALE  # found afresh for each who asks; stored only to alert once
+# The subject of these is an outside service.
+UNDELIVERED = "undelivered"  # it fails to take alerts
+DELIVERY = "delivery"  # it fails to take anything else
+REJECTION = "rejection"  # it rejects some points
+TOPICS = "topics"  # another rig has this one's topics there
+SERVICE_KINDS = UNDELIVERED, DELIVERY, REJECTION, TOPICS
 UNRECORDED = "unrecorded"
 NOTHING_STORED = "Nothing can be stored, so there will be no advice and no other alert. Look at the vine yourself."
 
@@ -45,7 +49,7 @@ def problems_now(snapshot: Snapshot, now: datetime) -> list[str]:
 
 
 def disk_problems(folder: Path) -> list[str]:
-    """For a folder that has no store yet."""
+    """What is wrong with the disk of a folder that has no store yet."""
     return _of_disk(folder, why_nothing_can_be_stored(folder))
 
 
@@ -82,15 +86,14 @@ def camera_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
             gaps = [gap for gap in gaps if gap["time"] > arrived]
         if gaps:
             reason = f"{camera} is giving no photos. {gaps[-1]['reason']}"
-            yield Problem(CAMERA, camera, reason, len(gaps) >= GAPS_BEFORE_ALERT)
+            yield Problem(CAMERA, camera, reason, alarming=len(gaps) >= GAPS_BEFORE_ALERT)
         elif photos and (age := now - photos[0].time) > FRESH_FOR_PHOTOS * interval:
             reason = f"The last photo from {camera} is {span_in_words(age)} old."
-            yield Problem(
-                CAMERA, camera, f"{reason} Check that `vinepulse run` is running, or try `vinepulse doctor`.", False
-            )
+            remedy = "Check that `vinepulse run` is running, or try `vinepulse doctor`."
+            yield Problem(CAMERA, camera, f"{reason} {remedy}", alarming=False)
         if photos and photos[0].reference not in (None, OK):
             reason = f"The size reference of {camera} is {photos[0].reference}, so it corrects nothing."
-            yield Problem(SCALE, camera, f"{reason} Check its view and light.", False)
+            yield Problem(SCALE, camera, f"{reason} Check its view and light.", alarming=False)
     for camera in snapshot.fixed_cameras:
         if snapshot.views(camera).is_outdated(now) and not is_winter(snapshot, camera, now):
             reason = (
@@ -103,11 +106,11 @@ def camera_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
                 f"The view of {camera} has changed, but one fixed scale covers both sides. Enter the scale for "
                 "the new view. If it is right as it is, say so with `vinepulse note scale-checked`."
             )
-            yield Problem(SCALE, camera, reason, False)
+            yield Problem(SCALE, camera, reason, alarming=False)
 
 
 def report_problems(store: Store, now: datetime, kinds: Collection[str], found: Iterable[Problem]) -> None:
-    """`found` are all the problems of these kinds that there are now. The others are over."""
+    """Reports the problems that were `found`, and ends all others of these kinds."""
     reasons = {(one.kind, one.subject): one.reason for one in found if one.alarming}
     with store.reading() as session:
         known = [(row.kind, row.subject) for row in session.scalars(select(ProblemRow)) if row.kind in kinds]
@@ -136,7 +139,7 @@ def report_problem(store: Store, now: datetime, kind: str, subject: str, reason:
 
 
 def forget_problems(store: Store, is_removed: Callable[[str, str], bool]) -> None:
-    """Those of a part that the rig no longer has, by kind and subject. Nobody is told that it works again."""
+    """Deletes the problems of parts that the rig no longer has. Nobody is told that they work again."""
     with store.reading() as session:
         keys = [row._asdict() for row in session.execute(select(ProblemRow.kind, ProblemRow.subject))]
     for key in keys:
@@ -146,7 +149,7 @@ def forget_problems(store: Store, is_removed: Callable[[str, str], bool]) -> Non
 
 
 def report_recording_again(store: Store, now: datetime, site: str) -> None:
-    """The beginning of this problem could not be stored, so only its end is."""
+    """Tells the grower that the disk takes writes again. The start of that problem could not be stored."""
     reason = "Photos and numbers are stored again."
     with store.writing() as session:
         session.add(AlertRow(time=now, zone=site, kind=AlertKind.CLEARED, reason=reason))

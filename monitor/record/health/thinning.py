@@ -15,6 +15,7 @@ from monitor.store.bud_tables import SurveyRow
 from monitor.store.database import Store
 from monitor.store.tables import PhotoRow
 
+_FLAGGED_PENALTY_S = 3 * 3600  # chosen: a good photo up to so far off beats a flagged one on the hour
 _QUALITY = PhotoRow.measured_quality.label("quality")
 _Photo = Row[int, str, datetime, Any, int, str | None]
 
@@ -30,7 +31,7 @@ class SpareDay(NamedTuple):
 def spare_days(
     store: Store, before: datetime, timezone: tzinfo, moments_to_keep: Callable[[date], list[datetime]]
 ) -> Iterator[SpareDay]:
-    """Whole days, oldest first."""
+    """What thinning would delete of each whole day before `before`, the oldest first."""
     columns = (PhotoRow.id, PhotoRow.camera, PhotoRow.time, PhotoRow.path, PhotoRow.size_bytes, _QUALITY)
     # A photo without numbers is the only record of its hour, and may yet be measured or counted.
     counted = exists().where(SurveyRow.photo_id == PhotoRow.id, SurveyRow.model != "", ~SurveyRow.uploaded)
@@ -77,6 +78,5 @@ def _bytes_gained(file: Path, disk: int) -> int:
 
 
 def _distance_s(moment: datetime, photo: _Photo) -> float:
-    """A good photo up to three hours off beats a flagged one on the hour."""
-    penalty_s = 0 if photo.quality == OK else 3 * 3600
+    penalty_s = 0 if photo.quality == OK else _FLAGGED_PENALTY_S
     return float(abs((photo.time - moment).total_seconds()) + penalty_s)

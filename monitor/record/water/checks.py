@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import func, select
@@ -29,10 +30,21 @@ UNANSWERED, STOPPED, NO_FLOW, DIARY = "unanswered", "stopped", "no-flow", "diary
 MISSED_SHOT, OLD_SETTING = "missed-shot", "old-setting"
 WATER_KINDS = AIR_SENSOR, SOIL_PROBE, UNANSWERED, STOPPED, NO_FLOW, DIARY, MISSED_SHOT, OLD_SETTING
 _LOOKED_AT = timedelta(seconds=JUDGED_BY_S)  # of readings
-_TIME_TO_ANSWER = timedelta(minutes=30)
+_TIME_TO_ANSWER = timedelta(minutes=30)  # chosen: for a controller, after the watering should have ended
 _SETTLING = NoteKind.WATERED, NoteKind.REPAIRED, NoteKind.NEW_SEASON  # each ends the problems before it
 _HOUR = timedelta(hours=1)
 _NOT_USED = "so it is not used."
+
+
+class _Sensor(NamedTuple):
+    quantities: tuple[Quantity, ...]
+    is_relied_on: bool  # by the configuration
+
+
+class _SensorFault(NamedTuple):
+    words: str
+    has_lasted: bool  # long enough to be worth an alert
+    still_reports: bool
 
 
 def water_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
@@ -40,15 +52,12 @@ def water_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
     yield from _of_flow(snapshot)
     yield from _of_diary(snapshot)
     yield from _of_old_settings(snapshot)
-    if not (
-        setup.has_climate
-        or sensor_zones(snapshot)
-        or any(one.soil or one.climate or one.watering or one.timer for one in setup.zones)
-    ):
+    zones_have_devices = any(one.soil or one.climate or one.watering or one.timer for one in setup.zones)
+    if not (setup.has_climate or zones_have_devices or sensor_zones(snapshot)):
         return
     advices = [one for one in advice_now(snapshot, now) if not one.resting and _is_current(one, now)]
-    for (kind, source), (quantities, relied_on) in _sensors(snapshot, advices).items():
-        yield from _of_sensor(snapshot, kind, source, quantities, relied_on, now)
+    for (kind, source), sensor in _sensors(snapshot, advices).items():
+        yield from _of_sensor(snapshot, kind, source, sensor, now)
     for advice in advices:
         if advice.zone in watered_zones(snapshot):
             yield from _of_controller(snapshot, advice, now)
@@ -67,7 +76,7 @@ def _of_old_settings(snapshot: Snapshot) -> Iterator[Problem]:
 
 
 def _of_timer(snapshot: Snapshot, zone: str, now: datetime) -> Iterator[Problem]:
-    """The next watering that is reported or noted ends it."""
+    """A shot that the controller has not reported. The next watering that is reported or noted ends the problem."""
     watched, runs = snapshot.watched(zone), runs_of(snapshot, zone)
     repairs_s = [note.time.timestamp() for note in notes_of(snapshot, zone, NoteKind.REPAIRED)]
     since_s = max([(watched.watched_since if watched else now).timestamp(), *repairs_s, *(run.time_s for run in runs)])
@@ -110,55 +119,52 @@ def _is_current(advice: ZoneAdvice, now: datetime) -> bool:
     return advice.live or (advice.measured is not None and now - advice.measured < ADVICE_LASTS)
 
 
-def _sensors(snapshot: Snapshot, advices: list[ZoneAdvice]) -> dict[tuple[str, str], tuple[tuple[Quantity, ...], bool]]:
-    """Each that may serve these zones, with what it measures and whether the configuration relies on it."""
-    found: dict[tuple[str, str], tuple[tuple[Quantity, ...], bool]] = {}
+def _sensors(snapshot: Snapshot, advices: list[ZoneAdvice]) -> dict[tuple[str, str], _Sensor]:
+    """Each sensor that may serve these zones, by its kind and the id that its readings are stored under."""
+    found: dict[tuple[str, str], _Sensor] = {}
     for advice in advices:
         bunch = snapshot.zones[advice.zone][0]
         zone, threshold = snapshot.setup.zone_of(bunch.name), threshold_of(snapshot, bunch)
-        found[AIR_SENSOR, EVERY_ZONE] = AIR, snapshot.setup.has_climate
+        found[AIR_SENSOR, EVERY_ZONE] = _Sensor(AIR, is_relied_on=snapshot.setup.has_climate)
         if zone_id := snapshot.zone_id(zone.name):
-            found[AIR_SENSOR, zone_id] = AIR, zone.climate is not None
+            found[AIR_SENSOR, zone_id] = _Sensor(AIR, is_relied_on=zone.climate is not None)
         measured = zone.soil.quantity if zone.soil and zone.soil.topic else threshold and threshold.quantity
         if measured:
-            found[SOIL_PROBE, soil_source(snapshot, bunch)] = (Quantity(measured),), True
-        found.setdefault((SOIL_PROBE, soil_source(snapshot, bunch)), (SOIL, False))
+            found[SOIL_PROBE, soil_source(snapshot, bunch)] = _Sensor((Quantity(measured),), is_relied_on=True)
+        found.setdefault((SOIL_PROBE, soil_source(snapshot, bunch)), _Sensor(SOIL, is_relied_on=False))
     return found
 
 
-def _of_sensor(
-    snapshot: Snapshot, kind: str, source: str, quantities: tuple[Quantity, ...], relied_on: bool, now: datetime
-) -> Iterator[Problem]:
+def _of_sensor(snapshot: Snapshot, kind: str, source: str, sensor: _Sensor, now: datetime) -> Iterator[Problem]:
     read = as_read(snapshot, source, now - _LOOKED_AT, now + timedelta(seconds=1))
     subject = snapshot.subjects.name_of(source) if source else snapshot.setup.site.name
-    if Quantity.SUCTION in quantities and is_unit_in_doubt(snapshot, source, now):
+    if Quantity.SUCTION in sensor.quantities and is_unit_in_doubt(snapshot, source, now):
         reason = (
             f"The soil probe of {subject} states no unit, {_NOT_USED} Its small numbers mean wet soil in kPa, but may "
             "mean dry soil in MPa or bar. Choose its unit under Set-up, Sensors, or set `soil.unit`."
         )
         yield Problem(kind, subject, reason)
         return
-    for quantity in quantities:
-        if (relied_on or len(read[quantity])) and (fault := _fault(snapshot, quantity, read[quantity], now)):
-            reason = f"The {kind.replace('-', ' ')} of {subject} {fault[0]}"
-            yield Problem(kind, subject, reason, fault[1] and (relied_on or fault[2]))
+    for quantity in sensor.quantities:
+        if (sensor.is_relied_on or len(read[quantity])) and (fault := _fault(snapshot, quantity, read[quantity], now)):
+            reason = f"The {kind.replace('-', ' ')} of {subject} {fault.words}"
+            yield Problem(kind, subject, reason, fault.has_lasted and (sensor.is_relied_on or fault.still_reports))
             return
 
 
-def _fault(snapshot: Snapshot, quantity: Quantity, read: Readings, now: datetime) -> tuple[str, bool, bool] | None:
-    """What is wrong, whether it is worth an alert yet, and whether the sensor still reports."""
+def _fault(snapshot: Snapshot, quantity: Quantity, read: Readings, now: datetime) -> _SensorFault | None:
     if len(read) and fresh_until_s(read) >= now.timestamp():
         *_, before, last = (OK, *qualities(quantity, read)[-2:])
         if last == OK:
             return None
-        return _bad_reading(quantity, read.values[-1], last), before != OK, True
+        return _SensorFault(_bad_reading(quantity, read.values[-1], last), has_lasted=before != OK, still_reports=True)
     heard = datetime.fromtimestamp(read.times_s[-1], UTC) if len(read) else None
     # While the rig was off it could hear nothing, so the silence counts only if it took photos meanwhile.
     since = heard or max(snapshot.session.scalar(select(func.max(SetupRow.since))) or BEGINNING, now - _LOOKED_AT)
     meanwhile = select(PhotoRow.id).where(PhotoRow.time.between(since + _HOUR, now - 2 * _HOUR)).limit(1)
     when = f"since {heard.astimezone(snapshot.timezone()):%Y-%m-%d %H:%M}" if heard else "lately"
     silence = f"has given no {quantity.words} {when}, {_NOT_USED} Check it and its battery."
-    return silence, snapshot.session.scalar(meanwhile) is not None, False
+    return _SensorFault(silence, has_lasted=snapshot.session.scalar(meanwhile) is not None, still_reports=False)
 
 
 def _bad_reading(quantity: Quantity, value: float, quality: str) -> str:
@@ -188,7 +194,7 @@ def _of_controller(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Ite
             return
         overdue = request.expires + timedelta(minutes=request.minutes) + _TIME_TO_ANSWER < now
         missed = request.expires < now and advice.state == State.IRRIGATE
-        if overdue if request.sent else missed:
+        if (request.sent and overdue) or (not request.sent and missed):
             what = "was not answered" if request.sent else "expired before it could be sent"
             reason = f"The request of {request.date} to water {zone} {what}. Check the controller and the broker."
             yield Problem(UNANSWERED, zone, f"{reason} Water by hand, and note that in the diary.")

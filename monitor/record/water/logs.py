@@ -18,14 +18,14 @@ from monitor.sensor_units import Amount, Measure
 from monitor.store.advice_tables import NoteRow
 from monitor.store.database import Store
 
-_CLOCK_AHEAD = timedelta(days=1)
+_CLOCK_AHEAD = timedelta(days=1)  # chosen: how far a logger's clock may be ahead of the rig's
 _FROM_A_LOG = "from a controller's log"
 _FROM_A_FILE = "from a file"
-_NOTED_WITHIN = timedelta(minutes=5)  # of a watering's run, a note by hand or over MQTT is of the same one
+_NOTED_WITHIN = timedelta(minutes=5)  # chosen: a note that is so near a row of the file is of the same event
 
 
 def period_of(log: SensorLog, timezone: tzinfo, now: datetime) -> str:
-    """Refuses a log that runs into the future."""
+    """The log's first and last time in words. Refuses a log that runs into the future."""
     times_s = [time_s for own in log.readings.values() for one in own.values() for time_s in one.times_s[[0, -1]]]
     first, last = (datetime.fromtimestamp(end(times_s), timezone) for end in (min, max))
     if last > now + _CLOCK_AHEAD:
@@ -55,10 +55,13 @@ def take_log(
                 reading_count += _store_by_hand(snapshot.afresh(), zone_id or None, measure, own[measure], undo)
             watering_count += _store_waterings(snapshot.afresh(), zone_id, _waterings(own, zone_id), undo)
     measures = list(dict.fromkeys(measure for own in log.readings.values() for measure in own))
-    kinds = (((Quantity, ByHand), f"{reading_count} readings"), ((Amount,), f"{watering_count} waterings"))
-    counts = " and ".join(count for kind, count in kinds if any(isinstance(one, kind) for one in measures))
+    counts = []
+    if any(isinstance(measure, Quantity | ByHand) for measure in measures):
+        counts.append(f"{reading_count} readings")
+    if any(isinstance(measure, Amount) for measure in measures):
+        counts.append(f"{watering_count} waterings")
     named = [names[measure] if names else measure for measure in measures]
-    return f"{counts} {'removed' if undo else 'are new'}: {', '.join(named)} for {', '.join(zones)}"
+    return f"{' and '.join(counts)} {'removed' if undo else 'are new'}: {', '.join(named)} for {', '.join(zones)}"
 
 
 def _store_by_hand(snapshot: Snapshot, subject_id: str | None, measure: ByHand, readings: Readings, undo: bool) -> int:
@@ -84,7 +87,7 @@ def _store_by_hand(snapshot: Snapshot, subject_id: str | None, measure: ByHand, 
 
 
 def _waterings(readings: Mapping[Measure, Readings], zone_id: str) -> list[NoteRow]:
-    """A row of no minutes is none. One with minutes and no litres is a valve that gave no water."""
+    """A note for each row that has an amount. One with minutes but 0 litres is a valve that gave no water."""
     minutes_at, litres_at = (
         dict(zip(one.times_s.tolist(), one.values.tolist(), strict=True))
         for one in (readings.get(amount, Readings()) for amount in (Amount.MINUTES, Amount.LITRES))
@@ -118,8 +121,8 @@ def _store_waterings(snapshot: Snapshot, zone_id: str, waterings: list[NoteRow],
         old = imported.get(new.time)
         is_same = old is not None and (old.kind, old.minutes, old.litres) == (new.kind, new.minutes, new.litres)
         # A log may give the start of a watering or its end.
-        reach = timedelta(minutes=new.minutes or 0) + _NOTED_WITHIN
-        is_noted = bisect_left(other_times, new.time - reach) < bisect_left(other_times, new.time + reach)
+        margin = timedelta(minutes=new.minutes or 0) + _NOTED_WITHIN
+        is_noted = bisect_left(other_times, new.time - margin) < bisect_left(other_times, new.time + margin)
         is_news = not is_same if old else not is_noted
         changes = is_same if undo else is_news
         if changes and old:

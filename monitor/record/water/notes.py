@@ -6,7 +6,7 @@ from monitor.store.advice_tables import NoteRow
 
 
 def notes_of(snapshot: Snapshot, zone: str, kind: NoteKind) -> list[NoteRow]:
-    """Those that were given for the zone, or for any bunch that it holds now."""
+    """The notes that were given for the zone, or for any bunch that it holds now."""
     zone_id, bunches = snapshot.zone_id(zone), snapshot.zones.get(zone, [])
 
     def is_for_zone(note: NoteRow) -> bool:
@@ -17,6 +17,6 @@ def notes_of(snapshot: Snapshot, zone: str, kind: NoteKind) -> list[NoteRow]:
 
 
 def as_note(row: NoteRow) -> Note:
-    """As the advice reads it."""
+    """The row in the form that the advice reads."""
     is_logged = row.report is not None
     return Note(row.time.timestamp(), NoteKind(row.kind), row.minutes, row.litres, is_logged, row.stem_mpa)

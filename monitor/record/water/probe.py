@@ -16,7 +16,7 @@ from monitor.record.water.waterings import proposal_for
 from monitor.sensor_quality import fresh_until_s
 
 _DAY = timedelta(days=1)
-_WITHOUT_PHOTOS = 14 * _DAY  # then the bunch may have been picked
+_WITHOUT_PHOTOS = 14 * _DAY  # chosen: after that the bunch may have been picked
 
 
 def how_to_accept(proposal: Proposal) -> str:
@@ -24,7 +24,7 @@ def how_to_accept(proposal: Proposal) -> str:
 
 
 def by_probe(snapshot: Snapshot, bunch: Bunch, day: Day, advice: BunchAdvice, now: datetime) -> BunchAdvice:
-    """`day` is the last that was read, and `advice` what the photos make of it by now."""
+    """The advice for a ripe bunch, by its probe. `day` is the last one read, and `advice` is by the photos alone."""
     if not -_DAY < now - day.dawn < _WITHOUT_PHOTOS:
         return advice
     zone, probe = snapshot.zone_of(bunch), probe_of(snapshot, bunch, now - 3 * _DAY, now + timedelta(seconds=1))

@@ -13,8 +13,8 @@ from monitor.store.advice_tables import NoteRow
 from monitor.store.database import Store
 from monitor.store.water_tables import RequestRow
 
-_PRESSED_TWICE = timedelta(minutes=2)
-_REDELIVERED_WITHIN = timedelta(hours=12)
+_PRESSED_TWICE = timedelta(minutes=2)  # chosen: two like reports so near each other are one watering
+_REDELIVERED_WITHIN = timedelta(hours=12)  # chosen: the same, for one that the broker may have handed over before
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Report:
 
 
 def take_report(store: Store, report: Report, now: datetime) -> bool:
-    """Returns whether it is news. One of no minutes is none, and leaves its request unanswered."""
+    """Enters it into the diary, and returns whether it was new. One of no minutes leaves its request unanswered."""
     if report.minutes == 0:
         return False
     check_amounts(report.minutes, report.litres or None)
@@ -45,7 +45,9 @@ def take_report(store: Store, report: Report, now: datetime) -> bool:
         is_retry = kind == NoteKind.WATERED and any(
             (note.kind, note.report) == (NoteKind.NO_FLOW, report.id) for note in snapshot.notes
         )
-        if (request and request.answered and not is_retry) or (report.retained and not (request or report.time)):
+        is_answered = request and request.answered and not is_retry
+        is_of_unknown_age = report.retained and not (request or report.time)
+        if is_answered or is_of_unknown_age:
             return False
         time = min(report.time or now, now)
         if request:

@@ -8,7 +8,7 @@ own question does that.
 import hashlib
 import logging
 from collections.abc import Iterator
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import select
 
@@ -38,18 +38,18 @@ log = logging.getLogger(__name__)
 Request = RequestRow  # as outlets know it
 
 SENT_FOLDER = "sent-requests"
-TIME_TO_ARRIVE = timedelta(minutes=1)  # a request that has less left is not sent
-_STILL_VALID = timedelta(minutes=10)  # or a request would expire on its way
+TIME_TO_ARRIVE = timedelta(minutes=1)  # chosen: a request that has less left is not sent
+_STILL_VALID = timedelta(minutes=10)  # chosen: the advice must hold so long, or a request would expire on its way
 
 
 def watered_zones(snapshot: Snapshot) -> dict[str, WateringSettings]:
-    """Those whose controller takes requests."""
+    """The zones whose controller takes requests."""
     live = set(map(snapshot.zone_of, snapshot.live_bunches)) if snapshot.setup.has_broker else set()
     return {zone.name: zone.watering for zone in snapshot.setup.zones if zone.watering and zone.name in live}
 
 
 def issue_requests(store: Store, now: datetime) -> None:
-    """Only for the rig's own update, with a clock that is believed."""
+    """Stores a request for each zone that is thirsty. Only for the rig's own update, with a clock that is believed."""
     with reading(store) as snapshot:
         if not watered_zones(snapshot):
             return
@@ -65,7 +65,7 @@ def waiting_requests(snapshot: Snapshot, now: datetime) -> list[Request]:
 
 
 def claim_request(store: Store, request: Request, now: datetime) -> bool:
-    """True once at most, and only if water is still wanted. Send it then, and do not try again."""
+    """Marks it as sent if water is still wanted. That returns True, once at most: send it then, and never again."""
     with writing(store) as snapshot:
         row = next((one for one in waiting_requests(snapshot, now) if one.id == request.id), None)
         if row is None or not _is_still_wanted(snapshot, row, now):
@@ -103,7 +103,7 @@ def request_rows(snapshot: Snapshot) -> Iterator[Row]:
 
 
 def _mark_on_disk(snapshot: Snapshot, request: Request) -> bool:
-    """False if it was sent before. A rebuilt database does not know of today's request, but these files do."""
+    """Leaves files that say that the request was sent, which outlast a rebuilt database. False if they were there."""
     (folder := snapshot.store.folder / SENT_FOLDER).mkdir(exist_ok=True)
     # The id changes with the zone's name, so each bunch has a file too.
     bunch_names = (folder_name(bunch.name) for bunch in snapshot.zones[request.zone])
@@ -137,7 +137,7 @@ def _dawn_of_thirst(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Da
         return None
     if day.cause == Cause.DEEP_DIP:  # called during the day. The grower is alerted, but requests are for dawns
         return None
-    midnight = datetime.combine(day.date, time(), snapshot.timezone(bunch.camera))
+    midnight = snapshot.midnight_of(day.date, bunch.camera)
     since = min(midnight, day.dawn - timedelta(seconds=PREDAWN_S))
     tried = [*extra_waterings(snapshot, zone), *notes_of(snapshot, zone, NoteKind.NO_FLOW)]
     if any(note.time >= since for note in tried):
@@ -148,7 +148,7 @@ def _dawn_of_thirst(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> Da
 
 
 def _has_request(snapshot: Snapshot, zone: str, day: Day) -> bool:
-    """For this zone, or sent to its valve or to that of a bunch in it, as before the zones were changed."""
+    """Whether that dawn has a request for this zone, or one that reached its bunches before the zones were changed."""
     # Another bunch or another time zone may give the same dawn another date.
     same = (RequestRow.date == day.date) | RequestRow.dawn.between(day.dawn - SAME_DAWN, day.dawn + SAME_DAWN)
     for request in snapshot.session.scalars(select(RequestRow).where(same)):

@@ -36,7 +36,7 @@ _HAS_SOIL = select(exists().where(_OF_ZONE, SensorRow.soil_kpa.is_not(None) | Se
 def record_reading(
     store: Store, zone: str, time: datetime, values: Mapping[Quantity, float], sign: Sign | None, *, has_unit: bool
 ) -> None:
-    """Of a live sensor. Suction has the sign that the probe gave it. One that may be in MPa or bar is not used."""
+    """Stores a live reading. Suction has the sign that the probe gave it. One that may be in MPa or bar is not used."""
     with writing(store) as snapshot:
         zone_id, time = _live_zone_id(snapshot, zone), time.replace(microsecond=0)
         row: Row = {str(quantity): value for quantity, value in values.items()}
@@ -48,7 +48,7 @@ def record_reading(
 
 
 def repeat_reading(store: Store, zone: str, time: datetime, quantity: Quantity) -> None:
-    """For a probe that is known to be alive, and to have sent no change. A stale reading is not brought back."""
+    """Stores the last reading again, unless it is stale. For a probe that is alive, and has sent no change."""
     with writing(store) as snapshot:
         zone_id, time = _live_zone_id(snapshot, zone), time.replace(microsecond=0)
         recent = as_read(snapshot, zone_id, time - timedelta(seconds=FRESH_S), time + timedelta(seconds=1))[quantity]
@@ -73,7 +73,10 @@ def _live_zone_id(snapshot: Snapshot, zone: str) -> str:
 
 
 def _sent_lately(snapshot: Snapshot, zone_id: str, end: datetime) -> list[float]:
-    """Back to before the probe last worked, so that no fault lasts long enough to pass for its habit."""
+    """The suctions that the probe sent lately, with their own signs.
+
+    They go back to before it last worked, so that no fault lasts long enough to pass for its usual sign.
+    """
     sent = SensorRow.zone_id == zone_id, SensorRow.time < end, SensorRow.sent_kpa.is_not(None)
     working = select(SensorRow.time).where(*sent, SensorRow.soil_kpa >= 0).order_by(SensorRow.time.desc()).limit(1)
     start = (snapshot.session.scalar(working) or end) - _JUDGED_BY
@@ -90,11 +93,13 @@ def store_readings(
         start, end = _time(new.times_s[0]), _time(new.times_s[-1] + 1)
         stored = as_read(snapshot, zone_id, start, end)[quantity]
         known = dict(zip(stored.times_s, stored.values, strict=True))
-        rows = [
-            {"zone_id": zone_id, "time": _time(time_s), quantity.value: None if undo else float(value)}
-            for time_s, value in zip(new.times_s, new.values, strict=True)
-            if (known.get(time_s) == value) == undo
-        ]
+        rows: list[Row] = []
+        for time_s, value in zip(new.times_s, new.values, strict=True):
+            is_stored = known.get(time_s) == value
+            if undo and is_stored:
+                rows.append({"zone_id": zone_id, "time": _time(time_s), quantity.value: None})
+            elif not undo and not is_stored:
+                rows.append({"zone_id": zone_id, "time": _time(time_s), quantity.value: float(value)})
         if rows:
             adding = insert(SensorRow)
             replacing = adding.on_conflict_do_update(["zone_id", "time"], set_={quantity: adding.excluded[quantity]})
@@ -134,7 +139,7 @@ def probe_of(snapshot: Snapshot, bunch: Bunch, start: datetime, end: datetime = 
 
 
 def soil_source(snapshot: Snapshot, bunch: Bunch) -> str:
-    """A threshold fits one probe, so no other ever stands in for a zone's own."""
+    """The id under which the bunch's probe is stored. A threshold fits one probe, so no other stands in for it."""
     soil, sources = snapshot.setup.zone_of(bunch.name).soil, _sources(snapshot, bunch)
     if soil and soil.topic:
         return sources[0]
@@ -146,7 +151,7 @@ def has_soil(snapshot: Snapshot, zone_id: str) -> bool:
 
 
 def threshold_of(snapshot: Snapshot, bunch: Bunch) -> SoilLevel | None:
-    """The configuration's, or else the last that the grower accepted. One stays with the probe that it was for."""
+    """The soil's dry threshold: the configured one, or else the last that the grower accepted for this probe."""
     sources = _sources(snapshot, bunch)
     accepted = [note for note in snapshot.notes if note.kind == NoteKind.CALIBRATED and note.subject_id in sources]
     if accepted and (probe := soil_source(snapshot, bunch)) != EVERY_ZONE:
@@ -179,7 +184,7 @@ def sensor_rows(snapshot: Snapshot) -> Iterator[Row]:
 
 
 def possible_rows(snapshot: Snapshot, start: datetime, end: datetime) -> Iterator[Row]:
-    """Without the readings that are impossible. Unlike stuck ones, those are known by themselves."""
+    """The period's rows without the impossible readings. Stuck ones stay, as one reading alone cannot show that."""
     for zone_id in sensor_zones(snapshot):
         for row in _rows(snapshot, zone_id, start, end):
             kept = {
@@ -203,13 +208,14 @@ def _rows(snapshot: Snapshot, zone_id: str, start: datetime, end: datetime) -> I
 
 
 def _sources(snapshot: Snapshot, bunch: Bunch) -> list[str]:
-    """The ids whose readings may serve it, the best first. It keeps those of its zones that are no more."""
+    """The ids whose readings may serve the bunch, the best first. Its zones that no longer exist are among them."""
     subjects = snapshot.subjects
     bunch_id, in_use = subjects.id_of(Kind.BUNCH, bunch.name), subjects.present_zoning.values()
     former = [one for one in reversed(subjects.zones_of(bunch_id or "")) if one not in in_use]
     parents = subjects.by_id[bunch_id].drawn_from if bunch_id else []
-    own = subjects.present_zoning.get(bunch_id or ""), *former, *parents, subjects.id_of(Kind.CAMERA, bunch.camera)
-    return [*filter(None, own), EVERY_ZONE]
+    zone_id = subjects.present_zoning.get(bunch_id or "")
+    camera_id = subjects.id_of(Kind.CAMERA, bunch.camera)
+    return [*filter(None, (zone_id, *former, *parents, camera_id)), EVERY_ZONE]
 
 
 def _time(seconds: float) -> datetime:

@@ -79,7 +79,8 @@ def _on_timer(timer: Timer) -> str:
     times = ", ".join(f"{one:%H:%M}" for one in sorted(timer.times))
     limits = (("floor", timer.min_daily_minutes), ("ceiling", timer.max_daily_minutes))
     limited = " and ".join(f"its {name} is {minutes:g}" for name, minutes in limits if minutes)
-    return f"The timer is set to {timer.daily_minutes:g} minutes a day, at {times}{'; ' * bool(limited)}{limited}."
+    setting = f"The timer is set to {timer.daily_minutes:g} minutes a day, at {times}"
+    return f"{setting}; {limited}." if limited else f"{setting}."
 
 
 def _on_controller(snapshot: Snapshot, advice: ZoneAdvice) -> str:
@@ -97,7 +98,10 @@ def can_check_first_week(snapshot: Snapshot, zone: str) -> bool:
 
 
 def published_numbers(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> dict[str, float | datetime | None]:
-    """Deficit and growth are those of the most urgent bunch, and None once its dawn is too old to advise."""
+    """The zone's numbers for MQTT.
+
+    Deficit and growth are those of the most urgent bunch, and None once its dawn is too old to advise.
+    """
     days = zone_days(snapshot, advice.zone, (now - 2 * _DAY).date())
     day = next((day for day in reversed(days) if abs(now - day.dawn) <= ADVICE_LASTS), None)
     watering, total = next_amount(snapshot, advice.zone, now), controllers_total(snapshot, advice)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, timedelta
 from itertools import groupby
 
 from sqlalchemy import select
@@ -13,13 +13,13 @@ from monitor.irrigation.dose import LARGEST_STEP
 from monitor.irrigation.timers import Timer, Timers
 from monitor.readings import Note, NoteKind
 from monitor.record.setup import Setup
-from monitor.record.snapshot import Snapshot
+from monitor.record.snapshot import Snapshot, once_per_snapshot
 from monitor.record.water.notes import as_note, notes_of
 from monitor.store.advice_tables import NoteRow
 from monitor.store.tables import SetupRow
 
-_RAN_BEFORE = timedelta(days=7)  # a timer is described once it runs, and a total needs some days to go by
-_SLIP_NOTICED_WITHIN = timedelta(days=1)
+_RAN_BEFORE = timedelta(days=7)  # chosen: a timer is taken to have run so long before the grower described it
+_SLIP_NOTICED_WITHIN = timedelta(days=1)  # chosen: a first description that is changed so soon may be a typing error
 
 
 @dataclass(frozen=True)
@@ -37,14 +37,15 @@ def settings_of(snapshot: Snapshot, zone: str) -> ZoneSettings | None:
 
 
 def timers_of(snapshot: Snapshot, zone: str) -> Timers:
-    """The rig's first settings also hold for any photos that it imported from before them."""
+    """The zone's timer through time. The rig's first settings also hold for photos from before them."""
     if (settings := settings_of(snapshot, zone)) is None:
         return Timers()
     setups, changes = _setups(snapshot), list[tuple[datetime, Timer | None]]()
     for since, setup in setups:
-        named = [one for one in setup.zones if one.name == zone]
-        former = named or [one for one in setup.zones if set(one.bunches) & set(settings.bunches)]
-        timer = former[0].timer.build() if former and former[0].timer else None
+        same_name = [one for one in setup.zones if one.name == zone]
+        same_bunches = [one for one in setup.zones if set(one.bunches) & set(settings.bunches)]
+        zone_then = next(iter(same_name + same_bunches), None)
+        timer = zone_then.timer.build() if zone_then and zone_then.timer else None
         if timer != (changes[-1][1] if changes else None):
             changes.append((since, timer))
     while changes and _began_with_a_slip(changes):
@@ -55,7 +56,8 @@ def timers_of(snapshot: Snapshot, zone: str) -> Timers:
         if since == setups[0][0]:
             periods[0] = (-math.inf, first)
         elif first and not first.reports:
-            periods[0] = (_midnight_before(since - _RAN_BEFORE, snapshot.timezone()).timestamp(), first)
+            first_day = snapshot.date_of(since - _RAN_BEFORE)
+            periods[0] = (snapshot.midnight_of(first_day).timestamp(), first)
     return Timers(tuple(periods), takes_requests=settings.watering is not None)
 
 
@@ -70,28 +72,22 @@ def _began_with_a_slip(changes: list[tuple[datetime, Timer | None]]) -> bool:
     return second is None or not 1 / LARGEST_STEP <= second.daily_minutes / first.daily_minutes <= LARGEST_STEP
 
 
-def _midnight_before(moment: datetime, timezone: tzinfo) -> datetime:
-    return datetime.combine(moment.astimezone(timezone).date(), time(), timezone)
-
-
+@once_per_snapshot
 def routine_ids(snapshot: Snapshot, zone: str) -> set[int]:
-    """Of the notes that are shots of the zone's timer."""
-    if (key := ("routine", zone)) not in snapshot.memo:
-        rows = notes_of(snapshot, zone, NoteKind.WATERED)
-        routine = timers_of(snapshot, zone).routine(map(as_note, rows), snapshot.timezone())
-        snapshot.memo[key] = {row.id for row in rows if as_note(row) in routine} if routine else set()
-    ids: set[int] = snapshot.memo[key]
-    return ids
+    """The ids of the notes that are shots of the zone's timer."""
+    rows = notes_of(snapshot, zone, NoteKind.WATERED)
+    routine = timers_of(snapshot, zone).routine(map(as_note, rows), snapshot.timezone())
+    return {row.id for row in rows if as_note(row) in routine} if routine else set()
 
 
 def extra_waterings(snapshot: Snapshot, zone: str) -> list[NoteRow]:
-    """Those that are no routine shots, and so may be an answer to thirst."""
+    """The waterings that are no routine shots, and so may be an answer to thirst."""
     routine = routine_ids(snapshot, zone)
     return [note for note in notes_of(snapshot, zone, NoteKind.WATERED) if note.id not in routine]
 
 
 def shots_of(snapshot: Snapshot, zone: str, start: datetime, end: datetime) -> list[Note]:
-    """With those that a timer which does not report is taken to have given."""
+    """The timer's shots in the period: those it reported, or if it reports none, those it is set to give."""
     notes = runs_of(snapshot, zone)
     return timers_of(snapshot, zone).shots(notes, start.timestamp(), end.timestamp(), snapshot.timezone())
 
@@ -102,7 +98,7 @@ def runs_of(snapshot: Snapshot, zone: str) -> list[Note]:
 
 
 def by_day(snapshot: Snapshot, shots: Iterable[Note]) -> Iterator[DayOfShots]:
-    """`shots` are in time order."""
+    """Adds up each day's shots, which must be in time order."""
     timezone = snapshot.timezone()
 
     def date_of(shot: Note) -> date:
@@ -119,16 +115,13 @@ def diary_entries(snapshot: Snapshot) -> list[list[NoteRow]]:
     routine = {number for zone in snapshot.zones for number in routine_ids(snapshot, zone)}
     entries: dict[object, list[NoteRow]] = {}
     for note in snapshot.notes:
-        key = (note.subject_id, note.time.astimezone(snapshot.timezone()).date()) if note.id in routine else note.id
+        key = (note.subject_id, snapshot.date_of(note.time)) if note.id in routine else note.id
         entries.setdefault(key, []).append(note)
     return list(entries.values())
 
 
+@once_per_snapshot
 def _setups(snapshot: Snapshot) -> list[tuple[datetime, Setup]]:
-    if "setups" not in snapshot.memo:
-        rows = snapshot.session.scalars(select(SetupRow).order_by(SetupRow.id)).all()
-        # Only settings with a timer are worth reading, and a rig may have had hundreds.
-        setups = (Setup.model_validate_json(row.setup) if '"timer"' in row.setup else Setup() for row in rows)
-        snapshot.memo["setups"] = list(zip((row.since for row in rows), setups, strict=True))
-    found: list[tuple[datetime, Setup]] = snapshot.memo["setups"]
-    return found
+    rows = snapshot.session.scalars(select(SetupRow).order_by(SetupRow.id))
+    # Only settings with a timer are worth reading, and a rig may have had hundreds.
+    return [(row.since, Setup.model_validate_json(row.setup) if '"timer"' in row.setup else Setup()) for row in rows]

@@ -20,8 +20,8 @@ from monitor.record.water.sensors import has_soil, soil_source, threshold_of
 from monitor.record.water.timers import extra_waterings, settings_of
 from monitor.store.tables import BEGINNING, END
 
-_LEARNED_FROM = timedelta(days=60)  # since a vine drinks more as it grows
-_LASTS_AT_MOST = timedelta(days=60)
+_LEARNED_FROM = timedelta(days=60)  # chosen: older waterings are no guide, since a vine drinks more as it grows
+_LASTS_AT_MOST = timedelta(days=60)  # chosen: how long after a watering the return of thirst is looked for
 _PROPOSED_FROM = timedelta(days=300)  # before the last day on record: one season
 
 
@@ -38,6 +38,7 @@ def zone_days(snapshot: Snapshot, zone: str, first: date = date.min, last: date 
 def outcomes_of(
     snapshot: Snapshot, zone: str, start: datetime = BEGINNING, end: datetime = END
 ) -> list[WateringOutcome]:
+    """What came of each watering in the period, besides a timer's shots."""
     before, after = start - timedelta(days=2), end + _LASTS_AT_MOST
     notes = [note for note in extra_waterings(snapshot, zone) if before <= note.time < after]
     if not any(start <= note.time < end for note in notes):
@@ -53,7 +54,10 @@ def watering_rows(snapshot: Snapshot) -> Iterator[Row]:
 
 
 def next_amount(snapshot: Snapshot, zone: str, now: datetime) -> NextWatering | None:
-    """None for a zone that gets a daily total. For one whose record has ended, it is as of the last watering."""
+    """How much the next watering should give. None for a zone that gets a daily total instead.
+
+    For a zone whose record has ended, it is as of the last watering.
+    """
     limits, settings = None, settings_of(snapshot, zone)
     if given := settings and settings.watering:
         limits = Limits(given.minutes, given.min_minutes or given.minutes / 2, given.max_minutes or given.minutes)
@@ -67,6 +71,7 @@ def next_amount(snapshot: Snapshot, zone: str, now: datetime) -> NextWatering | 
 
 
 def waterings_in_vain(snapshot: Snapshot, zone: str, now: datetime) -> list[WateringOutcome]:
+    """The waterings that brought no rebound, since the vine last did well, a repair or a new season."""
     since = now - _PROPOSED_FROM
     if not (past := outcomes_of(snapshot, zone, since)):
         return []
@@ -82,7 +87,7 @@ def proposal_for(snapshot: Snapshot, zone: str) -> Proposal | None:
 
 
 def open_proposal(snapshot: Snapshot, zone: str) -> Proposal | None:
-    """For a zone that has no threshold yet."""
+    """The proposed threshold, if the zone has a soil probe but no threshold yet."""
     bunch = snapshot.zones[zone][0]
     wanted = threshold_of(snapshot, bunch) is None and has_soil(snapshot, soil_source(snapshot, bunch))
     return proposal_for(snapshot, zone) if wanted else None
