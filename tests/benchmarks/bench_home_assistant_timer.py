@@ -1,20 +1,9 @@
-"""The timer blueprint on the real Home Assistant, with a real Mosquitto and a stand-in for the valve.
+"""The timer blueprint on the real Home Assistant, with a real Mosquitto and a stand-in for the valve."""
 
-HOME_ASSISTANT_PYTHON names the Python of an environment that holds it; docs/validation.md says how to make one.
-"""
-
-import os
-import sys
 import time
-from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
-from monitor.clock import SystemClock
-from monitor.config.settings import Config
-from monitor.daemon.broker import connected
 from monitor.publish.delivering import deliver
 from monitor.readings import NoteKind
 from monitor.record.adopting import adopt
@@ -22,21 +11,15 @@ from monitor.record.water.notes import notes_of
 from monitor.record.water.reports import Report, take_report
 from monitor.record.water.timers import routine_ids
 from monitor.record.water.totals import controllers_total
-from monitor.store.database import Store
-from tests.benchmarks.bench_home_assistant import (
-    BLUEPRINT,
+from tests.benchmarks.home_assistant_rig import (
     QUIET_S,
     TOPIC,
     ZONE,
-    HomeAssistant,
-    Valve,
     comes,
+    run_trials,
     site_with_dawn_two_hours_ago,
     thirsty_now,
 )
-from tests.benchmarks.scorecard import Scorecard, Target, show
-from tests.fakes.broker import Mosquitto
-from tests.fakes.receiver import subscribed
 from tests.fakes.rigs import ask, current_advice
 
 OWN_MINUTES, MOST_MINUTES = 0.4, 1.2
@@ -57,6 +40,7 @@ def report_past_shots(store, config):
 
 def trials(home, valve, store, config):
     """Yields what was tried, and whether it held. Each shot is made due by a reload with a new time."""
+    report_past_shots(store, config)
     now = thirsty_now(store, config)
     total = ask(store, controllers_total, current_advice(store, now)[0]).minutes
     due_minutes = iter(range(-6, 0))
@@ -65,7 +49,7 @@ def trials(home, valve, store, config):
         first = now + timedelta(minutes=next(due_minutes)) if shot else now + timedelta(hours=3)
         inputs = {"zone_topic": TOPIC, "total": SENSOR, "times": ", ".join(two_times(first, HOME_TIMEZONE))}
         inputs |= {"own_minutes": OWN_MINUTES, "most_minutes": MOST_MINUTES}
-        home.configure(BLUEPRINT.with_name("vinepulse-timer.yaml"), inputs)
+        home.configure("vinepulse-timer.yaml", inputs)
         if home.is_running:
             home.states("automation", "reload", {})
         else:
@@ -112,38 +96,10 @@ def trials(home, valve, store, config):
 
 
 def main():
-    if not (python := os.environ.get("HOME_ASSISTANT_PYTHON")):
-        print("Skipped: set HOME_ASSISTANT_PYTHON, as docs/validation.md describes.")
-        return
-    if not Mosquitto.program:
-        sys.exit("This benchmark needs the mosquitto server.")
     site = site_with_dawn_two_hours_ago()
     timer = {"at": two_times(datetime.now(UTC), ZoneInfo(site["timezone"])), "daily_minutes": OWN_MINUTES}
     timer |= {"reports": True, "min_daily_minutes": 0.6 * OWN_MINUTES, "max_daily_minutes": MOST_MINUTES}
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory()))
-        broker = stack.enter_context(Mosquitto(folder))
-        config = Config.model_validate(
-            {
-                "site": site,
-                "cameras": [{"name": "row", "driver": "simulated"}],
-                "zones": [{"name": "south", "bunches": ["row"], "timer": timer}],
-                "mqtt": {"host": "127.0.0.1", "port": broker.port},
-            }
-        )
-        store = stack.enter_context(Store(folder / "data"))
-        report_past_shots(store, config)
-        client, _ = stack.enter_context(subscribed(broker.port))
-        valve, home = Valve(client), HomeAssistant(python, folder / "home", broker.port)
-        stack.callback(home.kill)
-        stack.enter_context(connected(store, config, SystemClock(), ZONE))
-        failures = 0
-        for what, held in trials(home, valve, store, config):
-            show(what, "ok" if held else "FAILED")
-            failures += not held
-    card = Scorecard({"trials failed": Target("at most", 0, "d")})
-    card.score("trials failed", failures)
-    card.finish()
+    run_trials(trials, site, timer=timer)
 
 
 if __name__ == "__main__":
