@@ -13,7 +13,8 @@ from pathlib import Path
 import requests
 from flask import template_rendered
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+# The headless shell is the same engine without the browser's windows, and runs these tests for under half the work.
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium") or shutil.which("chromium-browser")
 WITH_DISCS = (
     "from monitor.record.berries import measuring; from tests.fakes import discs; from monitor.cli.main import main; "
     "measuring.load_measurer = discs.load_measurer; main()"
