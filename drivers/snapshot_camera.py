@@ -23,10 +23,6 @@ _CHUNK_BYTES = 4096
 _PICTURE_STARTS = (b"\xff\xd8\xff", b"\x89PNG")
 _STREAM_TYPES = ("multipart/", "video/")
 _HTTPS_PORT = 443
-_PLAIN_PASSWORD = (
-    "The camera asks for its password unencrypted, so it was not sent. Use its https address, or switch on Digest in "
-    "the camera. If it has neither, allow that under Set-up, Cameras, or set `allow_plain_password: true`."
-)
 _NEW_CERTIFICATE = (
     "The camera shows another certificate than before, so its password was not sent. If you have reset or replaced it, "
     "save its address again under Set-up, Cameras, or delete its file under `cameras/` in the data folder."
@@ -44,8 +40,6 @@ class SnapshotCamera(CameraDriver):
     """Such as `http://admin:password@192.168.1.20/snapshot.jpg`. An attempt fails after 15 s of silence."""
     settle_s: float = Field(default=2, ge=0, le=60)
     """The first picture is discarded, and the photo is fetched this much later. With 0, the first is the photo."""
-    allow_plain_password: bool = False
-    """Log in by Basic over `http`, which shows the password to everyone on the network."""
 
     def capture(self, conditions: Conditions, keep: Callable[[Shot], None]) -> None:
         """The libraries' errors are not passed on: they quote the address, and so its password."""
@@ -83,8 +77,6 @@ class SnapshotCamera(CameraDriver):
         response.close()
         user, password = unquote(parts.username), unquote(parts.password or "")
         offers_digest = "digest " in response.headers.get("WWW-Authenticate", "").lower()
-        if not (offers_digest or parts.scheme == "https" or self.allow_plain_password):
-            raise CameraError(_PLAIN_PASSWORD)
         login = HTTPDigestAuth(user, password) if offers_digest else HTTPBasicAuth(user.encode(), password.encode())
         return session.get(address, auth=login, timeout=TIMEOUT_S, stream=True)
 

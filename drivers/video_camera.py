@@ -61,8 +61,8 @@ class StreamCamera(CameraDriver):
     def capture(self, conditions: Conditions, keep: Callable[[Shot], None]) -> None:
         if self.url.get_secret_value().lower().startswith(("http://", "https://")):
             settle_s = self.skip_frames / _USUAL_FRAMES_PER_S
-            with suppress(NoSnapshotError):  # FFmpeg sends the password however it is asked, so this may too
-                SnapshotCamera(url=self.url, settle_s=settle_s, allow_plain_password=True).capture(conditions, keep)
+            with suppress(NoSnapshotError):
+                SnapshotCamera(url=self.url, settle_s=settle_s).capture(conditions, keep)
                 return
         # Both libraries would print the address, password included.
         os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"

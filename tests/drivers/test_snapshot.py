@@ -89,27 +89,17 @@ def camera():
         server.shutdown()
 
 
-def shot_from(camera, driver="snapshot", password=PASSWORD, memory=None, **keys):
+def shot_from(camera, driver="snapshot", password=PASSWORD, memory=None):
     scheme = "https" if camera.certificates else "http"
     url = f"{scheme}://{USER}:{password}@127.0.0.1:{camera.server_port}/snap.cgi?channel=1"
-    keys |= {"settle_s": 0.01} if driver == "snapshot" else {"skip_frames": 1}
+    keys = {"settle_s": 0.01} if driver == "snapshot" else {"skip_frames": 1}
     config = Config.model_validate({"cameras": [{"name": "a", "driver": driver, "url": url, **keys}]})
     (shot,) = shots_of(config.cameras[0].build(), replace(DAY, memory=memory))
     return shot
 
 
 def photo_from(camera, driver="snapshot", password=PASSWORD):
-    leave = {"allow_plain_password": True} if driver == "snapshot" else {}
-    return shot_from(camera, driver, password, **leave).content
-
-
-def test_the_password_is_not_sent_unencrypted_without_leave(camera):
-    camera.logins = ["digest"]
-    assert shot_from(camera).content == LIT_JPEG
-    camera.logins = ["basic"]
-    with pytest.raises(CameraError, match="allow_plain_password"):
-        shot_from(camera)
-    assert "Basic" not in camera.schemes
+    return shot_from(camera, driver, password).content
 
 
 @pytest.mark.parametrize("driver", ["snapshot", "rtsp"])

@@ -97,14 +97,12 @@ def test_a_camera_that_is_added_again_has_its_boxes_its_ball_and_its_notes(rig):
         assert [note.kind for note in snapshot.notes_for(*snapshot.bunches_of("far"))] == ["picked"]
 
 
-def test_a_plain_password_needs_a_tick_and_an_address_that_is_saved_again_may_show_a_new_certificate(rig):
+def test_an_address_that_is_saved_again_may_show_a_new_certificate(rig):
     url, memory = "https://a:word@127.0.0.1:1/s.jpg", CameraMemory(rig.page.store.folder)
-    assert rig.send("cameras", name="far", source="snapshot", snapshot_url=url, plain="on") is None
-    assert rig.saved().cameras[-1].allow_plain_password
-    assert 'name="plain" checked' in rig.client.get("/setup/cameras").text
+    assert rig.send("cameras", name="far", source="snapshot", snapshot_url=url) is None
     memory.remember("far", "a certificate")
     assert rig.send("cameras/address", camera="far", address=url) is None
-    assert not rig.saved().cameras[-1].allow_plain_password and memory.recall("far") is None
+    assert memory.recall("far") is None
 
 
 def test_a_snapshot_address_is_kept_as_a_secret_and_never_reaches_the_stream_library(rig):

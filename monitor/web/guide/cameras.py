@@ -55,8 +55,7 @@ def add_camera() -> Response:
         else:
             if "url" in keys:
                 keys["url"] = change.secret("stream", keys["url"])
-            login = {"allow_plain_password": True} if keys["driver"] == "snapshot" and typed.text("plain") else {}
-            change.write({("cameras", len(known)): {"name": name} | keys | login | marks})
+            change.write({("cameras", len(known)): {"name": name} | keys | marks})
             change.news = f"The camera {name} is added{', with the marks that it had' if marks else ''}."
     return go_to(".cameras")
 
@@ -72,9 +71,7 @@ def change_address() -> Response:
             raise InputError(f"The rig has no network camera named {name} now. Load the page again.")
         url = typed.stream_address(url) if driver == "rtsp" else typed.snapshot_address(url)
         place = [one.name for one in change.config.cameras].index(name)
-        allows_plain = driver == "snapshot" and bool(typed.text("plain"))
-        keys = {"url": change.secret("stream", url), "allow_plain_password": allows_plain or None}
-        change.write({("cameras", place, key): value for key, value in keys.items()})
+        change.write({("cameras", place, "url"): change.secret("stream", url)})
     CameraMemory(page().store.folder).path_of(name).unlink(missing_ok=True)
     return go_to(".cameras")
 
