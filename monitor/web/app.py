@@ -31,15 +31,23 @@ from monitor.web.templating import set_up_templates
 from monitor.web.today import home, photos, watering
 
 MAX_FORM_BYTES = 1_000_000
-_ROUTES = (
-    *(home, photos, watering),
+_PAGES = (
+    home,
+    photos,
+    watering,
     fruit,
-    *(notes, first_season),
-    *(vines, bud_photos, training),
-    *(downloads, logger_files),
-    *(guide, aim),
+    notes,
+    first_season,
+    vines,
+    bud_photos,
+    training,
+    downloads,
+    logger_files,
+    guide,
+    aim,
     undo,
 )
+# The tab that a blueprint's pages lie under, where that has another name.
 _TABS = {
     "watering": "home",
     "first_season": "diary",
@@ -78,8 +86,8 @@ def create_app(page: Page) -> Flask:
     guard(app, page)
     app.after_request(_adapt_response)
     app.before_request(page.follow_restore)
-    for routes in _ROUTES:
-        app.register_blueprint(routes.blueprint)
+    for module in _PAGES:
+        app.register_blueprint(module.blueprint)
     app.add_template_global(may)
     app.add_template_global(guide.steps)
     app.add_template_global(version_of)
@@ -109,7 +117,7 @@ def _in_winter(page: Page) -> bool:
 
 
 def _adapt_response(response: Response) -> Response:
-    """A script is told where to go on, so that it can stay if there is a refusal. A page is packed, for weak Wi-Fi."""
+    """Gives a script a redirect as JSON, so that it can stay after a refusal, and compresses HTML for weak Wi-Fi."""
     if response.location and request.method == "POST" and asked_by_script():
         response.set_data(json.dumps({"next": response.headers.pop("Location")}))
         response.status_code, response.mimetype = 200, "application/json"

@@ -7,12 +7,12 @@ from monitor.charts.sheet import chart_svg
 
 
 def saved_as(name: str) -> dict[str, str]:
-    """The headers. `name` holds none of the user's own words."""
+    """The headers that make a browser save the answer. `name` must hold none of the user's own words."""
     return {"Content-Disposition": f"attachment; filename={name}"}
 
 
 def wants_svg() -> bool:
-    """A page with `links.save_chart` gives its chart in place of itself."""
+    """Whether the page's chart is asked for in place of the page, by `links.save_chart`."""
     return request.args.get("save") == "svg"
 
 

@@ -1,4 +1,4 @@
-"""What every view works with."""
+"""What every route works with: the store, the settings, the clock and the daemon."""
 
 import logging
 import secrets
@@ -27,8 +27,8 @@ log = logging.getLogger(__name__)
 
 MAX_PHOTO_MB = 60
 TOO_LARGE = f"That was too large to send, so nothing was changed. A photo may have up to {MAX_PHOTO_MB} MB."
-UPDATE_AWAITED_S = 10.0
-_UPDATING = "update for the page"
+UPDATE_AWAITED_S = 10.0  # then the request is answered, and the update goes on
+_UPDATING = "update for the page"  # the name of its thread
 
 _Route = Callable[..., ResponseReturnValue]
 
@@ -56,6 +56,8 @@ class ConfigFile:
 
 @dataclass
 class Page:
+    """The state that all requests share. `page()` gives it."""
+
     store: Store
     config: Config  # replaced when settings are saved
     config_path: Path
@@ -70,14 +72,14 @@ class Page:
         return reading(self.store)
 
     def follow(self, config: Config) -> None:
-        """The page's own address changes only with a restart."""
+        """Goes on by new settings, except for the page's own address, which changes only with a restart."""
         timezone = config.site.timezone or self.timezone
         if self.daemon and self.daemon.reconfigure:
             self.daemon.stations = self.daemon.reconfigure(config, timezone)
         self.config, self.timezone = config.model_copy(update={"web": self.config.web}), timezone
 
     def follow_restore(self) -> None:
-        """Or `serve` would go on with the database that a restore has put aside."""
+        """Opens the database again if a restore has replaced it under `serve`."""
         if not self.daemon and self.store.is_replaced:
             refuse_loss(self.store.folder)
             self.store.engine.dispose()
@@ -85,7 +87,7 @@ class Page:
             self.update()
 
     def update(self, *, count_buds: bool = False) -> None:
-        """Call after a change. One that takes long goes on in the background."""
+        """Updates the record after a change. An update that takes long goes on in the background."""
 
         def run() -> None:
             photo_work = PhotoWork(self.config) if count_buds and not self.daemon else None
@@ -118,7 +120,7 @@ def page() -> Page:
 
 
 def keeping_what_was_typed(form: Callable[[], str]) -> Callable[[_Route], _Route]:
-    """For a browser without scripts, a refusal shows the `form` again, which fills itself from the request."""
+    """Decorates a route so that, in a browser without scripts, a refusal shows `form` again with what was typed."""
 
     def decorate(view: _Route) -> _Route:
         @wraps(view)

@@ -37,7 +37,7 @@ def follow_file(page: Page) -> None:
 
 
 def take_in(page: Page, config: Config, renamed_zones: Mapping[str, str] | None = None) -> bool:
-    """Call with `page.file.lock`. Returns whether the rig now works by other settings."""
+    """Has the rig work by `config`, and returns whether that changed anything. Call with `page.file.lock`."""
     web = _with_passwords_of(config.web, page.config.web)
     page.config = page.config.model_copy(update={"web": web})  # first, so that nothing holds up a new password
     page.file.at_start = page.file.at_start or config
@@ -61,6 +61,7 @@ def _with_passwords_of(new: WebSettings, in_use: WebSettings) -> WebSettings:
 
 
 def _needing_restart(before: Config, config: Config) -> list[str]:
+    """The changed settings that take effect only with a restart, in words."""
     parts: dict[str, Callable[[Config], object]] = {
         "who can reach the page": lambda one: one.web.model_dump(exclude={"password", "staff_password"}),
         "the data folder": lambda one: one.data,

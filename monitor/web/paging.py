@@ -12,7 +12,7 @@ from monitor.record.snapshot import Bunch, Snapshot
 from monitor.web.context import page
 
 SPANS = {3: "3 days", 14: "2 weeks", 60: "2 months", 365: "Year"}
-USUAL_SPAN = 14
+USUAL_SPAN = 14  # days
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,16 @@ class Paging:
 
 
 def page_through(snapshot: Snapshot, bunch: Bunch, around: date | None = None) -> Paging:
-    """Ends today, or with the last photo if that is long past. The links jump over winters."""
+    """The days that the request asks for, and the links to others.
+
+    Ends today, or with the last photo if that is long past. The links jump over winters.
+    """
     timezone, span = page().timezone, request.args.get("days", USUAL_SPAN, int)
     span = span if 1 <= span <= max(SPANS) else USUAL_SPAN
 
-    def photographed(*, last: bool = False, **span: datetime) -> date | None:
-        times = (row["time"] for row in readings_of(snapshot, bunch, newest_first=last, **span))
+    def photographed(*, last: bool = False, **between: datetime) -> date | None:
+        """The date of the bunch's first or last photo, between `start` and `end` if they are given."""
+        times = (row["time"] for row in readings_of(snapshot, bunch, newest_first=last, **between))
         return next((time.astimezone(timezone).date() for time in times), None)
 
     def link(**changes: Any) -> str:
@@ -50,9 +54,9 @@ def page_through(snapshot: Snapshot, bunch: Bunch, around: date | None = None) -
     earlier = photographed(end=period.start, last=True)
     later = photographed(start=period.end)
     return Paging(
-        replace(period, first=photographed(start=period.start, end=period.end) or period.first),
-        [(label, link(days=days), days == span) for days, label in SPANS.items()],
-        link(until=earlier) if earlier else None,
-        link(until=min(later + (span - 1) * DAY, newest)) if later else None,
-        {unit: link(unit=unit) for unit in ("mm", "pct")},
+        period=replace(period, first=photographed(start=period.start, end=period.end) or period.first),
+        spans=[(label, link(days=days), days == span) for days, label in SPANS.items()],
+        earlier=link(until=earlier) if earlier else None,
+        later=link(until=min(later + (span - 1) * DAY, newest)) if later else None,
+        units={unit: link(unit=unit) for unit in ("mm", "pct")},
     )

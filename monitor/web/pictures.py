@@ -31,12 +31,12 @@ class OutlinedPhoto:
     file: Path | None
 
     def drawn(self, chosen: int | None = None) -> list[Row]:
-        """What is plausibly a berry, and the one at the `chosen` position in any case."""
+        """The outlines that are plausibly berries, and the one at the `chosen` position in any case."""
         return [berry for berry in self.berries if berry["quality"] not in NOT_DRAWN or berry["position"] == chosen]
 
 
 def outlined(snapshot: Snapshot, photo: Photo) -> OutlinedPhoto:
-    """Numbers outlive their photo, so one that is gone or damaged still has its outlines."""
+    """A photo with its berries' outlines, which it keeps when its file is gone or damaged."""
     berries = sorted(berries_in(snapshot, photo), key=lambda berry: berry["quality"] == OK)
     try:
         if file := photo.file:
@@ -56,6 +56,7 @@ def upright_size(path: Path) -> tuple[int, int]:
 
 
 def jpeg_of(file: Path, longest_px: int = PREVIEW_PX, most_bytes: float = np.inf) -> bytes:
+    """The photo as a JPEG, made smaller until it fits into `most_bytes`."""
     with decoding:
         rgb = shrunk(read_photo(file), longest_px)
     while len(jpeg := preview_jpeg(rgb, longest_px)) > most_bytes and longest_px > _SMALLEST_PX:

@@ -25,11 +25,14 @@ class SettingsChange:
     """One change. `config` is what the file says now, whoever wrote it."""
 
     def __init__(self, news: str) -> None:
-        self.config, self.news, self.renamed_zones = on_file(), news, dict[str, str]()
+        self.config = on_file()
+        self.news = news
+        self.renamed_zones: dict[str, str] = {}
         self._spare_copy = page().store.folder / SPARE_CONFIG
         self._kept: list[str] = []
 
     def secret(self, purpose: str, text: str) -> str:
+        """Keeps the text in a file of its own, and returns the reference to write in its place."""
         self._kept.append(reference := keep_secret(page().store.folder, purpose, text))
         if file := file_of_secret(page().store.folder, reference):
             note_new_file(file)
@@ -46,6 +49,7 @@ class SettingsChange:
         save_marks(page().config_path, marks, self._spare_copy)
 
     def finish(self) -> None:
+        """Deletes the secrets that are no longer used, and has the rig follow the file."""
         config = on_file()
         used = {secret.get_secret_value() for secret in secrets_in(config)}
         for reference in {*self._kept, *(secret.get_secret_value() for secret in secrets_in(self.config))} - used:
@@ -58,7 +62,7 @@ class SettingsChange:
 
 @contextmanager
 def saving(news: str = "") -> Iterator[SettingsChange]:
-    """The next page shows `news` with an Undo. Where it depends on the outcome, set it inside the block."""
+    """Wraps a change of the settings. The next page shows `news`, which may be set inside the block, with an Undo."""
     with undoable(otherwise="That was so already, and nothing has changed.") as action:
         with saving_for_good(news) as change:
             yield change
@@ -68,7 +72,7 @@ def saving(news: str = "") -> Iterator[SettingsChange]:
 
 @contextmanager
 def saving_for_good(news: str = "") -> Iterator[SettingsChange]:
-    """For a password, which no Undo may bring back."""
+    """As `saving`, but without an Undo, which must not bring a password back."""
     if page().is_demo:
         raise InputError("The demo's settings cannot be changed.")
     with page().file.lock:
@@ -80,9 +84,10 @@ def saving_for_good(news: str = "") -> Iterator[SettingsChange]:
 
 
 def on_file() -> Config:
+    """The settings that the file holds now, which the rig may not have taken in yet."""
     return load_config(page().config_path) if page().config_path.exists() else Config()
 
 
 def version_of(settings: object) -> str:
-    """A form sends back that of what it showed, so that it cannot undo what another device has saved since."""
+    """A digest of the settings that a form shows. It sends that back, so that it cannot undo another device's save."""
     return digest(to_json(settings))[:16]

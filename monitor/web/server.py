@@ -46,7 +46,7 @@ class _Channel(HTTPChannel):
 
 
 def listening(page: Page) -> AbstractContextManager[str]:
-    """Yields the page's address."""
+    """Serves the rig's page while the block lasts, and yields its address."""
     from monitor.web.app import create_app  # here, so that loading it neither delays nor stops the daemon's first photo
 
     return serving(create_app(page), page.config.web)
@@ -89,7 +89,10 @@ def serving(app: Flask, settings: WebSettings) -> Iterator[str]:
 
 @contextmanager
 def beside_the_daemon(page: Page) -> Iterator[None]:
-    """Whatever keeps the page from starting becomes a problem of the rig, and is tried again. Nothing is raised."""
+    """Serves the page in the background.
+
+    Whatever keeps the page from starting becomes a problem of the rig, and is tried again. Nothing is raised.
+    """
     ending = threading.Event()
 
     def report(problem: str | None) -> None:

@@ -41,7 +41,7 @@ _PLAIN_WORDS = {
 def set_up_templates(
     templates: jinja2.Environment, timezone: ZoneInfo, address_of: Callable[..., str] | None = None
 ) -> None:
-    """`address_of` is `url_for`, on the page."""
+    """Adds the filters and globals. `address_of` is `url_for` on the page, and None in a report."""
 
     def day(moment: date) -> str:
         return f"{moment.astimezone(timezone) if isinstance(moment, datetime) else moment:%-d %b %Y}"

@@ -1,4 +1,4 @@
-"""The one Undo, which any route can offer."""
+"""The Undo button, which any route can offer, and the list of what can be undone."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -17,8 +17,11 @@ from monitor.tracking.regions import Region
 
 GOOD, FAIR, POOR = State.OK, State.WATCH, State.IRRIGATE  # for their colours
 GOOD_BERRY_COUNT = 8
-GOOD_BERRY_PX, LEAST_BERRY_PX = 100, 30
-GOOD_GLARE_PCT, MOST_GLARE_PCT = 3, 15
+GOOD_BERRY_PX = 100  # of width
+LEAST_BERRY_PX = 30
+GOOD_GLARE_PCT = 3  # of the skin, or of the photo where no berry is seen
+MOST_GLARE_PCT = 15
+GOOD_BLUR_SHARE = 0.7  # of the blur at which a photo is refused
 _VERDICTS = {POOR: "Not usable yet", FAIR: "Usable, but could be better", GOOD: "Ready to measure"}
 # Until one of these is put right, nothing else in the photo can be judged.
 _LIGHT_FAULTS = {
@@ -44,7 +47,7 @@ _OVERLAPPED = AimCheck(
 
 
 class AimVerdict(NamedTuple):
-    """Of one box, or of the photo as a whole if it has no name."""
+    """The checks of one box, or of the photo as a whole if it has no name."""
 
     name: str
     checks: Sequence[AimCheck]
@@ -67,7 +70,7 @@ def judge_photo(
     of_berries: bool,
     daylight: DaylightMap | None = None,
 ) -> list[AimVerdict]:
-    """The worst first."""
+    """A verdict for each box and for the size reference, the worst first."""
     if remedy := _LIGHT_FAULTS.get(measurement.quality):
         return [AimVerdict("", [AimCheck("Photo", measurement.quality, POOR, remedy)])]
     found, blurred = measurement.berries, measurement.quality == "blurred"
@@ -105,7 +108,7 @@ def faults_of(verdicts: Sequence[AimVerdict]) -> list[str]:
 
 
 def _bunch_checks(rgb: NDArray[np.uint8], berries: Berries, blurred: bool) -> Iterator[AimCheck]:
-    """Causes come before the count of trusted berries, which they lower."""
+    """The checks of one box. The count of trusted berries comes last, since the other faults lower it."""
     trusted = int(berries.trusted.sum())
     if not len(berries):
         yield AimCheck("Berries found", "none", POOR, "No berries are seen. Aim at a bunch, or move the box onto it.")
@@ -130,12 +133,13 @@ def _daylight_checks(daylight: DaylightMap | None, berries: Berries) -> Iterator
 
 
 def _picture_checks(framing: Framing, blurred: bool) -> Iterator[AimCheck]:
-    blur_px, limit_px = framing.blur_px, max(BLURRED_PX, BLURRED_SHARE_OF_RADIUS * (framing.berry_px or 0) / 2)
+    blur_px = framing.blur_px
+    limit_px = max(BLURRED_PX, BLURRED_SHARE_OF_RADIUS * (framing.berry_px or 0) / 2)
     in_focus = blur_px is not None and not blurred
     yield AimCheck(
         "Sharpness",
         "no edges" if blur_px is None else f"{blur_px:.1f} px of blur",
-        _tone(in_focus and (blur_px or 0) < 0.7 * limit_px, in_focus),
+        _tone(in_focus and (blur_px or 0) < GOOD_BLUR_SHARE * limit_px, in_focus),
         _FOCUS if blurred or blur_px is not None else "Nothing can be made out. Check what the camera points at.",
     )
     yield AimCheck(

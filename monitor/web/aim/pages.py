@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from flask import Blueprint, abort, flash, make_response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from numpy.typing import NDArray
 from pydantic import ValidationError
 from werkzeug import Response
 
 from monitor.config.cameras import ViewSettings
 from monitor.errors import InputError, PhotoError
-from monitor.measure.berries import NOT_DRAWN
+from monitor.measure.berries import NOT_DRAWN, Berries
 from monitor.measure.frame_checks import inspect_photo
 from monitor.measure.photos import decode_photo
 from monitor.record.seasons import is_winter
@@ -36,7 +37,8 @@ from monitor.web.undo import undoable
 blueprint = Blueprint("setup", __name__, url_prefix="/setup")
 
 MOST_BUNCHES = 50
-SMALLEST_BALL_MM, LARGEST_BALL_MM = 2, 150
+SMALLEST_BALL_MM = 2
+LARGEST_BALL_MM = 150
 _CLOSE_UP_PX = 200
 _SEE_THEIRS = "Discard your changes to see theirs."
 
@@ -74,13 +76,14 @@ def shot() -> Response:
 
 @blueprint.get("/newest")
 def newest() -> dict[str, str]:
-    """By which the page notices a new photo in a watched folder."""
+    """The time of the camera's newest photo, by which the page notices a new one in a watched folder."""
     sample = sample_of(camera := request.args.get("camera", ""))
     return {"time": sample.time.isoformat() if sample else "", "unreadable": unreadable_file(camera) or ""}
 
 
 @blueprint.post("/afresh")
 def afresh() -> Response:
+    """Has the camera forget its focus and exposure."""
     with undoable("The camera finds its focus and exposure again in its next photos."):
         if triggered_camera(camera := request.form.get("camera", "")):
             keep_file(memory := CameraMemory(page().store.folder).path_of(camera))
@@ -90,7 +93,7 @@ def afresh() -> Response:
 
 @blueprint.post("/judge")
 def judge() -> dict[str, str]:
-    """Marks that are not saved yet."""
+    """Judges the photo by marks that are not saved yet."""
     findings = _findings(view := _read_marks())
     parts = ("verdict", "checks") if findings["sample"] else ()
     return {part: render_template(f"aim/{part}.html", view=view, **findings) for part in parts}
@@ -98,15 +101,16 @@ def judge() -> dict[str, str]:
 
 @blueprint.post("/marks")
 def marks() -> ResponseReturnValue:
+    """Saves the boxes and the size reference that were drawn."""
     drawn = _read_marks()
     with saving() as change:
         before = change.config.view_of(drawn.name)
-        last, version, effect = last_reference(before), _version_of(before), ""
-        drawn, is_stale = (
-            with_reference_since(drawn, last.since if last else None),
-            request.args.get("version", version) != version,
-        )
-        if version != _version_of(drawn) or (request.args.get("reference") == NEW and not is_stale):
+        last, version = last_reference(before), _version_of(before)
+        effect = ""
+        drawn = with_reference_since(drawn, last.since if last else None)
+        is_stale = request.args.get("version", version) != version
+        is_new_reference = request.args.get("reference") == NEW and not is_stale
+        if version != _version_of(drawn) or is_new_reference:
             if is_stale:
                 abort(make_response({"error": f"{CHANGED_ELSEWHERE} {_SEE_THEIRS}", "version": version}, 409))
             _require_a_likely_ball(before, drawn)
@@ -151,6 +155,7 @@ def _cameras() -> list[str]:
 
 
 def _findings(view: ViewSettings, *, with_pictures: bool = False) -> dict[str, Any]:
+    """The template's values for the camera's newest photo."""
     try:
         sample = sample_of(view.name)
         findings = _findings_in(sample, view, with_pictures) if sample else {"sample": None}
@@ -169,18 +174,24 @@ def _findings_in(sample: AimPhoto, view: ViewSettings, with_pictures: bool) -> d
         note_aim(view, is_good=not faults_of(verdicts))
         if not with_pictures:
             return {"sample": sample, "verdicts": verdicts}
-        berries, size_px = measurement.berries[~np.isin(measurement.berries.quality, NOT_DRAWN)], rgb.shape[1::-1]
-        centre = np.array(size_px) / 2
-        if len(berries):
-            clearest = np.argmax(berries.visible + berries.trusted)
-            centre = np.array([berries.x_px[clearest] - 0.3 * berries.minor_px[clearest], berries.y_px[clearest]])
-        left, top = np.clip(centre - _CLOSE_UP_PX / 2, 0, np.maximum(np.array(size_px) - _CLOSE_UP_PX, 0)).astype(int)
+        berries = measurement.berries[~np.isin(measurement.berries.quality, NOT_DRAWN)]
         columns = {name: values.tolist() for name, values in vars(berries).items()}
         return {
             "sample": sample,
             "verdicts": verdicts,
             "berries": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
-            "size_px": size_px,
+            "size_px": rgb.shape[1::-1],
             "jpeg": preview_jpeg(rgb),
-            "close_up": preview_jpeg(rgb[top : top + _CLOSE_UP_PX, left : left + _CLOSE_UP_PX]),
+            "close_up": preview_jpeg(_focus_crop(rgb, berries)),
         }
+
+
+def _focus_crop(rgb: NDArray[np.uint8], berries: Berries) -> NDArray[np.uint8]:
+    """A square at full size, by which to judge the focus: towards the clearest berry's edge, or else the middle."""
+    size_px = np.array(rgb.shape[1::-1])
+    centre = size_px / 2
+    if len(berries):
+        clearest = np.argmax(berries.visible + berries.trusted)
+        centre = np.array([berries.x_px[clearest] - 0.3 * berries.minor_px[clearest], berries.y_px[clearest]])
+    left, top = np.clip(centre - _CLOSE_UP_PX / 2, 0, np.maximum(size_px - _CLOSE_UP_PX, 0)).astype(int)
+    return rgb[top : top + _CLOSE_UP_PX, left : left + _CLOSE_UP_PX]

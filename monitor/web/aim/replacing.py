@@ -35,9 +35,8 @@ def apply_answer(last: ScaleSettings | None, drawn: ViewSettings) -> tuple[ViewS
         return drawn, f"The {thing} is looked for in new photos, and by `vinepulse reprocess` in old ones."
     if answer == NEW or bool(new.ball_mm) != bool(last.ball_mm):
         since = _time_put_up()
-        return with_reference_since(
-            drawn, since
-        ), f"The new {thing} counts from {since:%-d %b %Y, %H:%M}. Earlier sizes stay as they were."
+        effect = f"The new {thing} counts from {since:%-d %b %Y, %H:%M}. Earlier sizes stay as they were."
+        return with_reference_since(drawn, since), effect
     if new.size_mm == last.size_mm:
         return drawn, ""
     if answer != CORRECTED:

@@ -21,7 +21,9 @@ from monitor.record.snapshot import Snapshot
 from monitor.web.context import page
 from monitor.web.pictures import decoding
 
-TEST_SHOT, STORED, DROPPED = "Test shot", "The newest photo", "The newest photo in its folder"
+TEST_SHOT = "Test shot"
+STORED = "The newest photo"
+DROPPED = "The newest photo in its folder"
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def sample_of(camera: str) -> AimPhoto | None:
 
 
 def triggered_camera(camera: str) -> tuple[Station, MountedCamera] | None:
-    """A watched folder has none, and asking it would use up its photos."""
+    """The camera and its station, if the daemon triggers it. Triggering a watched folder would use up its photos."""
     stations = daemon.stations if (daemon := page().daemon) else ()
     pairs = ((station, one) for station in stations for one in station.cameras if one.settings.name == camera)
     return next((pair for pair in pairs if not isinstance(pair[1].settings, FolderSettings)), None)
@@ -91,6 +93,7 @@ def _aims() -> dict[object, bool]:
 
 
 def _newest_file(camera: str) -> tuple[datetime, Path] | None:
+    """The newest file in the camera's watched folder, and when it arrived."""
     with suppress(OSError):  # a file may be renamed meanwhile
         files = find_photos(folder, page().store.archive.folder.resolve()) if (folder := folder_of(camera)) else []
         # A copy may keep the photo's own `mtime`.
@@ -99,7 +102,7 @@ def _newest_file(camera: str) -> tuple[datetime, Path] | None:
 
 
 def _newest_in_folder(camera: str) -> AimPhoto | None:
-    """Judged at once, also before the daemon has taken it in."""
+    """The newest photo in a watched folder, measured at once, also before the daemon has taken it in."""
     if newest := _newest_file(camera):
         (arrived, path), known = newest, _in_memory().get(camera)
         if not (known and known.time == arrived) and (content := read_whole_photo(path)):
@@ -116,7 +119,7 @@ def _measure(camera: str, origin: str, time: datetime, content: bytes, daylight:
 
 
 def _in_memory() -> dict[str, AimPhoto]:
-    """The last one of each camera. They live in memory only, so none can enter the series."""
+    """Each camera's last photo for aiming. They live in memory only, so none can enter the series."""
     samples: dict[str, AimPhoto] = current_app.extensions.setdefault("samples", {})
     return samples
 

@@ -45,7 +45,10 @@ class NextPhoto:
 
 
 def next_photo(snapshot: Snapshot, last: Surveyed | None, vine: str = "") -> NextPhoto:
-    """A new view of the `last` photo's vine or of `vine`, unless that photo was refused and has no successor yet."""
+    """The names to propose for the next photo.
+
+    It is a new view of the `last` photo's vine or of `vine`, unless that photo was refused and not yet taken again.
+    """
     known, vine = phone_views(snapshot), last.vine if last else vine
     begun = walks(snapshot, page().clock.now())
     walk = begun.get(vine, Walk())
@@ -54,7 +57,8 @@ def next_photo(snapshot: Snapshot, last: Surveyed | None, vine: str = "") -> Nex
         newest = next(surveys_of(snapshot, vine, last.photo.camera))
         view, again = (last.view, True) if newest.refused else (view, False)
     every_walk = {name: vars(begun.get(name, Walk())) for name in known}
-    return NextPhoto(known, every_walk, vine, view, next_vine(vine, known) if vine else "", again)
+    vine_after = next_vine(vine, known) if vine else ""
+    return NextPhoto(known=known, walks=every_walk, vine=vine, view=view, vine_after=vine_after, again=again)
 
 
 def uploaded_files() -> list[FileStorage]:
@@ -89,7 +93,7 @@ def mark_sizes_px(picture: BudPicture) -> tuple[int, int, int]:
 
 
 def save_posted_marks(picture: BudPicture, place: str) -> None:
-    """`place` names the photo to the grower."""
+    """Saves the marks that the form has sent. `place` names the photo to the grower."""
     refusal = InputError(f"The marks were not saved. Reload the photo, and mark at most {MOST_MARKS} buds inside it.")
     try:
         marks = [BudMark(*fields) for fields in _MARKS.validate_json(request.form.get("marks", ""))]

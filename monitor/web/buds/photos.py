@@ -130,5 +130,5 @@ def _awaits_count(one: ShownSurvey) -> bool:
 
 
 def _to_photo(photo_id: int) -> Response:
-    """A grower who is retaking the views in turn goes on doing so."""
+    """Goes to the photo's page. A grower who is retaking the views in turn goes on doing so."""
     return redirect(url_for(".photo", photo_id=photo_id, retake=request.values.get("retake")))

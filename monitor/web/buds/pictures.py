@@ -36,12 +36,13 @@ def picture_of(file: Path | None, marks: Sequence[BudMark], *, marked_by_grower:
 
 
 def shown(snapshot: Snapshot, one: Surveyed) -> ShownSurvey:
-    """A marked photo has a copy that is never thinned."""
+    """Adds the photo's picture: from the copy that a marked photo has, since that is never thinned."""
     file = BudLabels(snapshot.store.folder).find(one.photo.sha256) or one.photo.file
     marks = [BudMark(x, y, size, hidden) for (x, y, size, _), hidden in zip(one.buds.tolist(), one.hidden, strict=True)]
     return ShownSurvey(**vars(one), picture=picture_of(file, marks, marked_by_grower=one.marked))
 
 
 def views_with_photos(snapshot: Snapshot, count: VineCount) -> list[tuple[ViewCount, ShownSurvey | None]]:
+    """Each view of a count, with the photo that best shows it."""
     photos = (surveyed(snapshot, view.photo_id) if view.photo_id else None for view in count.views)
     return [(view, shown(snapshot, one) if one else None) for view, one in zip(count.views, photos, strict=True)]

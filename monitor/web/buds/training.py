@@ -56,7 +56,7 @@ def train() -> Response:
 
 @blueprint.post("/back")
 def go_back() -> Response:
-    """The form names the model that it gives up, so that a second tap does not give up another."""
+    """Returns to the earlier model. The form names the one in use, so that a second tap does not give up another."""
     _require_own_model()
     model = current_model(page().config, page().store.folder)
     if not isinstance(model, str) and model.fingerprint != request.form.get("model"):
@@ -67,7 +67,7 @@ def go_back() -> Response:
 
 @blueprint.post("/photos")
 def add() -> Response:
-    """Files before an unusable one are kept."""
+    """Adds photos to train on. If a file is unusable, those before it are kept."""
     Intake(page().store, page().timezone).require_room()
     for file in uploaded_files():
         _labels().add(photo_in(file))
@@ -97,7 +97,7 @@ def photo(name: str) -> str:
 
 @blueprint.get("/photos/<name>/proposal")
 def proposal(name: str) -> dict[str, object]:
-    """Asked for by the script, so that the photo shows while the model is at work."""
+    """The model's marks for a photo. The script asks for them, so that the photo shows while the model works."""
     model = current_model(page().config, page().store.folder)
     marks, message = ([], model) if isinstance(model, str) else propose_marks(model, _training_photo(name).file)
     return {"marks": marks, "message": message}

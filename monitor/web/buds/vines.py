@@ -123,7 +123,7 @@ def keep() -> Response:
 
 @blueprint.post("/vine/merge")
 def merge() -> Response:
-    """Of a view if the form names one, and otherwise of the whole vine."""
+    """Merges a view into another if the form names one, and otherwise the whole vine."""
     store, name, into = page().store, request.form.get("vine", ""), request.form.get("into", "")
     with undoable() as action:
         if view := request.form.get("view"):

@@ -43,8 +43,8 @@ def index() -> str:
 @blueprint.get("/<table>.csv")
 @open_to_staff
 def csv(table: str) -> Response:
-    found, rig, dates = TABLES.get(table) or abort(404), page(), _dates()
-    period = Period.between(*dates, rig.timezone) if any(dates) else None
+    found = TABLES.get(table) or abort(404)
+    rig, period = page(), _asked_period()
     _await_figures()
 
     def chunks() -> Iterator[bytes]:
@@ -59,8 +59,8 @@ def csv(table: str) -> Response:
 @blueprint.get("/<table>.xlsx")
 @open_to_staff
 def spreadsheet(table: str) -> Response:
-    found, rig, dates = TABLES.get(table) or abort(404), page(), _dates()
-    period = Period.between(*dates, rig.timezone) if any(dates) else None
+    found = TABLES.get(table) or abort(404)
+    rig, period = page(), _asked_period()
     _await_figures()
     meanings = {column: meaning(table, column) for column in found.columns}
     with rig.reading() as snapshot:
@@ -87,7 +87,7 @@ def _file_stem(table: str) -> str:
 
 
 def _await_figures() -> None:
-    """Waits a moment, and then refuses: a saved file could not say later that its figures were half old and half new.
+    """Waits a moment for an update, and then refuses, since a saved file could hold half old and half new figures.
 
     An update that has failed refuses nothing. Today names that problem, and the grower can still save what there is.
     """
@@ -96,6 +96,11 @@ def _await_figures() -> None:
         rig.update()
     if (rig.is_updating or rig.store.is_held(BULK_JOB)) and (notice := rig.pending_notice()):
         raise StoreError(notice)
+
+
+def _asked_period() -> Period | None:
+    dates = _dates()
+    return Period.between(*dates, page().timezone) if any(dates) else None
 
 
 def _dates() -> tuple[date | None, date | None]:

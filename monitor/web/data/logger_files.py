@@ -55,7 +55,7 @@ def upload() -> Response:
 
 
 def _folder() -> Path:
-    """It goes when the program ends."""
+    """Where uploaded files wait for their preview. It is deleted when the program ends."""
     if "logger files" not in current_app.extensions:
         current_app.extensions["logger files"] = TemporaryDirectory(prefix="vinepulse-")
     return Path(current_app.extensions["logger files"].name)
@@ -115,7 +115,7 @@ def _uploaded() -> Path:
 
 
 def _headings(table: Table) -> dict[Measure, str]:
-    """As chosen in the form. Before that, those that bear a measure's own name, or else a guess."""
+    """Each measure's column: as chosen in the form, or else the one that bears its name, or else a guess."""
     if "chosen" in request.args:
         return {measure: request.args.get(measure, "") for measure in MEASURES}
     named = {measure: found[0] for measure in MEASURES if (found := columns_called(table, measure))}

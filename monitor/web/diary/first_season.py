@@ -48,10 +48,12 @@ def add() -> Response:
         bunch = _chosen(snapshot) or abort(404)
         zone = snapshot.zone_of(bunch)
     if "width" in request.form:
-        measure, value, subject, meaning = ByHand.CALLIPER, typed_amount("width"), bunch.name, Kind.BUNCH
+        subject, meaning = bunch.name, Kind.BUNCH
+        measure, value = ByHand.CALLIPER, typed_amount("width")
     else:
+        subject, meaning = zone, Kind.ZONE
         measure = ByHand.LEAF if "bare_leaf" in request.form else ByHand.STEM
-        value, subject, meaning = typed_amount("pressure", signed=True), zone, Kind.ZONE
+        value = typed_amount("pressure", signed=True)
         value = value and value * (MPA_PER_BAR if request.form.get("unit") == "bar" else 1)
     if value is None:
         raise InputError("Enter the figure that you read.")
@@ -91,7 +93,7 @@ def _bunches(snapshot: Snapshot) -> list[Bunch]:
 
 
 def _chosen(snapshot: Snapshot) -> Bunch | None:
-    """None on a rig without a bunch."""
+    """The bunch that the address names, or else the first. None on a rig without a bunch."""
     if "bunch" not in request.args:
         return next(iter(_bunches(snapshot)), None)
     return next((one for one in _bunches(snapshot) if one.name == request.args["bunch"]), None) or abort(404)

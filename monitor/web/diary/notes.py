@@ -1,7 +1,6 @@
 """The diary, and pausing reminders."""
 
 import math
-import re
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -16,6 +15,7 @@ from monitor.record.water.timers import diary_entries
 from monitor.store.subject_tables import Kind
 from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.login.roles import NOT_FOR_STAFF, is_staff, open_to_staff
+from monitor.web.typed_numbers import parse_decimal
 from monitor.web.undo import undoable
 
 blueprint = Blueprint("diary", __name__)
@@ -84,7 +84,8 @@ def add() -> Response:
     if kind not in _kinds():
         abort(403, NOT_FOR_STAFF)
     moment = typed_time()
-    subject, amounts = request.form.get("subject") or None, (typed_amount("minutes"), typed_amount("litres"))
+    subject = request.form.get("subject") or None
+    amounts = typed_amount("minutes"), typed_amount("litres")
     meaning = Kind.BUNCH if "of_bunch" in request.form else Kind.ZONE
     what = ", ".join(filter(None, [_lower_first(_KINDS[NoteKind(kind)]), Watering(moment, *amounts).amount]))
     where = f" for {subject}" if subject else ""
@@ -124,6 +125,7 @@ def _lower_first(label: str) -> str:
 
 
 def _stay_with(zone: str | None) -> None:
+    """Has the first page open this zone again, if the note was made there."""
     if zone and urlsplit(request.referrer or "").path == url_for("home.index"):
         session[ACTED_ON] = zone
 
@@ -133,17 +135,18 @@ def _kinds() -> dict[NoteKind, str]:
 
 
 def typed_time() -> datetime:
+    """The note's time: as typed, or else when the phone first tried to send it."""
     waited = timedelta(seconds=min(max(request.form.get("waited_s", 0, int), 0), _LONGEST_WAIT_S))
     return diary.time_of_note(request.form.get("at"), page().timezone, page().clock.now() - waited)
 
 
 def typed_amount(unit: str, *, signed: bool = False) -> float | None:
-    """A phone's keypad may have only a comma. With three digits after it, it could mean thousands."""
+    """The number in the form's field `unit`, or None if that is empty."""
     if not (text := request.form.get(unit, "").strip()):
         return None
-    if not re.fullmatch(r"\d{1,9}(?:\.\d{1,9}|,\d\d?)?", text.removeprefix("-") if signed else text):
+    if (amount := parse_decimal(text, signed=signed)) is None:
         raise InputError(f"Write the {unit} as a plain number, such as 20 or 7.5.")
-    return float(text.replace(",", "."))
+    return amount
 
 
 @blueprint.post("/snooze")

@@ -27,14 +27,16 @@ from monitor.web.undo import undoable
 blueprint = Blueprint("fruit", __name__, url_prefix="/fruit")
 
 SUSPECTS_SHOWN = 24
-_LARGEST_PX = 20_000
+_LARGEST_PX = 20_000  # of a close-up's place and size
+_LONGEST_COMPARISON = 400 * DAY
 
 
 @blueprint.get("")
 @open_to_staff
 def index() -> ResponseReturnValue:
     with page().reading() as snapshot:
-        bunch, view, values = _chosen_bunch(snapshot), None, dict[str, Any]()
+        bunch, view = _chosen_bunch(snapshot), None
+        values: dict[str, Any] = {}
         own = seasons_of(snapshot, bunch) if bunch else []
         if own:
             season = next((one for one in own if _first_day(one).isoformat() == request.args.get("season")), own[-1])
@@ -75,20 +77,18 @@ def compare() -> ResponseReturnValue:
         if not newest:
             return render_template("fruit/compare.html", period=None)
         current = [one for one in latest if one.end > newest.start]
-        first, last = min(map(_first_day, current)), newest.end.astimezone(page().timezone).date()
-        first, last = (read_date(request.args.get(key) or str(day)) for key, day in (("from", first), ("to", last)))
-        period = Period(max(first, last - 400 * DAY), last, page().timezone)
+        first = read_date(request.args.get("from") or str(min(map(_first_day, current))))
+        last = read_date(request.args.get("to") or str(newest.end.astimezone(page().timezone).date()))
+        period = Period(max(first, last - _LONGEST_COMPARISON), last, page().timezone)
         ticked = request.args.getlist("bunch", int)
         shown = [one for at, one in enumerate(bunches) if at in ticked] or [one.bunch for one in current]
         by_group = bool(groups) and request.args.get("by") != "bunches"
         asked = request.args.get("quantity")
         for quantity in [asked] if asked in QUANTITIES else ["width_mm", "area_change_pct"]:
-            drawn = period.start, period.end, [quantity]
-            chart = (
-                seasons.compare_groups(snapshot, *drawn)
-                if by_group
-                else seasons.compare_bunches(snapshot, shown, *drawn)
-            )
+            if by_group:
+                chart = seasons.compare_groups(snapshot, period.start, period.end, [quantity])
+            else:
+                chart = seasons.compare_bunches(snapshot, shown, period.start, period.end, [quantity])
             if chart:
                 break
         if wants_svg():
@@ -131,7 +131,7 @@ def suspects() -> str:
 
 @blueprint.post("/exclude/<int:photo_id>/<int:position>")
 def exclude(photo_id: int, position: int) -> ResponseReturnValue:
-    """Named by its place in a photo, since importing older photos renumbers the berries."""
+    """Leaves a berry out. It is named by its place in a photo, since importing older photos renumbers the berries."""
     with page().reading() as snapshot:
         rows = berries_in(snapshot, find_photo(snapshot, photo_id) or abort(404))
         row = next((one for one in rows if one["position"] == position and one["berry"]), None) or abort(404)

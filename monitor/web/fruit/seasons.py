@@ -22,8 +22,9 @@ from monitor.record.snapshot import Bunch, Snapshot
 from monitor.web.pictures import close_up, decoding, preview_jpeg
 
 _YEAR_DAYS = 365.25
-_MOST_BARS = 14
-_NEAR = timedelta(days=1)
+_MOST_BARS = 14  # in the histogram of widths
+_NARROWEST_BAR_MM = 0.5
+_NEAR = timedelta(days=1)  # how far from a thinned photo another may stand in for it
 
 
 @dataclass(frozen=True)
@@ -32,24 +33,29 @@ class SeasonView:
     days: Sequence[BunchDay]
     summary: FruitSummary
     chart: Chart
-    remark: str  # about the season behind it
+    remark: str  # about the earlier season that is drawn behind it
     colour_dates: Mapping[int, Crossing]
     damage: Sequence[DamagedBerry]  # newest first
 
     @property
     def size_classes(self) -> list[tuple[float, float, int]]:
-        """From, to, and the number of berries."""
+        """The histogram of widths: each bar's lower and upper end, and its number of berries."""
         widths_mm = np.array(self.summary.widths_mm)
         if not len(widths_mm):
             return []
-        step = 0.5 * 2 ** max(np.ceil(np.log2(max(np.ptp(widths_mm), 0.5) / 0.5 / _MOST_BARS)), 0)
+        step = _NARROWEST_BAR_MM
+        while np.ptp(widths_mm) > step * _MOST_BARS:
+            step *= 2
         classes = (widths_mm // step).astype(int)
         counts = enumerate(np.bincount(classes - classes.min()).tolist(), classes.min())
         return [(step * number, step * (number + 1), count) for number, count in counts]
 
 
 def earlier_seasons(snapshot: Snapshot, season: BunchSeason) -> list[BunchSeason]:
-    """Of any bunch, since an old time-lapse may bear another name. Its own come first, and the newest."""
+    """The seasons that can be drawn behind this one: the bunch's own first, and the newest first.
+
+    Other bunches count too, since an old time-lapse may bear another name.
+    """
     earlier = [one for bunch in snapshot.bunches for one in seasons_of(snapshot, bunch) if _years(one, season)]
     earlier = [one for one in earlier if one.end <= season.start]
     return sorted(earlier, key=lambda one: (one.bunch == season.bunch, one.start), reverse=True)
@@ -63,12 +69,10 @@ def view_season(
     *,
     by_veraison: bool = False,
 ) -> SeasonView | None:
-    """None if all of it is excluded. Without `now`, nothing is said of the present."""
+    """A season's chart and figures. None if all of it is excluded. Without `now`, nothing is said of the present."""
     bunch, timezone = season.bunch, snapshot.timezone(season.bunch.camera)
-    days, summary = (
-        bunch_days(snapshot, bunch, season.start, season.end),
-        fruit_summary(snapshot, bunch, now, season.end),
-    )
+    days = bunch_days(snapshot, bunch, season.start, season.end)
+    summary = fruit_summary(snapshot, bunch, now, season.end)
     if not (days and summary):
         return None
     behind, remark = None, ""
@@ -87,7 +91,15 @@ def view_season(
         behind = EarlierSeason(name, former, shift)
     chart = season_chart(bunch.name, days, timezone, summary.target, behind)
     damage = list(damaged_berries(snapshot, bunch, days))[::-1]
-    return SeasonView(season, days, summary, chart, remark, colour_dates(days), damage)
+    return SeasonView(
+        season=season,
+        days=days,
+        summary=summary,
+        chart=chart,
+        remark=remark,
+        colour_dates=colour_dates(days),
+        damage=damage,
+    )
 
 
 def season_name(season: BunchSeason, timezone: tzinfo) -> str:

@@ -72,7 +72,7 @@ def in_words(comparison: TreatmentComparison) -> ResultText:
 
 
 def _headline(comparison: TreatmentComparison) -> str:
-    """On growth, which unlike the width does not depend on how large the berries were at the start."""
+    """The result in one sentence. It is about growth, which unlike the width does not depend on the first size."""
     growth = next((one for one in comparison.findings if one.quantity in _GROWTHS), None)
     if growth is None:
         return f"“{comparison.treatment}” and “{comparison.control}” need photos of the same two days to be compared."
@@ -113,7 +113,7 @@ def _days(first: date, last: date) -> str:
 
 
 def _decimals(finding: TrialFinding) -> int:
-    """More than usual where a clear difference would otherwise seem to reach zero."""
+    """How many decimals to show: more than usual where a clear difference would seem to reach zero."""
     usual, found = _WORDINGS[finding.quantity].decimals, finding.difference
     if not (found.is_clear and found.low and found.high):
         return usual

@@ -49,7 +49,7 @@ def add_address() -> Response:
 
 
 def _proposed_topic() -> str:
-    """It stays until it is saved, since the grower leaves the page to subscribe to it."""
+    """A random ntfy topic. It stays the same until it is saved, since the grower leaves the page to subscribe."""
     topic = f"vinepulse-{secrets.token_hex(6)}"
     with suppress(OSError):
         path = secrets_folder(page().store.folder) / _TOPIC_FILE
@@ -60,6 +60,7 @@ def _proposed_topic() -> str:
 
 
 def _address() -> str:
+    """The Apprise URL that the form's fields amount to."""
     match typed.text("service"):
         case "ntfy":
             if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", typed.text("topic")):
@@ -109,12 +110,12 @@ def test() -> Response:
 
 
 def _key_of(secret: Secret) -> str:
-    """Salted, or a short password in the file could be guessed from it."""
+    """Names an address in a form. It is salted, or a short password could be guessed from it."""
     return version_of([page().salt, secret.get_secret_value()])
 
 
 def _service_of(secret: Secret) -> str:
-    """Enough to tell it from the others, and too little to use it."""
+    """Describes an address: enough to tell it from the others, and too little to use it."""
     with suppress(ConfigError):
         service, address = next(notifiers([secret])).usual, secret.reveal()
         if service is None:

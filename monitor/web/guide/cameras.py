@@ -63,7 +63,10 @@ def add_camera() -> Response:
 @blueprint.post("/cameras/address")
 @keeping_what_was_typed(cameras)
 def change_address() -> Response:
-    """The camera keeps its name, marks and series. Its password was typed again, so a new certificate is trusted."""
+    """Gives a network camera a new address. It keeps its name, marks and series.
+
+    Its password was typed again, so a new certificate is trusted.
+    """
     name, url = typed.text("camera"), typed.text("address")
     with saving(f"The address of {name} is saved. A test shot under Aim shows whether it works.") as change:
         camera = change.config.view_of(name)
@@ -77,7 +80,7 @@ def change_address() -> Response:
 
 
 def _camera_keys() -> dict[str, str]:
-    """Never taken from the request as they stand: a device is one that was found, and a folder is the rig's choice."""
+    """The new camera's settings. The request cannot name a device that was not found, nor any folder."""
     source = typed.text("source")
     if source == "stream":
         return {"driver": "rtsp", "url": typed.stream_address(typed.text("url"))}
@@ -96,6 +99,7 @@ def _camera_keys() -> dict[str, str]:
 
 
 def _has(device: object, keys: Mapping[str, object]) -> bool:
+    """Whether a camera or lamp has all these settings."""
     if getattr(device, "driver", None) != keys["driver"]:
         return False
     own = (getattr(device, key) for key in keys)
@@ -144,7 +148,7 @@ def add_lamp() -> Response:
 
 
 def _lamp_keys() -> dict[str, Any]:
-    """Those that tell one relay from another."""
+    """The settings that tell one relay from another."""
     match typed.text("driver"):
         case "gpio":
             return {"driver": "gpio", "pin": typed.whole_number("pin", "the pin's GPIO number", 27)}
@@ -178,6 +182,9 @@ def remove_lamp() -> Response:
 
 
 def _without_idle_lamps(config: Config, new_lamps: Mapping[str, str | None]) -> Edits:
-    """`new_lamps` are by camera. The last goes first, so that the others keep their places."""
+    """Edits that remove each lamp that no camera uses, once the cameras have their `new_lamps`.
+
+    The last goes first, so that the others keep their places.
+    """
     used = {new_lamps.get(camera.name, camera.lamp) for camera in config.live_cameras}
     return {("lamps", at): None for at, lamp in reversed(list(enumerate(config.lamps))) if lamp.name not in used}

@@ -45,7 +45,7 @@ class ChosenValue:
         return self.value.unit(self.quantity, self.topic, self.given) or UNITS[self.quantity][0]
 
     def reading(self) -> str:
-        """As it would be stored. It is refused if it could not be believed."""
+        """The reading as it would be stored, in words. Refuses one that could not be believed."""
         quantity, number = self.quantity, self.value.number
         stated = self.value.unit(quantity, self.topic, self.given)
         if not stated and (likelier := likelier_unit(quantity, None, np.array([number]))):
@@ -83,7 +83,7 @@ def sensors() -> str:
 
 
 def _likely_keys(topic: str, heard: HeardTopic) -> list[str]:
-    """Those to show first. The Things Network wraps a probe's few values in many of its own."""
+    """The keys to show first. The Things Network wraps a probe's few values in many of its own."""
     decoded = [key for key in heard.values if "decoded_payload" in key and not key.casefold().endswith("id")]
     return decoded or [key for key in heard.values if any(seems_to_be(one, key or topic) for one in Quantity)]
 
@@ -91,7 +91,10 @@ def _likely_keys(topic: str, heard: HeardTopic) -> list[str]:
 @blueprint.post("/sensors/broker")
 @keeping_what_was_typed(sensors)
 def save_broker() -> Response:
-    """The password must be typed each time, so that a stored one is never sent to another address."""
+    """Saves the broker if it answers.
+
+    The password must be typed each time, so that a stored one is never sent to another address.
+    """
     if page().is_demo:
         raise InputError("The demo connects to nothing.")
     if not re.fullmatch(r"[\w.:-]{1,100}", typed.text("host")):
@@ -187,7 +190,7 @@ def save_sensor() -> Response:
 
 
 def _place_of(config: Config, zone: str) -> tuple[KeyPath, Edits]:
-    """Where its sensors stand in the file. A bunch that no zone lists gets a zone of its own, by these edits."""
+    """Where a zone's sensors stand in the file, and the edits that add the zone if the file lacks it."""
     if zone == _WHOLE_HOUSE:
         return ("mqtt",), {}
     if zone in config.zone_names:
@@ -207,7 +210,10 @@ def _soil_keys(choice: ChosenValue, before: SoilSettings | None) -> dict[str, st
 
 
 def _air_keys(choice: ChosenValue, before: ClimateSettings | None) -> dict[str, str | None]:
-    """The other half of the sensor stays where it is. Until it is chosen, it is looked for on the same topic."""
+    """The settings for a temperature or a humidity.
+
+    The other of the two stays where it is. Until it is chosen, it is looked for on the same topic.
+    """
     key, unit = choice.value.key or None, choice.given.name if choice.given else None
     if choice.quantity == Quantity.HUMIDITY:
         topic = before.topic if before else choice.topic
@@ -217,6 +223,7 @@ def _air_keys(choice: ChosenValue, before: ClimateSettings | None) -> dict[str, 
 
 
 def _still_needed(choice: ChosenValue) -> str:
+    """Asks for the other half of an air sensor, if that is not heard yet."""
     for sensor in on_file().live_sensors:
         if (sensor.zone, sensor.kind) == (choice.zone, "climate") and choice.quantity not in SOIL:
             for source in sensor.sources:

@@ -42,7 +42,7 @@ def save_site() -> Response:
 
 
 def _sunrise(place: Site, timezone: ZoneInfo) -> str:
-    """By which a grower notices a lost minus sign."""
+    """Says when the sun rises there today, by which a grower notices a lost minus sign."""
     with suppress(ValueError):  # a polar day or night
         if place.position:
             rise = sun.sunrise(Observer(*place.position), page().clock.now().astimezone(timezone).date(), timezone)

@@ -26,7 +26,7 @@ class SetupStep(NamedTuple):
 
 
 def steps() -> Iterator[SetupStep]:
-    """Only the page of a running rig can change its devices."""
+    """The steps, in order. Those that change devices are offered only by a running rig."""
     config = page().config
     with page().reading() as snapshot:
         troubles = {one.kind for one in open_problems(snapshot)}
@@ -63,7 +63,7 @@ def first_step() -> str | None:
 
 
 def without_daemon(view: Route) -> Route:
-    """For a step that touches no device, and so works under `serve` too."""
+    """Marks a route that touches no device, and so works under `serve` too."""
     vars(view)["without_daemon"] = True
     return view
 
@@ -84,11 +84,12 @@ def go_to(endpoint: str, **query: Any) -> Response:
 
 
 def done(news: str, endpoint: str, **query: Any) -> Response:
-    """For a step that saves nothing. `saving` gives its own news, with an Undo."""
+    """Shows `news` after a step that saves nothing. `saving` gives its own, with an Undo."""
     flash(news)
     return go_to(endpoint, **query)
 
 
 def require_unchanged(settings: object) -> None:
+    """Refuses a form that showed other settings than these."""
     if request.form.get("version") != version_of(settings):
         raise InputError(f"{CHANGED_ELSEWHERE} Load the page again to see how it stands.")

@@ -8,11 +8,18 @@ from flask import request
 from monitor.config.base import LONGEST_NAME
 from monitor.config.urls import with_password_escaped
 from monitor.errors import InputError
+from monitor.web.typed_numbers import parse_decimal
 
 _LONGEST_ADDRESS = 2000
 # Apprise has services that talk to the machine itself, and options that read a file and send it. These do neither.
 _SERVICES = re.compile("ntfys?|mailtos?|tgram|pover|gotifys?|discord|signals?|hassios?|jsons?")
 _OPTIONS = ("auth", "from", "mode", "name", "pass", "port", "priority", "smtp", "to", "token", "user")
+
+_NUMBER = r"(\d{1,3}(?:[.,]\d+)?)"
+# A sign and degrees, and perhaps minutes and seconds.
+_ANGLE = rf"([+-]?){_NUMBER}(?:\s*°(?:\s*{_NUMBER}\s*['\u2032](?:\s*{_NUMBER}\s*[\"\u2032']+)?)?)?"
+_SEPARATOR = r"(?:\s*[;,]\s+|\s*;|\s+|,(?=-|\d+\.))"  # a bare comma only where it cannot be a decimal mark
+_POSITION = re.compile(rf"\(?{_ANGLE}\s*([NS]?){_SEPARATOR}{_ANGLE}\s*([EW]?)\)?")
 
 
 def text(field: str) -> str:
@@ -32,31 +39,29 @@ def whole_number(field: str, what: str, most: int) -> int:
 
 
 def number(field: str, what: str, most: float) -> float:
-    """A phone's keypad may have only a comma."""
-    plain = text(field).replace(",", ".")
-    if not (re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", plain) and 0 < float(plain) <= most):
+    if (value := parse_decimal(text(field))) is None or not 0 < value <= most:
         raise InputError(f"Give {what} as a number above 0 and up to {most:g}.")
-    return float(plain)
+    return value
 
 
 def position(typed: str) -> tuple[float, float]:
-    """As a map gives it: `44.84, -0.58`, `44,84; -0,58` or `44°50'24"N 0°34'48"W`."""
-    number, plain = r"(\d{1,3}(?:[.,]\d+)?)", unicodedata.normalize("NFKC", typed[:100]).replace("\N{MINUS SIGN}", "-")
-    angle = rf"([+-]?){number}(?:\s*°(?:\s*{number}\s*['\u2032](?:\s*{number}\s*[\"\u2032']+)?)?)?\s*([{{}}]?)"
-    between = r"(?:\s*[;,]\s+|\s*;|\s+|,(?=-|\d+\.))"
-    found = re.fullmatch(rf"\(?{angle.replace('{}', 'NS')}{between}{angle.replace('{}', 'EW')}\)?", plain.upper())
-    degrees = [
-        sum(float((part or "0").replace(",", ".")) / 60**place for place, part in enumerate(parts))
-        * (-1 if sign == "-" or side in ("S", "W") else 1)
-        for sign, *parts, side in ((found.groups()[:5], found.groups()[5:]) if found else ())
-    ]
-    if not degrees or abs(degrees[0]) > 90 or abs(degrees[1]) > 180:
-        raise InputError("Give the position as a map shows it, latitude first, such as 44.84, -0.58.")
-    return round(degrees[0], 5), round(degrees[1], 5)
+    """Latitude and longitude, as a map gives them: `44.84, -0.58`, `44,84; -0,58` or `44°50'24"N 0°34'48"W`."""
+    plain = unicodedata.normalize("NFKC", typed[:100]).replace("\N{MINUS SIGN}", "-").upper()
+    if found := _POSITION.fullmatch(plain):
+        latitude, longitude = _degrees(*found.groups("")[:5]), _degrees(*found.groups("")[5:])
+        if abs(latitude) <= 90 and abs(longitude) <= 180:
+            return round(latitude, 5), round(longitude, 5)
+    raise InputError("Give the position as a map shows it, latitude first, such as 44.84, -0.58.")
+
+
+def _degrees(sign: str, degrees: str, minutes: str, seconds: str, side: str) -> float:
+    parts = (float((part or "0").replace(",", ".")) for part in (degrees, minutes, seconds))
+    angle = sum(part / 60**place for place, part in enumerate(parts))
+    return -angle if sign == "-" or side in ("S", "W") else angle
 
 
 def stream_address(typed: str) -> str:
-    """The library that opens it would also open files, and lists of files."""
+    """Allows only RTSP, since the library that opens the address would also open files, and lists of files."""
     address = _one_address(typed)
     if address.partition("://")[0] not in ("rtsp", "rtsps"):
         raise InputError(

@@ -20,7 +20,7 @@ from monitor.web.context import Page, asked_by_script
 from monitor.web.login.logins import LOGIN_LASTS, Logins
 from monitor.web.login.roles import NOT_FOR_STAFF, Role, may, open_to_staff, passwords_of
 
-GUESSES_PER_ADDRESS = 5
+GUESSES_PER_ADDRESS = 5  # within `GUESS_WINDOW_S`
 GUESSES_IN_ALL = 30
 GUESS_WINDOW_S = 60
 _OWN_PLACE = re.compile(r"/(?!/)[^\\\x00-\x20]*")  # a path on this page, which no browser reads as another site
@@ -35,13 +35,14 @@ _HEADERS = {
 
 
 def guard(app: Flask, page: Page) -> None:
+    """Adds the checks that every request must pass, and the routes that log in and out."""
     machine, settings = socket.gethostname(), page.config.web
     own = (machine, f"{machine.partition('.')[0]}.local", settings.host, *settings.names)
     names = {name.lower() for name in own}
 
     @app.before_request
     def check_host() -> None:
-        """Another site can point a name of its own at this machine, and so pass for the page."""
+        """Refuses an unknown host name, since another site could point one of its own at this machine."""
         host = _host_name(request.host)
         if not (is_loopback(host) or (page.config.web.password and (host in names or _is_address(host)))):
             abort(400, "The page does not answer to this name. Use the rig's address, or add the name to `web.names`.")
@@ -104,13 +105,14 @@ class LoginGate:
     """Lets visitors in by the passwords that hold now."""
 
     def __init__(self, page: Page, cookie: str) -> None:
-        self._page, self._cookie, self._guesses = page, cookie, _Guesses()
+        self._page, self._cookie = page, cookie
+        self._guesses = _Guesses()
         self._logins: dict[tuple[Role, str], Logins] = {}
         self._settings, self._passwords = page.config.web, passwords_of(page.config.web)
 
     @property
     def passwords(self) -> dict[Role, str]:
-        """Read only when they change, so that a failing disk locks nobody out."""
+        """By role. They are read again only when the settings change, so that a failing disk locks nobody out."""
         if (settings := self._page.config.web) != self._settings:
             self._passwords, self._settings = passwords_of(settings), settings
         return self._passwords

@@ -14,7 +14,10 @@ LOGIN_LASTS = timedelta(days=31)
 
 
 class Logins:
-    """Each is an empty file, named by a digest of its cookie and the password. A new password ends them all."""
+    """The logins under one password, so that a new password ends them all.
+
+    Each is an empty file, named by a digest of its cookie and the password.
+    """
 
     def __init__(self, data_folder: Path, password: str) -> None:
         self._data_folder, self._password = data_folder, password

@@ -31,7 +31,7 @@ def passwords_of(settings: WebSettings) -> dict[Role, str]:
 
 
 def open_to_staff(view: Route) -> Route:
-    """For a route that only looks, notes or counts buds. List it in tests/web/test_staff.py too."""
+    """Marks a route that only looks, notes or counts buds. List it in tests/web/test_staff.py too."""
     vars(view)["open_to_staff"] = True
     return view
 

@@ -31,6 +31,7 @@ from monitor.web.templating import data_uri, standalone
 
 _LONGEST = 365 * DAY  # of a report whose period was not given
 _PHOTO_PX = 900
+_PHOTOS_TRIED = 48  # the nearest to an afternoon, for one that still has its file
 _ALL_PHOTOS_BYTES = 330_000  # so that the report stays near 1 MB, however many bunches it has
 
 
@@ -69,16 +70,17 @@ class Overview:
 
 
 def find_season(store: Store, timezone: ZoneInfo, first: date | None, last: date | None) -> Period:
-    """An end that is not given is that of the season. With neither, it is the latest season."""
+    """The days that a report covers. An end that is not given is the season's; with neither, it is the latest."""
     asked = Period.between(first, last, timezone)
     with reading(store) as snapshot:
         rows = (row for bunch in snapshot.bunches for row in readings_of(snapshot, bunch, asked.start, asked.end))
         times = sorted((row["time"] for row in rows if row["quality"] == OK), reverse=first is None)
         starts = season_starts(snapshot, *snapshot.bunches) if times else []
     if not times:
-        remedy = "Check the dates." if first or last else "The page's Today, or `vinepulse status`, says why."
+        if first or last:
+            raise InputError("No berries were measured in those days, so there is no report. Check the dates.")
         raise InputError(
-            f"No berries were measured{' in those days' * bool(first or last)}, so there is no report. {remedy}"
+            "No berries were measured, so there is no report. The page's Today, or `vinepulse status`, says why."
         )
     if not (first and last):
         season = bisect_right(starts, times[0])
@@ -87,7 +89,7 @@ def find_season(store: Store, timezone: ZoneInfo, first: date | None, last: date
 
 
 def chapters_of(store: Store, period: Period) -> list[Chapter]:
-    """One for each bunch, with afternoon photos from its first, middle and last days, or fewer among many bunches."""
+    """A chapter for each bunch that has photos in the period."""
     with reading(store) as snapshot:
         curves = [load_curve(snapshot, bunch, period) for bunch in snapshot.bunches]
         curves = [curve for curve in curves if curve.points]
@@ -98,7 +100,8 @@ def _overview(store: Store, period: Period, chapters: Sequence[Chapter]) -> Over
     views, span = [chapter.fruit for chapter in chapters if chapter.fruit], (period.start, period.end)
     scaled = all(any(day.figures["width_mm"] for day in view.days) for view in views)
     quantities = ["width_mm" if scaled else "area_change_pct", "stress", "shrinkage", "deficit"]
-    quantities += ["coloured_pct"] * any(view.colour_dates for view in views)
+    if any(view.colour_dates for view in views):
+        quantities.append("coloured_pct")
     time_lapse = animate(store, sorted({chapter.curve.bunch.camera for chapter in chapters}), period)
     with reading(store) as snapshot:
         bunches = [view.season.bunch for view in views]
@@ -113,7 +116,7 @@ def _overview(store: Store, period: Period, chapters: Sequence[Chapter]) -> Over
 
 
 def _chapter(snapshot: Snapshot, curve: Curve, bunch_count: int) -> Chapter:
-    """Its fruit is that of the last season that the period reaches into, and only of the period's days."""
+    """One bunch's chapter. Its fruit is that of the period's days in the last season that the period reaches."""
     bunch, period, fruit = curve.bunch, curve.period, None
     if own := [one for one in seasons_of(snapshot, bunch) if one.start < period.end and period.start < one.end]:
         season = BunchSeason(bunch, max(own[-1].start, period.start), min(own[-1].end, period.end))
@@ -128,13 +131,14 @@ def _chapter(snapshot: Snapshot, curve: Curve, bunch_count: int) -> Chapter:
 
 
 def _pictures(snapshot: Snapshot, curve: Curve, bunch_count: int) -> list[tuple[OutlinedPhoto, bytes]]:
+    """Afternoon photos from the first, middle and last days, or fewer where there are many bunches."""
     used, pictures = curve.used, {}
     places = (0, len(used) // 2, -1) if bunch_count <= 2 else (0, -1) if bunch_count <= 4 else (-1,)
     most_bytes = _ALL_PHOTOS_BYTES // (bunch_count * len(places))
     for anchor in (used[place] for place in places if used):
         day = anchor.time.astimezone(curve.period.timezone).date()
         afternoon = datetime.combine(day, time(15), curve.period.timezone)
-        for point in sorted(used, key=lambda one: abs(one.time - afternoon))[:48]:
+        for point in sorted(used, key=lambda one: abs(one.time - afternoon))[:_PHOTOS_TRIED]:
             with suppress(PhotoError):
                 if (photo := find_photo(snapshot, point.photo_id)) and (picture := outlined(snapshot, photo)).file:
                     pictures[point.photo_id] = picture, jpeg_of(picture.file, _PHOTO_PX, most_bytes)

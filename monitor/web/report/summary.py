@@ -43,7 +43,7 @@ def _measured(curves: Sequence[Curve]) -> str:
 
 
 def _growth_pct(curve: Curve) -> float | None:
-    """From the first dawn to the last, if their sizes can be compared."""
+    """The change in area from the first dawn to the last, if their sizes can be compared."""
     dawns = [day.predawn for day in curve.days if day.predawn is not None]
     if len(dawns) < 2 or len({point.segment for point in curve.used}) > 1:
         return None
@@ -62,7 +62,7 @@ def _thirst(curves: Sequence[Curve]) -> str:
         signs = f", but saw first signs of thirst on {len(watched)}" if watched else ""
         return f"On {days} it never called for water{signs}."
     dry = [curve for curve in curves if any(day.state == State.IRRIGATE for day in curve.days)]
-    where = f" for {_names(dry)}" * (len(curves) > 1)
+    where = f" for {_names(dry)}" if len(curves) > 1 else ""
     return f"It called for water{where} on {len(thirsty)} of {days}, first on {_day(thirsty[0])}."
 
 

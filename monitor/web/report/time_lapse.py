@@ -33,7 +33,8 @@ _AIMED_LENGTH_S = 20
 ANIMATION_BYTES = 600_000  # 0.8 MB in the report, which stays far below the 10 MB that strict mail servers take
 ANIMATION_FRAMES = 30  # each costs the reading of a photo, while the page waits
 _ANIMATION_PX = 480
-_FRAME_MS, _LAST_FRAME_MS = 200, 1500
+_FRAME_MS = 200
+_LAST_FRAME_MS = 1500
 _DAILY_FROM_DAYS = 7  # fewer days are shown with their nights
 _WEBP_QUALITY = 60
 
@@ -46,7 +47,7 @@ class Animation:
 
 
 def animate(store: Store, cameras: Sequence[str], period: Period) -> Animation | None:
-    """Of the camera with the most photos left in the archive. None without two that can be read."""
+    """Animates the camera with the most photos left in the archive. None without two that can be read."""
     with reading(store) as snapshot:
         kept = {camera: _usable_photos(snapshot, camera, period) for camera in cameras}
     for camera, photos in sorted(kept.items(), key=lambda one: -len(one[1])):
@@ -64,7 +65,7 @@ def animate(store: Store, cameras: Sequence[str], period: Period) -> Animation |
 
 
 def _webp(frames: Sequence[Image.Image]) -> bytes:
-    """Smaller in pixels where it would be too large in bytes, as with leaves or a noisy sensor."""
+    """Encodes the frames, and shrinks them until they fit `ANIMATION_BYTES`, as leaves or a noisy sensor need."""
     durations_ms, scale = [*[_FRAME_MS] * (len(frames) - 1), _LAST_FRAME_MS], 1.0
     while True:
         first, *rest = (frame.resize(_scaled(frame, scale)) for frame in frames)
@@ -80,15 +81,15 @@ def _scaled(image: Image.Image, scale: float) -> tuple[int, int]:
 
 
 def write_time_lapse(store: Store, camera: str, period: Period, destination: Path, progress: Progress) -> int:
-    """Returns the number of frames. With none, no file is written."""
+    """Writes the video, and returns the number of frames. With none, no file is written."""
     with reading(store) as snapshot:
         photos = _usable_photos(snapshot, camera, period)
     photos = photos if len(photos) <= MOST_FRAMES else _one_a_day(photos, period)
     frames_per_s = int(np.clip(len(photos) / _AIMED_LENGTH_S, 2, 24))
     destination.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=destination.parent, prefix=".vinepulse-") as scratch:
-        partial, writer, count = Path(scratch, destination.name), cv2.VideoWriter(), 0
-        size_px = None
+        partial, writer = Path(scratch, destination.name), cv2.VideoWriter()
+        size_px, count = None, 0
         for photo in progress(photos, f"Filming {camera}"):
             if (image := _read(photo, LONGEST_SIDE_PX)) is None:
                 continue
@@ -113,7 +114,7 @@ def _usable_photos(snapshot: Snapshot, camera: str, period: Period) -> list[Phot
 
 
 def _one_a_day(photos: Sequence[Photo], period: Period) -> list[Photo]:
-    """The one nearest mid-afternoon, which thinning keeps too."""
+    """Each day's photo nearest mid-afternoon, which thinning keeps too."""
 
     def day_of(photo: Photo) -> date:
         return photo.time.astimezone(period.timezone).date()
@@ -144,7 +145,7 @@ def _dated(frame: Image.Image, moment: datetime) -> Image.Image:
 
 @contextmanager
 def _muted() -> Iterator[None]:
-    """OpenCV prints a false alarm about the codec's tag for every WebM file."""
+    """Silences standard error, where OpenCV prints a false alarm about the codec's tag for every WebM file."""
     with Path(os.devnull).open("w") as nowhere, os.fdopen(os.dup(2), "w") as original:
         os.dup2(nowhere.fileno(), 2)
         try:

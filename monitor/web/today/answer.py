@@ -43,13 +43,23 @@ def answer_now(snapshot: Snapshot, now: datetime) -> Answer:
         zone.zone: [bunch for one in zone.bunches for bunch in snapshot.zones[zone.zone] if bunch.name == one.bunch]
         for zone in zones
     }
-    watched, problems = [zone for zone in zones if zone.live] or zones, problems_now(snapshot, now)
-    former = [bunch for zone in zones if zone not in watched for bunch in bunches[zone.zone]]
-    thirsty = [zone for zone in zones if zone not in watched and (zone.last_thirst or zone.state) in THIRSTY]
-    return Answer(*_headline(watched, problems), watched, bunches, former, problems, thirsty)
+    watched = [zone for zone in zones if zone.live] or zones
+    unwatched = [zone for zone in zones if zone not in watched]
+    problems = problems_now(snapshot, now)
+    tone, headline = _headline(watched, problems)
+    return Answer(
+        tone=tone,
+        headline=headline,
+        zones=watched,
+        bunches=bunches,
+        former=[bunch for zone in unwatched for bunch in bunches[zone.zone]],
+        problems=problems,
+        unwatched_thirst=[zone for zone in unwatched if (zone.last_thirst or zone.state) in THIRSTY],
+    )
 
 
 def _case(zone: ZoneAdvice) -> str:
+    """The zone's key in `_HEADLINES`."""
     return _LAST_SEEN[zone.last_thirst] if zone.last_thirst else zone.state
 
 

@@ -69,34 +69,34 @@ def index() -> ResponseReturnValue:
 
 
 def _empty_folders(snapshot: Snapshot) -> dict[str, Path]:
-    """Of the cameras that have had no photo yet."""
+    """The watched folders of the cameras that have had no photo yet."""
     new = [camera.name for camera in page().config.live_cameras if camera.name not in snapshot.cameras]
     return {camera: folder for camera in new if (folder := folder_of(camera))}
 
 
 def _sparklines(snapshot: Snapshot, answer: Answer) -> dict[str, Chart]:
-    """Of each zone's most urgent bunch, where there are several zones."""
+    """A small chart of each zone's most urgent bunch, where there are several zones."""
     period = Period.ending(page().clock.now().astimezone(page().timezone).date(), SPARKLINE_DAYS, page().timezone)
     zones = answer.zones if len(answer.zones) > 1 else ()
     return {zone.zone: load_curve(snapshot, answer.bunches[zone.zone][0], period).chart() for zone in zones}
 
 
 def _evidence(snapshot: Snapshot, answer: Answer, bunch: Bunch) -> dict[str, Any]:
+    """The template's values for the bunch that is shown under the answer."""
     paging = page_through(snapshot, bunch)
     curve = load_curve(snapshot, bunch, paging.period, request.args.get("unit"))
+    now = page().clock.now()
     watched = dict.fromkeys([bunch, *sorted(snapshot.live_bunches)])
-    summary, *others = (fruit_summary(snapshot, one, page().clock.now()) for one in watched)
-    fruit = {
-        "summary": summary,
-        "damaged": [one for one in (summary, *others) if one and one.current and one.damage],
-    }
-    light = {"daylight": daylight_on(snapshot, bunch, page().clock.now())}
+    summaries = [fruit_summary(snapshot, one, now) for one in watched]
     photo = find_photo(snapshot, curve.points[-1].photo_id) if curve.points else None
-    known = answer.zones if bunch not in answer.former else advice_now(snapshot, page().clock.now())
-    advice = next(one for one in known if one.zone == snapshot.zone_of(bunch))
-    water = water_of(snapshot, advice, page().clock.now())
-    return (
-        fruit
-        | light
-        | {"paging": paging, "curve": curve, "picture": photo and outlined(snapshot, photo), "water": water}
-    )
+    zones = advice_now(snapshot, now) if bunch in answer.former else answer.zones
+    advice = next(one for one in zones if one.zone == snapshot.zone_of(bunch))
+    return {
+        "paging": paging,
+        "curve": curve,
+        "summary": summaries[0],
+        "damaged": [one for one in summaries if one and one.current and one.damage],
+        "daylight": daylight_on(snapshot, bunch, now),
+        "picture": photo and outlined(snapshot, photo),
+        "water": water_of(snapshot, advice, now),
+    }

@@ -38,7 +38,7 @@ def image(photo_id: int) -> Response:
 @blueprint.get("/berries/<int:position>")
 @open_to_staff
 def berry(photo_id: int, position: int) -> str:
-    """Named by its place in a photo, since importing older photos renumbers the berries."""
+    """One berry's page. It is named by its place in a photo, since importing older photos renumbers the berries."""
     with page().reading() as snapshot:
         picture = outlined(snapshot, find_photo(snapshot, photo_id) or abort(404))
         row = next((one for one in picture.berries if one["position"] == position and one["berry"]), None) or abort(404)

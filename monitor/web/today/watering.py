@@ -17,6 +17,7 @@ from monitor.errors import InputError
 from monitor.irrigation.plan import MILD
 from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.saving import CHANGED_ELSEWHERE, on_file, saving, version_of
+from monitor.web.typed_numbers import parse_decimal
 
 blueprint = Blueprint("watering", __name__, url_prefix="/watering")
 
@@ -32,7 +33,7 @@ _WATERING_NUMBERS = {
     "max_minutes": "the longest watering",
     "lasts_days": "the days that a watering should last",
 }
-_SPARE_PARTS = 1
+_SPARE_PARTS = 1  # empty rows under the plan
 
 
 @blueprint.get("")
@@ -68,7 +69,7 @@ def save() -> Response:
 
 @blueprint.post("/total")
 def set_total() -> Response:
-    """The grower has set the timer by the advice."""
+    """Notes that the grower has set the timer to the advised total."""
     minutes = _number("daily_minutes", _TIMER_NUMBERS["daily_minutes"], required=True)
     with saving(f"The timer is noted as set to {minutes:g} minutes a day.") as change:
         zone = _zone_in(change.config)
@@ -79,7 +80,10 @@ def set_total() -> Response:
 
 
 def _zone_in(config: Config) -> ZoneSettings:
-    """A bunch that no zone lists becomes a zone in the file once it is given a setting."""
+    """The zone that the address names.
+
+    A bunch that no zone lists becomes a zone in the file once it is given a setting.
+    """
     name = request.args.get("zone", "")
     if listed := next((zone for zone in config.zones if zone.name == name), None):
         return listed
@@ -91,6 +95,7 @@ def _zone_in(config: Config) -> ZoneSettings:
 
 
 def _for_zone(config: Config, zone: ZoneSettings, edits: Edits) -> Edits:
+    """Turns edits within a zone into edits of the whole file."""
     if zone in config.zones:
         return {("zones", config.zones.index(zone), *keys): value for keys, value in edits.items()}
     if all(value is None for value in edits.values()):
@@ -100,7 +105,7 @@ def _for_zone(config: Config, zone: ZoneSettings, edits: Edits) -> Edits:
 
 
 def _would_change(config: Config, edits: Edits) -> bool:
-    """A second tap on Save does not, so it is no conflict."""
+    """Whether the edits change the file. A second tap on Save does not, so it is no conflict."""
     path = page().config_path
     return not path.exists() or parse_config(path, edited(path, read_config(path), edits)) != config
 
@@ -112,18 +117,21 @@ def _to_water_card(zone: ZoneSettings) -> Response:
 
 
 def _as_fields(zone: ZoneSettings) -> dict[str, str]:
+    """The zone's settings, as the values of the form's fields."""
     ways = {(True, True): "both", (True, False): "timer", (False, True): "request", (False, False): "hand"}
     fields = {"way": ways[zone.timer is not None, zone.watering is not None]}
     for section, keys in ((zone.timer, _TIMER_NUMBERS), (zone.watering, _WATERING_NUMBERS)):
         fields |= {key: f"{getattr(section, key):g}" for key in keys if section and getattr(section, key)}
     if zone.timer:
-        fields |= {"at": ", ".join(f"{one:%H:%M}" for one in zone.timer.at), "reports": "yes" * zone.timer.reports}
+        fields["at"] = ", ".join(f"{one:%H:%M}" for one in zone.timer.at)
+        fields["reports"] = "yes" if zone.timer.reports else ""
     parts = [part.build() for part in zone.plan]
     if [(part.band, part.start) for part in parts] == [(MILD, None)]:
         return fields | {"plan": "mild"}
     for row, part in enumerate(zone.plan):
         ends = zip(("low", "high"), part.stress or part.stem_mpa or (), strict=True)
-        fields |= {f"{end}_{row}": f"{value:g}" for end, value in ends} | {f"in_mpa_{row}": "yes" * (not part.stress)}
+        fields |= {f"{end}_{row}": f"{value:g}" for end, value in ends}
+        fields[f"in_mpa_{row}"] = "" if part.stress else "yes"
         if part.start:
             fields |= {f"month_{row}": calendar.month_name[part.start[0]], f"day_{row}": str(part.start[1])}
     return fields | {"plan": "own" if parts else "none"}
@@ -161,13 +169,12 @@ def _plan() -> str | list[dict[str, object]] | None:
 
 
 def _number(field: str, what: str, *, required: bool = False, signed: bool = False) -> float | None:
-    """A phone's keypad may have only a comma."""
+    """The number in a field of the form, or None if that is empty. `what` names it in a refusal."""
     text = request.form.get(field, "").strip()
     if not (text or required):
         return None
-    if not re.fullmatch(r"\d{1,6}(?:\.\d{1,6}|,\d\d?)?", text.removeprefix("-") if signed else text):
+    if (number := parse_decimal(text, signed=signed)) is None:
         raise InputError(f"Give {what} as a plain number, such as 20 or 1.5.")
-    number = float(text.replace(",", "."))
     if number == 0:
         raise InputError(f"Give {what} as a number above 0.")
     if field.endswith("minutes") and number > LONGEST_WATERING_MINUTES:
