@@ -123,10 +123,8 @@ def analyse(
     local, plan = _timezone(timezone), plan_of(stress)
     if position and not (abs(position[0]) <= 90 and abs(position[1]) <= 180):
         raise InputError(f"{position} is not a latitude and a longitude.")
-    if date_order not in (None, *DateOrder):
-        raise InputError(f"The date order must be one of: {', '.join(DateOrder)}.")
     names = [columns] if isinstance(columns, str) else list(map(str, columns))
-    how = FileOptions(local, names, DateOrder(date_order) if date_order else None, decimal_comma)
+    how = FileOptions(local, names, _date_order(date_order), decimal_comma)
     if isinstance(sizes, pd.DataFrame | pd.Series):
         table = read_series_frame(pd.DataFrame(sizes), how)
     else:
@@ -216,12 +214,11 @@ def track(
     """
     named = photos if isinstance(photos, Mapping) else {Path(photos).resolve().name: photos}
     folders, local = {name: Path(folder).expanduser() for name, folder in named.items()}, _timezone(timezone)
-    if date_order not in (None, *DateOrder):
-        raise InputError(f"The date order must be one of: {', '.join(DateOrder)}.")
+    order = _date_order(date_order)
     config = _config_of(list(folders), local, reference, groups or {}, position)
     with TemporaryDirectory() as scratch:
         data = Path(keep_in or scratch).expanduser()
-        order, own = DateOrder(date_order) if date_order else None, Archive(data).folder.resolve()
+        own = Archive(data).folder.resolve()
         datings = {name: _date_folder(folder, own, local, order) for name, folder in folders.items()}
         meter = Meter(load_measurer(None if weights is None else Path(weights)))
         with Store(data) as store, store.lock(BULK_JOB):
@@ -246,6 +243,12 @@ def _timezone(name: str) -> ZoneInfo:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(f"The time zone '{name}' is unknown. Give one such as Europe/Paris.") from None
+
+
+def _date_order(name: str | None) -> DateOrder | None:
+    if name not in (None, *DateOrder):
+        raise InputError(f"The date order must be one of: {', '.join(DateOrder)}.")
+    return DateOrder(name) if name else None
 
 
 def _date_folder(folder: Path, archive: Path, timezone: ZoneInfo, order: DateOrder | None) -> Dating:

@@ -99,7 +99,7 @@ def forget(
 
 @contextmanager
 def _with_sole_access(rig: Rig) -> Iterator[Store]:
-    """With the daemon stopped and every shot filed. The record is derived again afterwards."""
+    """Opens the store with the daemon stopped and every shot filed, and updates the record afterwards."""
     from monitor.record.adopting import adopt
     from monitor.record.intake import file_tickets
     from monitor.store.guards import BULK_JOB, DAEMON_JOB, UPDATE_JOB

@@ -95,7 +95,7 @@ def _summary(name: str, days: list[Day]) -> str:
 
 
 def _chart_path(chart: Path | None, csv: Path | None, series: Path) -> Path:
-    """A chart may replace an earlier chart, and nothing else."""
+    """Where the chart goes. It may replace an earlier chart, and nothing else."""
     from monitor.charts.png import CHART_SUFFIXES, is_chart_file
 
     beside = csv if csv and (csv.is_file() or not csv.exists()) and csv.parts[:2] != ("/", "dev") else Path(series.name)

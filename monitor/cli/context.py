@@ -103,18 +103,24 @@ class Rig:
 
     @contextmanager
     def open_store(self, *, create: bool = False, for_reading: bool = False) -> Iterator[Store]:
-        """Only commands that add data pass `create`, so a mistyped `--data` is an error and not an empty table."""
+        """Opens the store, and takes the configuration in.
+
+        Only commands that add data pass `create`, so a mistyped `--data` is an error and not an empty table.
+        """
         from monitor.record.adopting import adopt
         from monitor.store.database import Store
 
-        self.has_store() if create else self.require_store()
+        if create:
+            self.has_store()  # which refuses a missing disk or a lost database
+        else:
+            self.require_store()
         with Store(self.data_folder, for_reading=for_reading) as store:
             if not (store.folder / DEMO_MARKER).exists():  # the demo is a rig of its own
                 adopt(store, self.config, datetime.now(UTC), self.config_source)
             yield store
 
     def update(self, store: Store, photo_work: PhotoWork | None = None) -> list[str]:
-        """Returns a line for each photo that could not be measured."""
+        """Updates the record. Returns a line for each photo that could not be measured."""
         from monitor.record.update import update
 
         outcome = update(store, datetime.now(UTC), photo_work, progress=show_progress)
@@ -132,7 +138,7 @@ def rig_of(context: typer.Context) -> Rig:
 
 @cache
 def load_record() -> None:
-    """For a command that must answer at once. Searching the libraries for garbage would take a quarter of its time."""
+    """Imports the record with garbage collection off, which would take a quarter of a quick command's time."""
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it looks through every installed package
     gc.disable()
     try:

@@ -39,7 +39,7 @@ def demo(
 
 
 def _program() -> str:
-    """After `make demo`, the environment is not on the PATH."""
+    """The command to type: a full path if the environment is not on the PATH, as after `make demo`."""
     own, found = Path(sys.executable).with_name("vinepulse"), shutil.which("vinepulse")
     return str(own) if own.exists() and not (found and own.samefile(found)) else "vinepulse"
 

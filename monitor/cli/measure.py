@@ -128,7 +128,7 @@ def photos_named(named: list[Path]) -> list[Path]:
 
 
 def overlay_paths(photos: list[Path], folder: Path) -> Iterator[Path]:
-    """One for each photo, and never a photo itself."""
+    """A path for each photo's overlay, which is never that of a photo."""
     taken = {photo.resolve() for photo in photos}
     for photo in photos:
         names = chain([f"{photo.stem}-overlay.jpg"], (f"{photo.stem}-overlay-{number}.jpg" for number in count(2)))

@@ -158,7 +158,8 @@ def exclude(
 
     rig = rig_of(context)
     subject, meaning = _chosen(subject, zone=zone, bunch=bunch, camera=camera)
-    timezone, asked = rig.timezone(timezone), sum((berry is not None or photo is not None, bool(start), bool(undo)))
+    timezone = rig.timezone(timezone)
+    asked = sum((berry is not None or photo is not None, bool(start), bool(undo)))  # how many things at once
     if bool(start) != bool(end) or asked > 1 or (reason and not asked):
         raise InputError("Give one of: --berry, --photo or the two together; both --from and --to; or --undo.")
     with rig.open_store(for_reading=not asked) as store:

@@ -58,7 +58,7 @@ def publish(
 
 
 def publish_changes(rig: Rig, store: Store) -> None:
-    """Ends a command that has changed the store. An InfluxDB that is down is no failure of that command."""
+    """Feeds InfluxDB after a command has changed the store. A server that is down does not fail that command."""
     if rig.config.influxdb:
         from monitor.publish.influx_feed import InfluxSink
         from monitor.publish.sinks import DeliveryRound, feed, lines_of
@@ -69,7 +69,7 @@ def publish_changes(rig: Rig, store: Store) -> None:
 
 
 def _config_for(rig: Rig, store: Store) -> Config:
-    """A simulated vine must never pass for the configured site, nor page anyone."""
+    """The settings to publish by. The demo has its own, so that it never passes for the site, nor alerts anyone."""
     if not (store.folder / DEMO_MARKER).exists():
         return rig.config
     from monitor.demo import summer

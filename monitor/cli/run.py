@@ -72,7 +72,7 @@ def run(
 
 
 def _start(stack: ExitStack, standby: Standby, source: Path | None, *, once: bool) -> Cycle | None:
-    """The daemon waits for a disk that is full or read-only. Returns None if it is stopped meanwhile."""
+    """Puts the rig together, after waiting for a disk that is full or read-only. None if it is stopped meanwhile."""
     from monitor.daemon.assembly import assembled
     from monitor.record.berries.measuring import load_measurer
     from monitor.store.room import UnwritableError
@@ -81,7 +81,7 @@ def _start(stack: ExitStack, standby: Standby, source: Path | None, *, once: boo
     halt = stopping if once else Event()  # the daemon's stations need their own, since the page may replace them
     while not stopping.is_set():
         try:
-            rig = assembled(config, folder, standby.timezone, standby.clock, halt, load_measurer, None, source)
+            rig = assembled(config, folder, standby.timezone, standby.clock, halt, load_measurer, config_path=source)
             return replace(stack.enter_context(rig), unrecorded_news=standby.news)
         except UnwritableError as error:
             from monitor.web.standby import showing_standby
@@ -96,7 +96,7 @@ def _start(stack: ExitStack, standby: Standby, source: Path | None, *, once: boo
 
 
 def _require_secrets(config: Config) -> None:
-    """A missing one shows now, not with the first alert. The page's own stops only the page."""
+    """Refuses a missing secret now, and not with the first alert. The page's own stops only the page."""
     from monitor.config.base import secrets_in
 
     for secret in secrets_in(config.model_copy(update={"web": None})):

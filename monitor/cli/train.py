@@ -44,6 +44,16 @@ def train(
         raise VinepulseError(
             f"Training needs {error.name}. In the project's folder, run: pip install '.[train]'"
         ) from error
-    job = recipes.Job(network, out, tuple(labels or ()), tuple(closeups or ()), rebuild, steps, scenes, width, seed)
+    job = recipes.Job(
+        name=network,
+        out=out,
+        labelled=tuple(labels or ()),
+        closeups=tuple(closeups or ()),
+        rebuild=rebuild,
+        steps=steps,
+        scenes=scenes,
+        width=width,
+        seed=seed,
+    )
     typer.echo(recipes.train(job, tell))
     tell(f"To measure with it, put 'weights: {out.resolve()}' in the configuration.")

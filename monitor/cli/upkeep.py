@@ -140,7 +140,10 @@ def restore(
             for number, note in taken_in.brought_back.items():
                 print(f"The removed note {note} is back. `vinepulse note --undo {number}` removes it again.")
             with rig.open_store() as store:
-                _measure_all(context, store) if taken_in.photos else rig.update(store)
+                if taken_in.photos:
+                    _measure_all(context, store)
+                else:
+                    rig.update(store)
 
 
 def rebuild(context: typer.Context, timezone: TimezoneOption = None) -> None:

@@ -10,7 +10,7 @@ from monitor.cli.context import tell
 
 @contextmanager
 def apart_from_working_folder() -> Iterator[None]:
-    """Python starts a child in its parent's folder, and by default lets it import from there."""
+    """Keeps child processes from importing from the working folder, and leaves one that cannot be opened."""
     with ExitStack() as afterwards:
         if not os.environ.get("PYTHONSAFEPATH"):
             os.environ["PYTHONSAFEPATH"] = "1"
@@ -27,7 +27,7 @@ def apart_from_working_folder() -> Iterator[None]:
 
 
 def leave_working_folder() -> None:
-    """For a folder that always exists and that not even root can write to, so a relative path can only fail."""
+    """Moves to a folder that always exists and that not even root can write to, so a relative path can only fail."""
     os.chdir("/proc" if Path("/proc/self").exists() else "/")
 
 

@@ -20,7 +20,7 @@ class TargetSettings(Section):
     """Such as `15 August`, which means the nearest such day."""
 
     def due(self, today: date) -> date | None:
-        """In whichever year is nearest, so that it serves each season and both hemispheres."""
+        """The target's date in whichever year is nearest, so that it serves each season and both hemispheres."""
         dates = [in_year(self.by, today.year + years) for years in (-1, 0, 1)] if self.by else []
         return min(dates, key=lambda day: abs(day - today), default=None)
 
@@ -106,7 +106,10 @@ class Zoning(Section):
         return [zone.name for zone in self.zones]
 
     def zone_of(self, bunch: str) -> ZoneSettings:
-        """A bunch that no zone lists is a zone of its own. If a zone has its name, it is called "bunch NAME"."""
+        """The zone that a bunch is watered with.
+
+        A bunch that no zone lists is a zone of its own. If a zone has its name, it is called "bunch NAME".
+        """
         if listed := next((zone for zone in self.zones if bunch in zone.bunches), None):
             return listed
         name = bunch
@@ -122,7 +125,7 @@ class AdviceSections(Zoning):
 
     @property
     def live_sensors(self) -> list[LiveSensor]:
-        """Those that report to the broker."""
+        """The sensors that report to the broker."""
         sensors = [LiveSensor("", "climate", self.mqtt.climate)] if self.mqtt and self.mqtt.climate else []
         for zone in self.zones:
             if zone.climate:

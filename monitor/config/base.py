@@ -80,7 +80,7 @@ def joined(device: type[Section], common: type[Section]) -> type[Section]:
 
 
 def chosen_by_driver(*sections: type[Section]) -> GetPydanticSchema:
-    """Annotates an entry that is one of these, as its `driver` says."""
+    """Annotates an entry that is one of these sections, as its `driver` says."""
     either: Any = reduce(or_, sections)
     return GetPydanticSchema(
         lambda _, handler: handler.generate_schema(Annotated[either, Field(discriminator="driver")])

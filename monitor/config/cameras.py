@@ -62,7 +62,7 @@ class ScaleSettings(Section):
 
     @property
     def size_mm(self) -> float | None:
-        """Of the ball or marker."""
+        """The size of the ball or marker."""
         return self.ball_mm or self.marker_mm
 
     def build(self) -> Scale:
@@ -120,7 +120,7 @@ class LiveCamera(ViewSettings):
 
 
 class DeviceCamera(LiveCamera):
-    """Joined with each `CameraDriver`, which brings the device's own keys."""
+    """A camera that a driver works. It is joined with each `CameraDriver`, which brings the device's own keys."""
 
     @field_validator("*")
     @classmethod

@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from difflib import SequenceMatcher
+from codecs import BOM_UTF8
+from collections.abc import Callable
 from functools import partial
 from io import StringIO
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from ruamel.yaml.resolver import VersionedResolver
 
 from monitor.config.base import Section
 from monitor.config.cameras import ViewSettings
+from monitor.config.comments import with_comments_of, without_comments
 from monitor.config.loading import MAX_BYTES, KeyPath, checked, parse_config, plain_values, read_config, template
 from monitor.config.rezoning import rezoned, successors_of
 from monitor.config.settings import Config
@@ -24,7 +24,7 @@ from monitor.errors import ConfigError
 from monitor.files.writing import write_in_place
 
 SPARE_CONFIG = "config-before-setup.yaml"  # in the data folder
-_LEAD_TO_NAMES = {"cameras", "zones", "bunches", "name", "vine", "reference"}
+_LEAD_TO_NAMES = {"cameras", "zones", "bunches", "name", "vine", "reference"}  # the keys on the way to a name or a mark
 
 # New values, in order. None removes a key or an entry, and the place after a list's last entry adds one.
 Edits = dict[KeyPath, Any]
@@ -51,13 +51,14 @@ def save_marks(path: Path, marks: ViewSettings, spare_copy: Path) -> None:
 
 
 def edit_config(path: Path, edits: Edits, spare_copy: Path) -> None:
-    """A file that is missing starts from the commented template."""
+    """Applies the edits to the file. A file that is missing starts from the commented template."""
     before = read_config(path) if path.exists() else template()
     if (content := edited(path, before, edits)) != before:
         write_config(path, content, spare_copy)
 
 
 def edited(path: Path, before: bytes, edits: Edits) -> bytes:
+    """The file's content after the edits, which are checked first."""
     config, values = parse_config(path, before), plain_values(path, before)
     for keys, value in edits.items():
         values = _set(values, keys, value, lambda new: new) or {}
@@ -89,6 +90,7 @@ def _set(node: Any, keys: KeyPath, value: Any, made: Callable[[Any], Any]) -> An
 
 
 def _fresh(editor: YAML, value: Any) -> Any:
+    """The value as a node for ruamel, with each list in brackets."""
     if isinstance(value, dict):
         return {key: _fresh(editor, part) for key, part in value.items()}
     return editor.load(f"[{_flow(value)}]")[0]
@@ -121,6 +123,7 @@ def write_config(path: Path, content: bytes, spare_copy: Path) -> None:
 
 
 def _by_hand(cause: str, marks: ViewSettings, **more: str) -> ConfigError:
+    """The refusal that tells the grower what to type into the file instead."""
     settings = more | {key: _plain(marks).get(key) for key in ("reference", "bunches")}
     advice = "Nothing was saved. Give the camera these settings under `cameras`, then restart Vinepulse:"
     return ConfigError("\n".join([f"{cause} {advice}", *(f"{k}: {_flow(v)}" for k, v in settings.items() if v)]))
@@ -140,7 +143,7 @@ def _plain(section: Section) -> Any:
 
 
 def _flow(value: Any) -> str:
-    """Quoted by the loader's library, whose rules are stricter than ruamel's."""
+    """The value as YAML on one line, quoted by the loader's library, whose rules are stricter than ruamel's."""
     listed = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=MAX_BYTES)
     return listed.strip()[1:-1]
 
@@ -158,22 +161,24 @@ def _with_names(path: Path, before: bytes, config: Config, expected: Config) -> 
 
 
 def _rewritten(path: Path, before: bytes, expected: Config, change: Callable[[YAML, Any], Any]) -> bytes:
+    """The content after `change` has been made to its tree. Refused unless it then reads as `expected`."""
     unsafe = ConfigError(f"{path} is written in a way that Vinepulse cannot safely change.")
     editor, dumped = YAML(), StringIO()
-    editor.Resolver, editor.preserve_quotes, editor.width = _AsText, True, MAX_BYTES
+    editor.Resolver = _AsText
+    editor.preserve_quotes = True
+    editor.width = MAX_BYTES  # so that no line is folded
     try:
         text = before.decode("utf-8-sig")
-        lines, last_remarks = _lines(text)
-        code = "".join(f"{line}\n" for _, line, _ in lines)
+        code = without_comments(text)
         if dash := re.search("(?m)^( *)- +", code):
             editor.indent(sequence=len(dash[0]), offset=len(dash[1]))
         else:
             editor.indent(sequence=4, offset=2)
         if root := change(editor, editor.load(code)):
             editor.dump(root, dumped)
-        opening = [] if lines else last_remarks[: [*last_remarks, ""].index("") + 1]  # the heading stays first
-        merged = [*opening, *_merged(lines, dumped.getvalue().splitlines()), *last_remarks[len(opening) :]]
-        text = "\ufeff" * before.startswith("\ufeff".encode()) + ("\r\n" if "\r\n" in text else "\n").join(merged)
+        byte_order_mark = "\ufeff" if before.startswith(BOM_UTF8) else ""
+        newline = "\r\n" if "\r\n" in text else "\n"
+        text = byte_order_mark + newline.join(with_comments_of(text, dumped.getvalue()))
         yaml.compose(text, Loader=yaml.SafeLoader)  # a syntax error would be ours, so it is not shown as the grower's
     except (UnicodeError, YAMLError, yaml.YAMLError):
         raise unsafe from None  # the cause quotes the file, which may hold passwords
@@ -197,46 +202,3 @@ def _changed(editor: YAML, node: Any, old: Any, new: Any, key: str | int = "") -
         if was != now:
             node[part] = _changed(editor, child, was, now, part)
     return node
-
-
-def _lines(text: str) -> tuple[list[tuple[list[str], str, str]], list[str]]:
-    """Each line of settings as (comments above, settings, comment beside), and the comments that end the file.
-
-    ruamel is not given them: it drops those in brackets or in a replaced value, and adds keys below a following one.
-    """
-    ends = {one.end_mark.line: one.end_mark.column for one in yaml.scan(text) if isinstance(one, yaml.ScalarToken)}
-    lines, above = [], list[str]()
-    for number, line in enumerate(re.split("\r\n?|\n", text)):
-        start = ends.get(number, 0)
-        code = (line[:start] + line[start:].partition("#")[0]).rstrip()
-        if code in ("", "---", "..."):
-            above.append(line)
-        else:
-            lines.append((above, code, line[len(code) :]))
-            above = []
-    return lines, above
-
-
-def _merged(lines: list[tuple[list[str], str, str]], dumped: list[str]) -> Iterator[str]:
-    """Takes only changed lines from ruamel, which indents all alike, and moves them to the file's own columns."""
-    old, new = [tuple(code.split()) for _, code, _ in lines], [tuple(line.split()) for line in dumped]
-    shifts = {0: 0}
-    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        for entry, line in zip_longest(lines[start:end], dumped[new_start:new_end], fillvalue=None):
-            above, code, beside = entry or ([], "", "")
-            yield from above
-            same_key = line and code.split()[:1] == line.split()[:1]
-            if beside.strip() and not same_key:  # what it explained is gone
-                yield " " * _column(code) + beside.strip()
-            if line is None:
-                continue
-            depth = _column(line) + line.lstrip().startswith("- ")  # a list may stand in its key's column
-            shifts = {known: shift for known, shift in shifts.items() if known <= depth}
-            if same_key:  # the first line of a block places the rest
-                shifts.setdefault(depth, _column(code) - _column(line))
-            moved = " " * (_column(line) + shifts[max(shifts)]) + line.lstrip()
-            yield (code if code.split() == line.split() else moved) + (beside if same_key else "")
-
-
-def _column(line: str) -> int:
-    return len(line) - len(line.lstrip())

@@ -57,7 +57,7 @@ def plain_values(path: Path, text: bytes) -> Any:
 
 
 def checked(path: Path, values: Any) -> Config:
-    """For settings that are not in the file yet, so that a refusal gives its cause and no line."""
+    """Validates settings that are not in the file yet, so a refusal gives its cause and no line."""
     try:
         return Config.model_validate(values, context={"folder": path.parent})
     except ValidationError as error:

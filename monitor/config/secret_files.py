@@ -11,14 +11,17 @@ SECRETS_FOLDER = "secrets"
 
 
 def secrets_folder(data_folder: Path) -> Path:
-    """Made if it is missing. No backup holds it."""
+    """The folder for secrets, made if it is missing. No backup holds it."""
     data_folder.mkdir(parents=True, exist_ok=True)
     (folder := data_folder.absolute() / SECRETS_FOLDER).mkdir(mode=0o700, exist_ok=True)
     return _handed_over(folder)
 
 
 def keep_secret(data_folder: Path, purpose: str, text: str) -> str:
-    """Returns the reference to it. The text is never expanded, so it cannot draw on another secret."""
+    """Writes a secret to a new file, and returns the reference to it.
+
+    The text is never expanded, so it cannot draw on another secret.
+    """
     if "}" in str(data_folder.absolute()):
         raise ConfigError(f"A secret cannot be kept under {data_folder}, because of the }} in its name.")
     try:
@@ -33,7 +36,7 @@ def keep_secret(data_folder: Path, purpose: str, text: str) -> str:
 
 
 def file_of_secret(data_folder: Path, reference: str) -> Path | None:
-    """None unless `keep_secret` made it."""
+    """The file that a reference names, if `keep_secret` made it."""
     with suppress(OSError):
         for path in (data_folder.absolute() / SECRETS_FOLDER).iterdir():
             if reference == f"${{file:{path}}}":
@@ -42,7 +45,7 @@ def file_of_secret(data_folder: Path, reference: str) -> Path | None:
 
 
 def _handed_over(path: Path) -> Path:
-    """What `sudo vinepulse init` makes must be the service's to read."""
+    """Under `sudo`, gives the path to its folder's owner, so that the service can read it."""
     if os.geteuid() == 0:
         owner = path.parent.stat()
         with suppress(OSError):  # a file system without owners

@@ -45,7 +45,7 @@ class Config(AdviceSections):
         return self.schedule.model_copy(update={"every_minutes": self.winter.every_minutes})
 
     def view_of(self, camera: str) -> ViewSettings:
-        """A camera that is not configured sees one bunch and no reference."""
+        """A camera's settings. One that is not configured sees one bunch and no reference."""
         return next((view for view in self.cameras if view.name == camera), None) or ViewSettings.model_construct(
             name=camera
         )

@@ -24,7 +24,7 @@ def escaped_for_place(value: str, before: str, after: str) -> str:
 
 
 def with_password_escaped(url: str) -> str:
-    """For a password typed straight into a camera's or a mail server's URL. An escape such as `%40` is kept."""
+    """Escapes a password that was typed straight into a camera's or mail server's URL. An escape like `%40` stays."""
     for scheme, rest in _AFTER_PASSWORD.items():
         if parts := re.fullmatch(rf"({scheme}://)(?!{rest}$)([^:/?#]*:)(.*?)(@{rest})", url, re.IGNORECASE):
             password = quote(re.sub(r"%(?![0-9a-fA-F]{2})", "%25", parts[3]), safe="%")

@@ -41,7 +41,7 @@ class WebSettings(Section):
 
 
 def require_usable_password(typed: str) -> None:
-    """The file that it is kept in is read without the spaces at its ends."""
+    """Refuses a short password, and spaces at its ends, which are lost when its file is read."""
     if len(typed) < SHORTEST_PASSWORD or typed != typed.strip() or not typed.isprintable():
         raise InputError(f"Use {SHORTEST_PASSWORD} characters or more, with no space at either end.")
 

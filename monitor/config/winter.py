@@ -18,7 +18,7 @@ _LEAP_YEAR = 2000
 
 
 def _month_and_day(typed: object) -> tuple[int, int]:
-    """The month must be a word, since 01-12 is December to some and January to others."""
+    """Reads a day such as `1 December`. The month must be a word, since 01-12 can be read both ways."""
     days, words = (re.findall(pattern, str(typed).lower()) for pattern in (r"\d+", r"[a-z]{3,}"))
     for month, name in enumerate(calendar.month_name):
         if len(days) == len(words) == 1 and name.lower().startswith(words[0]):
@@ -49,7 +49,7 @@ class WinterSettings(Section):
         return self.model or data_folder / BUDS_FOLDER / "model.npz"
 
     def periods(self, first_year: int, last_year: int, timezone: tzinfo | None) -> Iterator[tuple[datetime, datetime]]:
-        """From midnight to midnight, for the winters that start in those years."""
+        """The start and end, at midnight, of each winter that starts in those years."""
         if self.start and self.end:
             for year in range(first_year, last_year + 1):
                 first, last = in_year(self.start, year), in_year(self.end, year + (self.end < self.start))

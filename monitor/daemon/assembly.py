@@ -32,9 +32,10 @@ def assembled(
     stand_ins: Mapping[str, Camera] | None = None,
     config_path: Path | None = None,
 ) -> Iterator[Cycle]:
-    """Lamps are switched off before anything that may fail, unless another daemon is using them.
+    """Opens the store and the devices, and yields the cycle that uses them.
 
-    Raises `UnwritableError` if the disk is full or read-only.
+    Lamps are switched off before anything that may fail, unless another daemon is using them. `stand_ins` replace the
+    named cameras' drivers. Raises `UnwritableError` if the disk is full or read-only.
     """
     with ExitStack() as stack:
         try:
@@ -55,8 +56,15 @@ def assembled(
             intake = Intake(stack.enter_context(open_or_salvage(data_folder, clock.now())), timezone)
             intake.inbox.discard_unfinished()
         stations = build_stations(config, relays, intake, clock, stopping, stand_ins or {})
+        meter = Meter(load_measurer(config.weights))
         cycle = Cycle(
-            stations, intake, config, config_path, Meter(load_measurer(config.weights)), clock, hardware=hardware
+            stations=stations,
+            intake=intake,
+            config=config,
+            config_path=config_path,
+            meter=meter,
+            clock=clock,
+            hardware=hardware,
         )
         cycle.adopt_config()
         yield cycle
@@ -64,10 +72,8 @@ def assembled(
 
 def reconfigured(cycle: Cycle, config: Config, config_path: Path, timezone: ZoneInfo) -> Cycle:
     """The same store and models under new settings. The devices are built again only if theirs have changed."""
-    before, cycle = (
-        cycle,
-        replace(cycle, config=config, config_path=config_path, intake=Intake(cycle.intake.store, timezone)),
-    )
+    before = cycle
+    cycle = replace(before, config=config, config_path=config_path, intake=Intake(before.intake.store, timezone))
     if (_device_settings(config), timezone) != (_device_settings(before.config), before.intake.timezone):
         for station in cycle.stations:
             station.retire()

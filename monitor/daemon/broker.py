@@ -46,7 +46,7 @@ def connected_for_one_cycle(store: Store, config: Config, clock: Clock, timezone
 
 
 def _claim_topics(store: Store, config: Config, clock: Clock) -> None:
-    """Before anything is heard or said on topics that may be another rig's."""
+    """Settles which topics are this rig's. Call before anything is heard or said on them."""
     assert config.mqtt
     with suppress(VinepulseError):  # each delivery tries again, and reports what fails
         with reading(store) as snapshot:

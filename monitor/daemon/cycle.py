@@ -42,7 +42,7 @@ class Cycle:
     _audit_due: float = 0.0  # on the monotonic clock
 
     def shoot(self, *, even_if_taken: bool = False) -> dict[str, str]:
-        """Every station at once. Returns the cause for each camera that gave no photo."""
+        """Has every station shoot at once. Returns the cause for each camera that gave no photo."""
         with ThreadPoolExecutor(len(self.stations)) as pool:
             outcomes = pool.map(lambda station: station.shoot(even_if_taken=even_if_taken), self.stations)
             return {camera: cause for failures in outcomes for camera, cause in failures.items()}

@@ -48,7 +48,10 @@ class _Payload(BaseModel):
 def taking_reports(
     store: Store, config: Config, address: Address, clock: Clock, timezone: tzinfo, on_news: Callable[[], object]
 ) -> Iterator[None]:
-    """The broker keeps for this session what is reported while the rig is off. That is taken in before the block."""
+    """Records the controller's reports while the block lasts.
+
+    The broker keeps what is reported while the rig is off. That is taken in before the block begins.
+    """
     assert config.mqtt
     broker = config.mqtt.broker()
     client = new_client(broker, session=address.session)
@@ -120,7 +123,7 @@ class _Listener:
                 self.caught_up.set()
 
     def _answer_asks(self) -> None:
-        """Only once every report is in, since a later one may say that the request was served after all."""
+        """Repeats missed requests once every report is in, since a later one may say that one was served."""
         while self._asking_zones and not self._waiting:
             zone = self._asking_zones.pop()
             try:
@@ -131,7 +134,10 @@ class _Listener:
                 log.exception("%s: a missed request could not be repeated; please report this.", zone)
 
     def _take_all(self) -> bool:
-        """Tries until all is stored or the rig stops, and holds requests back meanwhile. Returns if there is news."""
+        """Stores the waiting reports, and returns whether the record needs an update.
+
+        It tries until all are stored or the rig stops, and holds requests back meanwhile.
+        """
         is_news, has_failed = False, False
         with ExitStack() as stack:
             with suppress(OSError):  # on such a disk no request can be marked as sent either

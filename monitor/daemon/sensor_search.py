@@ -33,7 +33,7 @@ def require_reachable(broker: Broker) -> None:
 
 @dataclass
 class SensorSearch:
-    """What it has heard stays until it is started on another broker."""
+    """Collects the values on every topic. What it has heard stays until it is started on another broker."""
 
     heard: dict[str, HeardTopic] = field(default_factory=dict)  # by topic. Replaced whole, so any thread may read it
     _broker: Broker | None = None
@@ -70,7 +70,7 @@ class SensorSearch:
             self._listener.join()
 
     def _note(self, message: MQTTMessage) -> None:
-        """Messages on one topic may each hold other values, so the earlier ones are kept."""
+        """Adds a message's values to those of its topic, since each message may hold others."""
         values = {value.key: value for value in values_in(message.payload) if len(value.key) <= _LONGEST_NAME}
         before = self.heard.get(message.topic)
         if values and len(message.topic) <= _LONGEST_NAME and (before or len(self.heard) < MOST_TOPICS):
@@ -79,5 +79,5 @@ class SensorSearch:
 
 
 def _is_housekeeping(topic: str, own_prefix: str) -> bool:
-    """The rigs' own topics, Home Assistant's discovery, and a bridge's lists of devices."""
+    """Whether it is a rig's own topic, Home Assistant's discovery, or a bridge's list of devices."""
     return topic.startswith(f"{own_prefix}/") or topic.endswith("/config") or "/bridge/" in topic

@@ -26,7 +26,7 @@ _TICK_S = 1.0
 _READING_EVERY = timedelta(minutes=10)
 _BURST = timedelta(seconds=30)  # Zigbee2MQTT sends its whole state as each value arrives, so the first one is stale
 _PAIRED_WITHIN = timedelta(hours=1)  # a temperature and a humidity that come apart
-_REPEATED_EVERY = timedelta(hours=1)
+_REPEATED_EVERY = timedelta(hours=1)  # the last reading of a live probe that sends only changes
 _ONLINE = re.compile(rb'\s*(?:online|true|1)\s*|\{.*"state"\s*:\s*"online".*', re.IGNORECASE | re.DOTALL)
 
 
@@ -40,7 +40,7 @@ class Availability:
 
     @classmethod
     def of(cls, soil: SoilSettings) -> "Availability":
-        """By default it is where Zigbee2MQTT and ESPHome say so."""
+        """The configured topic, or by default those on which Zigbee2MQTT and ESPHome say so."""
         topic = soil.topic or ""
         esphome = re.fullmatch(r"(.+)/sensor/[^/]+/state", topic)
         usual = f"{esphome[1]}/status" if esphome else f"{topic}/availability"
@@ -88,6 +88,7 @@ class Recorder:
             self._take(values, now)
 
     def tick(self, now: datetime) -> None:
+        """Writes a reading that has waited its turn, or repeats the last one of a probe that is alive."""
         if self._waiting and self._row_time and self._is_row_older(_READING_EVERY, now):
             self._write(min(now, self._row_time + _READING_EVERY))
         if not all(self.availability.said.values()):
@@ -164,22 +165,23 @@ def recording_sensors(store: Store, config: Config, clock: Clock) -> Iterator[No
     if not (config.mqtt and (recorders := recorders_of(store, config))):
         yield
         return
-    broker, turn, ending = config.mqtt.broker(), threading.Lock(), threading.Event()
+    broker = config.mqtt.broker()
+    lock, ending = threading.Lock(), threading.Event()
     topics = [(topic, 0) for topic in sorted({topic for recorder in recorders for topic in recorder.topics})]
 
     def on_message(_client: object, _data: object, message: MQTTMessage) -> None:
-        with turn:
+        with lock:
             for recorder in recorders:
                 recorder.hear(message.topic, bytes(message.payload), message.retain, clock.now())
 
     def on_disconnect(*_: object) -> None:
-        with turn:
+        with lock:
             for recorder in recorders:
                 recorder.availability.said.clear()  # a change could now go unheard
 
     def keep_time() -> None:
         while not ending.wait(_TICK_S):
-            with turn:
+            with lock:
                 for recorder in recorders:
                     recorder.tick(clock.now())
 

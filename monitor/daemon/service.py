@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 logging.getLogger("apscheduler.scheduler").addFilter(lambda record: "_collect" not in record.getMessage())
 
 TICK_S = 1.0
-CLOCK_STEP_S = 5.0
+CLOCK_STEP_S = 5.0  # a larger jump between two ticks means that the clock was set
 RELAY_RETRY_S = 15.0
 FOLDER_LOOK_S = 10.0
 DELIVERY_RETRY_S = 300.0
@@ -49,7 +49,7 @@ class SlotTrigger(BaseTrigger):  # type: ignore[misc]
 
 
 class WaitTrigger(BaseTrigger):  # type: ignore[misc]
-    """Counts from now. The library's interval would list every run that a step of the clock has passed over."""
+    """Fires after a wait from now. The library's interval would list each run that a clock step passed over."""
 
     def __init__(self, wait_s: float) -> None:
         self._wait = timedelta(seconds=wait_s)
@@ -116,7 +116,7 @@ class Service:
         self._work_waits.set()
 
     def _watch(self) -> None:
-        """The scheduler sleeps for a length worked out beforehand, so it does not see the clock being set."""
+        """Notices when the clock is set, which the sleeping scheduler does not, and feeds systemd's watchdog."""
         offset_s = self._clock_offset_s()
         while not self._stopping.wait(TICK_S):
             offset_before_s, offset_s = offset_s, self._clock_offset_s()
@@ -131,7 +131,7 @@ class Service:
         return self._cycle.clock.now().timestamp() - time.monotonic()
 
     def _run_jobs_now(self) -> None:
-        """Harmless at any time, as a slot that has its photo is skipped."""
+        """Runs every job at once. That is harmless, as a slot that has its photo is skipped."""
         with self._rearranging:
             for job in self._scheduler.get_jobs():
                 job.modify(next_run_time=self._cycle.clock.now())

@@ -51,7 +51,10 @@ class Standby:
                     relay.rest()
 
     def _recovers_within(self, wait_s: float) -> bool:
-        """A try may copy the whole database, so it is made once, and again only when there is more room."""
+        """Whether the database can be opened within the wait.
+
+        A try may copy the whole database, so it is made once, and again only when there is more room.
+        """
         ends, most_bytes = time.monotonic() + wait_s, 0
         while time.monotonic() < ends and not self.stopping.wait(LOOK_EVERY_S):
             notify_systemd("WATCHDOG=1")

@@ -19,6 +19,7 @@ _BREAKFAST_HOUR = 8
 
 
 def keep_if_dry(store: Store, now: datetime) -> None:
+    """Saves a copy of the database on the first morning that calls for water."""
     if now.hour >= _BREAKFAST_HOUR and not (store.folder / DRY_MORNING).exists():
         with reading(store) as snapshot:
             thirsty = any(zone.state == State.IRRIGATE for zone in advice_now(snapshot, now))

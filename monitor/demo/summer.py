@@ -79,7 +79,7 @@ def run_demo(folder: Path, load_measurer: MeasurerLoader, progress: Progress, se
 
 
 def retire(cycle: Cycle) -> None:
-    """The simulated cameras are no longer expected to take photos."""
+    """Turns the simulated cameras into imported ones, so that no more photos are expected of them."""
     cameras = [{"name": camera.name, "vine": camera.vine, "driver": "import"} for camera in cycle.config.cameras]
     then = cycle.clock.now() + cycle.config.schedule.interval
     adopt(

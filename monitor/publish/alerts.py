@@ -37,9 +37,9 @@ def send_waiting_alerts(
     back_off: bool = False,
     weekly: bool = False,
 ) -> None:
-    """Raises `DeliveryError` while any alert is left. A new alert is tried at once, even with `back_off`.
+    """Sends the alerts that wait behind `cursor`. Raises `DeliveryError` while any is left.
 
-    Without `weekly`, the recipient passes over the weekly message.
+    A new alert is tried at once, even with `back_off`. Without `weekly`, the weekly message is passed over.
     """
     store, now = round_.store, round_.now.astimezone(round_.timezone)
     pending = []
@@ -113,7 +113,7 @@ def _alert_chart(round_: DeliveryRound, alert: Alert) -> Chart | None:
 
 
 def _weekly_chart(round_: DeliveryRound, alert: Alert) -> Chart | None:
-    """It ends with the week, also where the photos ended earlier."""
+    """The bunches' last four weeks. The chart ends with the week, also where the photos ended earlier."""
     period = Period.ending(Week.told_at(alert.time, round_.timezone).last, _WEEKLY_CHART_DAYS, round_.timezone)
     with reading(round_.store) as snapshot:
         bunches = sorted(snapshot.live_bunches)

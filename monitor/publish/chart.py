@@ -32,6 +32,7 @@ _DAWN_COLOUR = "#d9741a"
 _STRESS_COLOUR = "#a5574b"
 _PLAN_COLOUR = "#5b6fd6"
 _STRESS_HEIGHT_PX = 80
+_PREDAWN_S = 1.5 * HOUR_S  # before dawn, where its dot is drawn
 _MIDDAY_S = 7 * HOUR_S  # after dawn
 _MOST_DAWNS = 45  # more dots would hide the curve
 
@@ -53,7 +54,7 @@ def day_spans(days: Sequence[Day], timezone: tzinfo) -> list[Span]:
 
 def dawn_lines(days: Sequence[Day]) -> list[Line]:
     """The size before each dawn, and the highest so far. The deficit is the distance between them."""
-    dawns = np.array([(day.dawn.timestamp() - 1.5 * HOUR_S, day.predawn, day.deficit) for day in days], float)
+    dawns = np.array([(day.dawn.timestamp() - _PREDAWN_S, day.predawn, day.deficit) for day in days], float)
     times_s, predawn, deficit = dawns.reshape(-1, 3).T
     peak = Line("peak", times_s, predawn + deficit, _DAWN_COLOUR, "steps")
     return [Line("before dawn", times_s, predawn, _DAWN_COLOUR, "dots"), peak] if len(days) <= _MOST_DAWNS else [peak]

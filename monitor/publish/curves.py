@@ -31,7 +31,7 @@ from monitor.record.setup import Setup
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.timers import routine_ids
 
-BAND_SD = 2
+BAND_SD = 2  # standard deviations of the noise, to each side of the curve
 _MOST_NIGHTS = 63  # more would be a grey blur
 _NIGHT_COLOUR = "#7488b8"
 
@@ -68,20 +68,20 @@ class Curve:
 
     @property
     def in_mm(self) -> bool:
-        """By default wherever that hides neither the newest photo nor most of the others."""
+        """Whether to draw widths. By default it does where that hides neither the newest photo nor most others."""
         scaled = [bool(point.width_mm) for point in self.used]
         by_default = any(scaled[-1:]) and 2 * sum(scaled) >= len(scaled)
         return {"mm": any(scaled), "pct": False}.get(self.unit or "", by_default)
 
     def as_shown(self, times_s: ArrayLike, sizes_pct: ArrayLike) -> Floats:
-        """Sizes in 100 ln(area), such as the index, as a width or in true per cent."""
+        """Converts sizes in 100 ln(area), such as the index, to a width or to true per cent."""
         ratios = np.exp(np.asarray(sizes_pct, float) / 100)
         if not self.in_mm:
             return np.asarray(100 * (ratios - 1))
-        own = np.array([(point.time.timestamp(), point.size_pct, point.width_mm) for point in self.used], float).T
-        return np.asarray(
-            np.interp(np.asarray(times_s, float), own[0], own[2] * np.exp(-own[1] / 200)) * np.sqrt(ratios)
-        )
+        used = np.array([(point.time.timestamp(), point.size_pct, point.width_mm) for point in self.used], float)
+        photo_times_s, photo_sizes_pct, widths_mm = used.T
+        widths_at_zero_mm = widths_mm * np.exp(-photo_sizes_pct / 200)
+        return np.asarray(np.interp(np.asarray(times_s, float), photo_times_s, widths_at_zero_mm) * np.sqrt(ratios))
 
     @property
     def used(self) -> list[CurvePoint]:
@@ -93,7 +93,7 @@ class Curve:
         return sorted(events, key=lambda event: event.time)
 
     def line(self, name: str = "size") -> Line:
-        """In 100 ln(area), as are the lines that `chart` draws beside it."""
+        """The usable points in 100 ln(area), as are the lines that `chart` draws beside them."""
         used = self.used
         return Line(
             name,
@@ -104,7 +104,7 @@ class Curve:
         )
 
     def chart(self, beside: Sequence[Line] = (), shaded: Sequence[Span] = (), dawns: bool = True) -> Chart:
-        """The one description that every outlet draws. A further quantity is a further panel in its list."""
+        """The chart that every outlet draws. A further quantity is a further panel in its list."""
         period = self.period
         title = f"Berry size of {self.bunch.name}, {period.first:%-d %b} to {period.last:%-d %b %Y}"
         panels = [self._size_panel([*(self._dawn_lines() if dawns else ()), *beside], shaded)]
@@ -113,7 +113,7 @@ class Curve:
         return Chart(title, period.start.timestamp(), period.end.timestamp(), period.timezone, panels)
 
     def _dawn_lines(self) -> list[Line]:
-        """Each dawn is carried on, and the peak is broken, as the curve is."""
+        """The dawns and their peak, carried on and broken at a new segment as the curve is."""
         used, days = self.used, []
         for day in self.days:
             last_photo = bisect_right(used, day.dawn, key=lambda point: point.time) - 1
@@ -165,16 +165,17 @@ def load_curve(snapshot: Snapshot, bunch: Bunch, period: Period, unit: str | Non
         for one in alerts_between(snapshot, *span)
         if one.bunch == bunch.name or one.zone == zone or (one.zone == bunch.camera and not one.bunch)
     ]
+    notes = [note for note in snapshot.notes_for(bunch) if period.start <= note.time < period.end]
     return Curve(
-        bunch,
-        period,
-        [_point(row, carried[row["segment"]]) for row in sized_readings(snapshot, bunch, *span)],
-        [day for day in load_days(snapshot, bunch, period.first, period.last) if day.cause != Cause.BEFORE_DAWN],
-        [note for note in snapshot.notes_for(bunch) if period.start <= note.time < period.end and note.id not in shots],
-        [alert for alert in alerts if not alert.withdrawn],
-        list(_nights(period, snapshot.setup)),
-        load_water(snapshot, bunch, period),
-        unit,
+        bunch=bunch,
+        period=period,
+        points=[_point(row, carried[row["segment"]]) for row in sized_readings(snapshot, bunch, *span)],
+        days=[day for day in load_days(snapshot, bunch, period.first, period.last) if day.cause != Cause.BEFORE_DAWN],
+        notes=[note for note in notes if note.id not in shots],
+        alerts=[alert for alert in alerts if not alert.withdrawn],
+        nights=list(_nights(period, snapshot.setup)),
+        water=load_water(snapshot, bunch, period),
+        unit=unit,
     )
 
 
@@ -193,7 +194,7 @@ def _point(reading: Row, carried_pct: float) -> CurvePoint:
 
 
 def berry_chart(snapshot: Snapshot, of_bunch: Curve, berry: int) -> tuple[Curve, Chart]:
-    """Its curve, and that drawn beside the bunch's. In per cent, both start from the berry's first trusted size.
+    """A berry's curve, and its chart beside the bunch's. In per cent, both start from its first trusted size.
 
     An excluded berry is still drawn, since the page says that it is.
     """

@@ -14,7 +14,10 @@ _overdue: dict[str, Future[Any]] = {}
 
 
 def within_deadline(service: str, exchange: Callable[[], _Result]) -> _Result:
-    """A thread cannot be stopped, so an overdue one is left to end by itself, and its service gets no second."""
+    """Runs the exchange on a thread, and raises `OutageError` if it takes too long.
+
+    A thread cannot be stopped, so an overdue one is left to end by itself, and its service gets no second.
+    """
     future: Future[_Result] = Future()
 
     def run() -> None:

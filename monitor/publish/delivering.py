@@ -31,7 +31,7 @@ def sinks_of(config: Config) -> Iterator[Sink]:
 
 
 def deliver(store: Store, config: Config, now: datetime, timezone: ZoneInfo, *, by_hand: bool = False) -> list[str]:
-    """Returns what could not be delivered, and why."""
+    """Feeds each service once. Returns what could not be delivered, and why."""
     round_, sinks = DeliveryRound(store, config, now, timezone, by_hand), list(sinks_of(config))
     carriers = [sink for sink in sinks if sink.carries_alerts]
     with store.lock("publish", wait=True):  # or `publish` and the daemon could both send an alert
@@ -52,7 +52,7 @@ def _problems(store: Store) -> set[tuple[str, str]]:
 
 
 def send_test(config: Config, now: datetime) -> list[str]:
-    """Returns where it failed, and why."""
+    """Sends a test message to each recipient. Returns where it failed, and why."""
     alert = Alert(now, config.site.name, "test", "Alerts from this rig will reach you here.")
     message, failures = Message(alert, title_of(alert), alert.reason), []
     for notifier in notifiers(config.alerts.notify):

@@ -26,7 +26,8 @@ QUANTITIES = {
     "deficit": Panel("Deficit", "% of area", least_range=1),
     "stress": Panel("Stress", "times a watered vine's", least_range=1),
 }
-_TARGET_COLOUR, _RIPE_COLOUR = PALETTE[1], PALETTE[2]
+_TARGET_COLOUR = PALETTE[1]
+_RIPE_COLOUR = PALETTE[2]
 _LOOK_AHEAD = timedelta(days=21)  # into what the earlier season did next
 
 
@@ -42,7 +43,7 @@ class EarlierSeason:
 def season_chart(
     name: str, days: Sequence[BunchDay], timezone: tzinfo, target: TargetSettings | None, behind: EarlierSeason | None
 ) -> Chart:
-    """There must be a day."""
+    """A bunch's daily size and colour, with its target and an earlier season. `days` must not be empty."""
     size = "width_mm" if any(day.figures["width_mm"] for day in days) else "area_change_pct"
     first, last = days[0].date, days[-1].date
     lines = {one: _lines("this season", days, one, timezone, PALETTE[0]) for one in (size, "coloured_pct")}
@@ -82,7 +83,7 @@ def bunches_chart(days: Mapping[str, Sequence[BunchDay]], quantities: Iterable[s
 
 
 def groups_chart(rows: Sequence[Row], quantities: Iterable[str], timezone: tzinfo) -> Chart | None:
-    """From the rows of `group_days`."""
+    """Each group's mean and interval, from the rows of `group_days`."""
     colours = dict(zip(sorted({row["group"] for row in rows}), cycle(PALETTE), strict=False))
     series, panels = defaultdict(list), []
     for row in rows:

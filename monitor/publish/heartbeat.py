@@ -35,7 +35,7 @@ class Heartbeat:
         return []
 
     def _beat(self) -> None:
-        """The library's own errors quote the URL, which is a secret."""
+        """Fetches the URL. The library's own errors are not passed on, since they quote it and it is a secret."""
         try:
             with requests.get(self.url.reveal(), timeout=_TIMEOUT_S, stream=True) as response:
                 status = response.status_code

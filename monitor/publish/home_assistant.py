@@ -35,7 +35,7 @@ NUMBERS: dict[str, Json] = {
 
 
 def zone_entities(site: str, root: str, zone: str, topic: str, lasts: timedelta) -> Iterator[tuple[str, Json]]:
-    """Each as the end of its discovery topic and its description."""
+    """A zone's entities, each as the end of its discovery topic and its description."""
     advice = {
         "name": f"{zone} irrigation advice",
         "device_class": "enum",

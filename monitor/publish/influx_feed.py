@@ -30,7 +30,7 @@ from monitor.store.identity import recall, signing_in
 from monitor.store.influx_cursor import HeldPoints, PointKey
 from monitor.store.room import free_bytes
 
-DAEMON_TURN_S = 300  # then new photos and alerts get theirs
+DAEMON_TURN_S = 300  # of catching up at a time, so that new photos and alerts do not wait
 _SIGNS_LOOKED_BACK = timedelta(days=1)  # before the last delivery, since a twin's clock may be behind
 
 
@@ -102,10 +102,13 @@ class InfluxSink:
                 f"{expired} points are older than the server keeps. To have them there, lengthen its retention and "
                 "run `vinepulse publish --all`."
             )
-        return remarks + [problem] * (len(refusals) > expired)
+        if len(refusals) > expired:
+            remarks.append(problem)
+        return remarks
 
 
 def _present(round_: DeliveryRound, origin: Origin) -> Iterator[Sample]:
+    """The points that are true of this moment: each zone's advice, and the rig's health."""
     now = round_.now
     with reading(round_.store) as snapshot:
         advices = advice_now(snapshot, now) if round_.config.live_cameras else []
@@ -119,7 +122,10 @@ def _present(round_: DeliveryRound, origin: Origin) -> Iterator[Sample]:
 
 
 def _send_day(round_: DeliveryRound, server: Server, origin: Origin, day: date, revision: int) -> list[str]:
-    """Returns the server's reason for each point that it refused."""
+    """Brings one day on the server in step with the record. Returns the reason for each point that it refused.
+
+    `held` is what the server has: for each point, a checksum of the line that was sent, and the names of its fields.
+    """
     with reading(round_.store) as snapshot:
         wanted = StoredDay(snapshot, origin, day).points()
     held, doubted = cursor.load_holding(round_.store, day)
@@ -148,7 +154,10 @@ def _send_day(round_: DeliveryRound, server: Server, origin: Origin, day: date, 
 
 
 def _rechecked(held: HeldPoints, found: HeldPoints | None, wanted: dict[PointKey, Fields]) -> HeldPoints:
-    """Leaves alone the points of moments that the record knows nothing of: after a restore they are the only copy."""
+    """What the server really holds, from the points that were `found` there.
+
+    Points of moments that the record knows nothing of are left alone, since after a restore they are the only copy.
+    """
     if found is None:
         return {key: (None, names) for key, (_, names) in held.items()}
     known = {(key.measurement, key.time_ns, dict(key.tags).get("camera")) for key in wanted}

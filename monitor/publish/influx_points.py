@@ -31,7 +31,7 @@ def level_of(state: State, cause: Cause) -> int:
 
 
 def bounds_of(day: date) -> tuple[datetime, datetime]:
-    """Both belong to the day."""
+    """The first and the last moment of a UTC day."""
     return datetime.combine(day, time.min, UTC), datetime.combine(day, time.max, UTC)
 
 
@@ -74,7 +74,7 @@ class StoredDay:
         )
 
     def _photos(self, photos: Iterable[Photo]) -> Iterator[Sample]:
-        """Leaves out those that are not yet judged. A moment has room for one photo of a camera."""
+        """The points of the photos that have been judged. A moment has room for one photo of a camera."""
         judged = sorted((photo for photo in photos if photo.quality), key=lambda photo: photo.quality != OK)
         for photo in {(photo.camera, photo.time): photo for photo in reversed(judged)}.values():
             if photo.quality != BUD_PHOTO:
@@ -102,7 +102,7 @@ class StoredDay:
             yield self.origin.sample("bud", one.photo.time, bud | {"camera": one.photo.camera, "slot": bud["bud"]})
 
     def _days(self) -> Iterator[Sample]:
-        """Each stands at its dawn, which may fall on another date in UTC."""
+        """A point for each bunch's day. It stands at its dawn, which may fall on another date in UTC."""
         for bunch in self.snapshot.bunches:
             for day in load_days(self.snapshot, bunch, self.day - 2 * _DAY, self.day + 2 * _DAY):
                 if day.dawn.astimezone(UTC).date() == self.day and day.cause != Cause.BEFORE_DAWN:

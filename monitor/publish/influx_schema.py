@@ -110,7 +110,7 @@ def _tags(origin: Origin, names: tuple[str, ...], *values: object) -> Tags:
 
 
 def line_of(key: PointKey, fields: Fields, held: frozenset[str] = frozenset()) -> str:
-    """Withdraws the other fields that the server has `held`."""
+    """A point in InfluxDB's line protocol. It withdraws the other fields that the server has `held`."""
     # Text is escaped by the client. Numbers need no escaping, and the client takes three times as long over them.
     texts, numbers = [(WITHDRAWN, " ".join(sorted(held.difference(fields))))], []
     for name, value in fields.items():

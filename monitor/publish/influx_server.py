@@ -43,7 +43,7 @@ class Server:
             raise self._explained(status, words)
 
     def write(self, lines: Mapping[PointKey, str]) -> dict[PointKey, str]:
-        """Returns the server's reason for each point that it refused. The others are stored."""
+        """Writes the points, and returns the reason for each that was refused. It halves a batch to find them."""
         refused: dict[PointKey, str] = {}
         for _, kind in groupby(sorted(lines), lambda key: key.measurement):
             keys, splits = list(kind), 0
@@ -62,7 +62,7 @@ class Server:
         return refused
 
     def delete(self, rig: str, measurement: str, first_ns: int, last_ns: int) -> bool:
-        """Returns whether the server does that for this user."""
+        """Deletes the rig's points in that time. Returns False if the server does not do that for this user."""
         if self.settings.version == 3:
             return False
         if self.settings.version == 1:
@@ -92,7 +92,7 @@ class Server:
         return points
 
     def signs(self, own: RigSign, first: datetime) -> list[RigSign]:
-        """The latest that other places have left under this rig's tag. Empty if the server does not tell."""
+        """The latest signs that other machines have left under this rig's tag. Empty if the server does not tell."""
         others = f"\"rig\" = '{own.id}' AND \"place\" != '{own.place}' AND time >= {nanoseconds(first)}"
         query = f'SELECT "place", "since", "last_run" FROM "delivery" WHERE {others} ORDER BY time DESC LIMIT 100'
         status, found = self._query("GET", query)
@@ -109,7 +109,7 @@ class Server:
         return status, str(words)
 
     def _query(self, method: str, query: str) -> tuple[int, Any]:
-        """Through the API of InfluxDB 1, which 2 and 3 have kept."""
+        """Runs InfluxQL through the API of InfluxDB 1, which 2 and 3 have kept."""
         match self._call(method, "/query", b"", q=query, epoch="ns"):
             case 200, {"results": [dict() as result]} if not result.keys() & {"error", "partial"}:
                 return 200, result.get("series", [])
@@ -117,7 +117,10 @@ class Server:
                 return 400 if status < 300 else status, answer
 
     def _call(self, method: str, path: str, body: bytes | dict[str, str], **parameters: str) -> tuple[int, Any]:
-        """The client's own `write` knows no InfluxDB 1, and takes a hotspot's login page for success."""
+        """Makes one request, and returns its status and answer.
+
+        The client's own `write` knows no InfluxDB 1, and takes a hotspot's login page for success.
+        """
         url, bucket, org = self.settings.url, self.settings.bucket, self.settings.org or "none"
         parameters |= {"bucket": bucket, "org": org} if "v2" in path else {"db": bucket}
         parameters |= {"precision": "ns"} if path == "/api/v2/write" else {}

@@ -45,7 +45,7 @@ class DeliveryError(VinepulseError):
 
 
 class OutageError(DeliveryError):
-    """May pass by itself, unlike a refusal, and holds up no alert."""
+    """A failure that may pass by itself, unlike a refusal, and that holds up no alert."""
 
 
 def failure_for(http_status: int) -> type[DeliveryError]:
@@ -64,7 +64,7 @@ def title_of(alert: Alert) -> str:
 
 
 def compose(alert: Alert, site: str, now: datetime, state_now: str | None) -> Message:
-    """`now` is in the grower's zone. An alert that an outage held up must not pass for news."""
+    """The message for an alert, marked as delayed if an outage held it up. `now` is in the grower's zone."""
     title = title_of(alert)
     origin = "\nWritten" if alert.kind == WEEKLY else f"{alert.zone} at {site},"
     lines = [alert.reason, f"{origin} {alert.time.astimezone(now.tzinfo):%Y-%m-%d %H:%M %Z}."]

@@ -40,13 +40,13 @@ from monitor.store.identity import recall, signing_in
 
 _DISCOVERY_LASTS = timedelta(days=30)  # so that a zone that was removed goes away by itself
 _EXPIRY_SLACK = timedelta(seconds=2)  # a broker counts in whole seconds
-_MISSED_CYCLES = 3
+_MISSED_CYCLES = 3  # after which a state that was not renewed expires
 _CURSOR = "mqtt"
 _Result = TypeVar("_Result")
 
 
 def _plain(number: float) -> float:
-    """Some controllers read 20, but not 20.0."""
+    """A whole number as an int, since some controllers read 20 but not 20.0."""
     return int(number) if number.is_integer() else number
 
 
@@ -117,7 +117,7 @@ class MqttSink:
         return within_deadline(_CURSOR, lambda: self._connected(self.site, claim))
 
     def take_over(self, store: Store, now: datetime) -> None:
-        """The rig goes back to the configured topics with its next delivery."""
+        """Frees the configured topics of another rig's claim, so that the next delivery goes back to them."""
         with reading(store) as snapshot:
             zones = set(snapshot.zones)
 
@@ -128,7 +128,7 @@ class MqttSink:
         within_deadline(_CURSOR, lambda: self._connected(self.site, take))
 
     def repeat_request(self, store: Store, zone: str, clock: Clock) -> None:
-        """For a controller that asks whether it has missed one."""
+        """Sends the zone's open request again, for a controller that asks whether it has missed one."""
 
         def repeat(to: _Publisher) -> None:
             if request := request_to_repeat(store, zone, clock.now()):
@@ -166,6 +166,7 @@ class MqttSink:
         return memory_of(recall(store.folder, now), self.settings, self.site).site
 
     def _connected(self, site: str, job: Callable[["_Publisher"], _Result]) -> _Result:
+        """Runs `job` on a new connection: by MQTT 5, or else by 3.1.1."""
         broker = self.settings.broker()
         for protocol in (MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311):
             publisher = _Publisher(new_client(broker, protocol), self.settings, site)
@@ -217,11 +218,14 @@ class _Publisher(Connection):
         )
 
     def send_request(self, request: Request, now: datetime) -> None:
-        """Never retained. A broker that cannot drop an expired one is not asked to keep it for an absent controller."""
+        """Sends a request for water.
+
+        Never retained. A broker that cannot drop an expired one is not asked to keep it for an absent controller.
+        """
         details = {"id": request.id, "minutes": _plain(request.minutes), "expires": request.expires.isoformat()}
         if (left := request.expires - now) > _EXPIRY_SLACK:
             topic, expiry = f"{self._zone_topic(request.zone)}/request", self._expiry(left - _EXPIRY_SLACK)
-            self._send(topic, json.dumps(details), 2 if self.can_expire else 0, False, expiry)
+            self._send(topic, json.dumps(details), qos=2 if self.can_expire else 0, retain=False, expiry=expiry)
 
     @property
     def _root(self) -> str:
@@ -238,4 +242,4 @@ class _Publisher(Connection):
     def _publish(self, topic: str, text: str, lasts: timedelta | None = None, *, harmless_if_old: bool = False) -> None:
         """With `lasts` it is retained for that long. Where that would be for ever, only if it is harmless."""
         expiry = None if lasts is None else self._expiry(lasts)
-        self._send(topic, text, 1, expiry is not None or harmless_if_old, expiry)
+        self._send(topic, text, qos=1, retain=expiry is not None or harmless_if_old, expiry=expiry)

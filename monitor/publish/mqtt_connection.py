@@ -33,7 +33,7 @@ class Connection:
         return self.client.protocol == MQTTProtocolVersion.MQTTv5
 
     def connect(self, broker: Broker) -> bool:
-        """False if the broker may not know this version of MQTT: some say so, and some hang up."""
+        """Connects. Returns False if the broker may not know this version of MQTT: some say so, some hang up."""
         client, answers = self.client, self._answers
         client.on_connect = client.on_publish = lambda _client, _data, _about, answer, _more: answers.append(answer)
         client.on_subscribe = lambda _client, _data, _about, each, _more: answers.append(each[0])
@@ -47,7 +47,7 @@ class Connection:
         return self._is_acknowledged()
 
     def read_retained(self, pattern: str) -> dict[str, bytes]:
-        """By topic. Empty if this user may not read there."""
+        """The retained messages, by topic. Empty if this user may not read there."""
         found: dict[str, bytes] = {}
         self.client.on_message = lambda _client, _data, one: found.update({one.topic: bytes(one.payload)})
         with suppress(_RefusalError):
@@ -59,9 +59,9 @@ class Connection:
         return found
 
     def retain(self, topic: str, text: str) -> None:
-        """For good, if this user may write there. An empty text removes the message."""
+        """Leaves a message for good, if this user may write there. An empty text removes it."""
         with suppress(_RefusalError):
-            self._send(topic, text, 1, True, None)
+            self._send(topic, text, qos=1, retain=True, expiry=None)
 
     def _expiry(self, lasts: timedelta) -> Properties | None:
         if not self.can_expire:

@@ -36,13 +36,13 @@ def root_topic(settings: MqttSettings, site: str) -> str:
 
 
 def memory_of(rig: Identity, settings: MqttSettings, site: str) -> TopicMemory:
-    """What was learned under another prefix or site name does not hold for this one."""
+    """What the rig has learned about its topics. That does not hold under another prefix or site name."""
     root = root_topic(settings, site)
     return rig.topics if rig.topics.root == root else TopicMemory(root=root, site=site)
 
 
 def address_of(folder: Path, settings: MqttSettings, site: str, now: datetime) -> Address | None:
-    """None until the rig has seen the broker's signs, from this place and under these settings."""
+    """The rig's topics and session. None until it has seen the broker's signs, from this place and these settings."""
     rig = recall(folder, now)
     memory = memory_of(rig, settings, site)
     if not memory.sign_topic:
@@ -113,7 +113,7 @@ class TopicClaim:
 
 
 def reason_for_moving(settings: MqttSettings, memory: TopicMemory) -> str | None:
-    """None while the rig uses the topics that its settings name."""
+    """The problem to report, or None while the rig uses the topics that its settings name."""
     if (used := root_topic(settings, memory.site)) == memory.root:
         return None
     return (

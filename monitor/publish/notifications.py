@@ -78,17 +78,20 @@ class Notifier:
         if kind == WEEKLY and service.overflow_mode == OverflowMode.UPSTREAM:  # many zones may be too long for it
             service = copy(service)
             service.overflow_mode = OverflowMode.TRUNCATE
-        tone = (
-            NotifyType.SUCCESS if kind in _GOOD_NEWS else NotifyType.INFO if kind in _PLAIN_NEWS else NotifyType.WARNING
-        )
         with _as_file(chart_png) as chart:
             apprise = _apprise(_with_a_retry_in_words(service) if chart else service)
-            if not apprise.notify(message.body, message.title, tone, NotifyFormat.TEXT, attach=chart):
+            if not apprise.notify(message.body, message.title, _tone_of(kind), NotifyFormat.TEXT, attach=chart):
                 recipient = f" for {self.hint}" if self.hint else ""
                 raise DeliveryError(
                     f"The service is unreachable or refused the message{recipient}. Check the network, and the "
                     "address and its password."
                 )
+
+
+def _tone_of(kind: str) -> NotifyType:
+    if kind in _GOOD_NEWS:
+        return NotifyType.SUCCESS
+    return NotifyType.INFO if kind in _PLAIN_NEWS else NotifyType.WARNING
 
 
 def notifiers(urls: Sequence[Secret]) -> Iterator[Notifier]:
@@ -99,12 +102,12 @@ def notifiers(urls: Sequence[Secret]) -> Iterator[Notifier]:
         name = f"Notification {number} ({', '.join(str(service.service_name) for service in usual) or 'unknown'})"
         url_cursor = f"notify {_key(_masked(usual), urls_seen)}"
         if not (recipients := _recipients(usual)):
-            yield Notifier(name, url_cursor, url_cursor, None, None)
+            yield Notifier(name, cursor=url_cursor, url_cursor=url_cursor, usual=None, urgent=None)
         urgent = _recipients(_with_high_priority(url, usual))
         for place, (one, urgently) in enumerate(zip(recipients, urgent, strict=True), 1):
             cursor = f"recipient {_key(f'{_masked(_apprise(one.service))} {one.target}', recipients_seen)}"
             own_name, hint = (f"{name}, recipient {place}", one.hint) if len(recipients) > 1 else (name, "")
-            yield Notifier(own_name, cursor, url_cursor, one.service, urgently.service, hint)
+            yield Notifier(own_name, cursor, url_cursor, usual=one.service, urgent=urgently.service, hint=hint)
 
 
 def _recipients(apprise: Apprise) -> list[Recipient]:
@@ -116,7 +119,7 @@ def _masked(apprise: Apprise) -> str:
 
 
 def _key(masked: str, seen: list[str]) -> str:
-    """Two addresses may differ only in what is masked, so those that look alike are counted."""
+    """A cursor's key for an address. Two may differ only in what is masked, so those that look alike are counted."""
     earlier = seen.count(masked)
     seen.append(masked)
     return hashlib.sha256(f"{masked} {earlier}".encode()).hexdigest()[:16]
@@ -124,7 +127,7 @@ def _key(masked: str, seen: list[str]) -> str:
 
 @contextmanager
 def _as_file(chart_png: bytes | None) -> Iterator[str | None]:
-    """Yields None if the disk has no room for it, since the words matter more."""
+    """Yields the chart as a temporary file, or None if the disk has no room, since the words matter more."""
     with ExitStack() as stack:
         path = None
         with suppress(OSError):
@@ -136,9 +139,10 @@ def _as_file(chart_png: bytes | None) -> Iterator[str | None]:
 
 
 def _with_a_retry_in_words(service: NotifyBase) -> NotifyBase:
-    """A server that refuses pictures must still get the words, but not twice.
+    """A copy of the service that tries again without the picture, for a server that refuses pictures.
 
-    Slack and Discord post the words before the picture. Only Apprise's own retry knows that they have arrived.
+    Slack and Discord post the words before the picture. Only Apprise's own retry knows that they have arrived, and so
+    does not send them twice.
     """
     retrying, attempts = copy(service), count()
 
@@ -156,7 +160,7 @@ def _apprise(url: str | NotifyBase) -> Apprise:
 
 
 def _with_high_priority(url: str, usual: Apprise) -> Apprise:
-    """If the service has priorities, and the grower has chosen none."""
+    """The same URL at high priority, if the service has priorities and the grower has chosen none."""
     if "priority=" in url.lower() or not any("priority" in service.template_args for service in usual):
         return usual
     urgent = _apprise(f"{url}{'&' if '?' in url else '?'}priority=high")

@@ -22,7 +22,7 @@ class Period:
 
     @classmethod
     def between(cls, first: date | None, last: date | None, timezone: ZoneInfo) -> Self:
-        """An end that is not given lies beyond any photo."""
+        """The period of those days. An end that is not given lies beyond any photo."""
         return cls(first or date(1901, 1, 1), last or date(2199, 1, 1), timezone)
 
     @property

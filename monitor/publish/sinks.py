@@ -37,7 +37,7 @@ class DeliveryRound:
 
     @property
     def current_time(self) -> datetime:
-        """A round may wait long for a lock or a server."""
+        """The time now, which is later than `now` if the round has waited for a lock or a server."""
         return self.now + timedelta(seconds=time.monotonic() - self.began_s)
 
 
@@ -51,14 +51,14 @@ class Sink(Protocol):
     def carries_alerts(self) -> bool: ...
 
     def check(self, now: datetime) -> str:
-        """Pages nobody. Says what the service was seen to do: nothing, if it cannot be tried in silence."""
+        """Tries the service without alerting anyone. Says what it did, or nothing if it cannot be tried in silence."""
 
     def deliver(self, round_: DeliveryRound) -> list[str]:
         """Sends what waits behind its stored cursor. Returns remarks on anything that is left."""
 
 
 def feed(sinks: Sequence[Sink], round_: DeliveryRound) -> dict[str, list[str]]:
-    """All at once, so that none waits for another. Returns by name what each has left undelivered, and why."""
+    """Feeds all at once, so that none waits for another. Returns by name what each left undelivered, and why."""
     with ThreadPoolExecutor(max(len(sinks), 1)) as pool:
         # The last runs here, where Ctrl-C reaches it: InfluxDB may have a season to catch up.
         others = pool.map(partial(_feed_one, round_), sinks[:-1])
@@ -83,7 +83,7 @@ def _feed_one(round_: DeliveryRound, sink: Sink) -> list[str]:
 
 
 def explain_failure(name: str, error: Exception) -> str:
-    """A library's own words may quote a secret, so they are left out."""
+    """The cause, for the grower. A library's own words may quote a secret, so they are left out."""
     if isinstance(error, VinepulseError):
         return str(error)
     log.error("Feeding %s failed:\n%s", name, "".join(traceback.format_tb(error.__traceback__)))

@@ -19,12 +19,14 @@ from monitor.sensor_quality import Quantity
 
 _HEIGHT_PX = 70
 _SOIL = {Quantity.SOIL_WATER: ("Soil water", "%"), Quantity.SUCTION: ("Soil suction", "kPa")}
-_AIR_COLOUR, _SOIL_COLOUR, _WATER_COLOUR = PALETTE[4], PALETTE[5], PALETTE[6]
+_AIR_COLOUR = PALETTE[4]
+_SOIL_COLOUR = PALETTE[5]
+_WATER_COLOUR = PALETTE[6]
 
 
 @dataclass(frozen=True)
 class WaterSeries:
-    """Only readings that are believed."""
+    """A bunch's air, soil and waterings in one period. It holds only readings that are believed."""
 
     vpd_kpa: Readings
     probe: Probe

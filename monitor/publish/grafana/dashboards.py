@@ -18,8 +18,12 @@ from monitor.publish.grafana.panels import (
 )
 from monitor.publish.influx_schema import LEVELS, WITHDRAWN
 
-_SILENT, _SILENT_AFTER, _REMEMBERED = -1, "3h", "90d"
-_GREY, _ALARM, _DUSK = STATE_COLOURS[State.UNKNOWN], "dark-orange", "#7f8fb0"
+_SILENT = -1  # fills a stretch of time that has no point
+_SILENT_AFTER = "3h"
+_REMEMBERED = "90d"  # how long a silent rig stays listed
+_GREY = STATE_COLOURS[State.UNKNOWN]
+_ALARM = "dark-orange"
+_DUSK = "#7f8fb0"
 _RECENT = f"time >= now() - {_SILENT_AFTER} AND time < now()"
 _LATELY = f"time >= now() - {_REMEMBERED} AND time < now()"
 _EVER = "time > now() - 3650d"  # InfluxDB 3 would look at one day only
@@ -29,10 +33,13 @@ _LEVELS = {level: (str(name), STATE_COLOURS.get(name, _GREY)) for level, name in
 
 
 def _chosen(*tags: str) -> str:
+    """A condition that each of these tags has a value that is chosen in the dashboard's variables."""
     return " AND ".join(f'"{tag}" =~ /^${{{tag}:regex}}$/' for tag in tags)
 
 
-_SITES, _RIG, _BUNCH = _chosen("site"), _chosen("site", "rig"), _chosen("site", "rig", "bunch")
+_SITES = _chosen("site")
+_RIG = _chosen("site", "rig")
+_BUNCH = _chosen("site", "rig", "bunch")
 
 
 def _history(measurement: str, field: str, where: str, rest: str = "", select: str = "") -> str:
@@ -45,7 +52,7 @@ def _history(measurement: str, field: str, where: str, rest: str = "", select: s
 
 
 def _present(measurement: str, field: str, where: str, tags: str) -> str:
-    """Its last row covers exactly the last few hours, so whatever has gone quiet reads as silent, not as it was."""
+    """A query whose last row covers just the last few hours, so that what has gone quiet reads as silent."""
     return (
         f'SELECT last("{field}") FROM "{measurement}" WHERE {where} AND {_LATELY} '
         f"GROUP BY time({_SILENT_AFTER}, now()), {tags} fill({_SILENT})"
@@ -107,7 +114,7 @@ def _curve() -> Json:
 
 
 def _air_and_water() -> list[Json]:
-    """As wide as the curve, so that they line up under it."""
+    """The panels of air, soil and waterings. They are as wide as the curve, so that they line up under it."""
 
     def by_zone(field: str, alias: str) -> Json:
         return query(_history("sensors", field, _RIG, 'GROUP BY "zone"'), f"$tag_zone{alias}")

@@ -13,7 +13,7 @@ _TOOLTIP = {"mode": "multi", "sort": "none"}
 
 
 def query(text: str, alias: str = "") -> Json:
-    """Without an alias it gives one table; with one, a series for each group."""
+    """An InfluxQL query. Without an alias it gives one table; with one, a series for each group."""
     shape = {"resultFormat": "time_series", "alias": alias} if alias else {"resultFormat": "table"}
     return {"rawQuery": True, "query": text, **shape}
 
@@ -51,7 +51,7 @@ def _panel(kind: str, title: str, queries: Sequence[Json], size: tuple[int, int]
 
 
 def chart(title: str, *queries: Json, size: tuple[int, int] = (12, 8), gap_h: float = 6, **look: Any) -> Json:
-    """The line breaks where no point has come for `gap_h`."""
+    """A panel of lines over time, which break where no point has come for `gap_h`."""
     custom = {"drawStyle": "line", "showPoints": "auto", "insertNulls": gap_h * 3_600_000} | look.pop("custom", {})
     return _panel("timeseries", title, queries, size, {"legend": _LEGEND, "tooltip": _TOOLTIP}, custom=custom, **look)
 

@@ -11,12 +11,13 @@ from monitor.publish.grafana.dashboards import dashboards
 from monitor.publish.grafana.panels import SOURCE_UID, Json
 from monitor.publish.messages import DeliveryError
 
-_FOLDER_UID, _NAME = "vinepulse", "Vinepulse"
+_FOLDER_UID = "vinepulse"
+_NAME = "Vinepulse"
 _TIMEOUT_S = 20
 
 
 def data_source(influx: InfluxSettings, url: str, login: str | None) -> Json:
-    """`login` is `user:password` on InfluxDB 1, and a token on the others."""
+    """Grafana's description of the InfluxDB. `login` is `user:password` on InfluxDB 1, and a token on the others."""
     source: Json = {"uid": SOURCE_UID, "name": _NAME, "type": "influxdb", "access": "proxy", "url": url}
     details = {"dbName": influx.bucket, "httpMode": "GET"}
     if login and influx.version == 1:
@@ -31,7 +32,7 @@ def data_source(influx: InfluxSettings, url: str, login: str | None) -> Json:
 
 
 def push(url: str, token: str, source: Json) -> Iterator[str]:
-    """Yields each dashboard's address."""
+    """Installs the data source and the dashboards, and yields each dashboard's address."""
     try:
         from grafana_client import GrafanaApi
         from grafana_client.client import GrafanaException
