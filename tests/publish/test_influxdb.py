@@ -402,7 +402,7 @@ def test_every_table_that_is_published_has_its_changes_counted(cli, quick_models
 
     read = tables_read_by(lambda snapshot: influx_points.StoredDay(snapshot, Origin("", ""), START.date()).points())
     assert {"berries", "record_bunches", "surveys", "record_days"} <= read and set(triggers.values()) == {3}
-    assert read - triggers.keys() - tables_read_by(Snapshot.overlay) == set()
+    assert read - triggers.keys() - tables_read_by(Snapshot.presentation_state) == set()
 
 
 def test_odd_names_stay_text_and_are_recognised_again(store, influxdb):
