@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
-from scipy.signal import lfilter
 
 from models.ellipses import Floats
+from models.synthetic.weather import wander
 
 DAYS = 42
 _HOURS = np.arange(24.0 * DAYS)
@@ -115,11 +115,11 @@ def tell_story(plot: Plot, seed: int) -> Story:
             growth = np.where(_spell(dawn + draw(7, 10)), -draw(0.3, 0.9), growth)
             depth -= draw(0.6, 0.8) * _ramp(dawn, 3)
 
-    weather = np.exp(_wander(rng, DAYS + 1, draw(0.1, 0.2), memory=1))[((_HOURS - dawn_h) // 24 + 1).astype(int)]
+    weather = np.exp(wander(rng, DAYS + 1, draw(0.1, 0.2), memory=1))[((_HOURS - dawn_h) // 24 + 1).astype(int)]
     shape = np.sin(np.pi * np.minimum(since_dawn_h / draw(17, 22), 1)) ** 2
     sizes = np.cumsum(growth) / 24 + offset - usual_dip * weather * depth * shape
     noise = draw(0.04, 0.15)
-    sizes += _wander(rng, len(_HOURS), draw(0.3, 0.7) * noise, memory=24)
+    sizes += wander(rng, len(_HOURS), draw(0.3, 0.7) * noise, memory=24)
     if plot == Plot.FROZEN_PICTURE:
         frozen = _spell(dawn + draw(0, 0.75))
         sizes[frozen] = sizes[frozen][0]
@@ -133,9 +133,3 @@ def _ramp(start_day: float, days: float) -> Floats:
 
 def _spell(start_day: float, days: float = np.inf) -> np.typing.NDArray[np.bool_]:
     return (start_day <= _DAY_OF) & (start_day + days > _DAY_OF)
-
-
-def _wander(rng: np.random.Generator, count: int, sd: float, memory: float) -> Floats:
-    """Noise that lasts for about `memory` steps."""
-    kept = np.exp(-1 / memory)
-    return np.asarray(sd * lfilter([np.sqrt(1 - kept**2)], [1, -kept], rng.normal(size=count)))

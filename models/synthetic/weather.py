@@ -1,9 +1,9 @@
 """A summer's hourly weather at random, with dull days and heatwaves. Hours are solar time, from a midnight."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
-from scipy.signal import lfilter
 
 from models.ellipses import Floats
 
@@ -56,7 +56,9 @@ def draw_weather(
 def wander(rng: np.random.Generator, count: int, sd: float, memory: float) -> Floats:
     """Noise that lasts for about `memory` steps."""
     kept = np.exp(-1 / memory)
-    return np.asarray(sd * lfilter([np.sqrt(1 - kept**2)], [1, -kept], rng.normal(size=count)))
+    new_parts = np.sqrt(1 - kept**2) * rng.normal(size=count)
+    # Not by scipy.signal, which would be a quarter of what the daemon and its camera's process take to start.
+    return np.asarray(sd * np.fromiter(accumulate(new_parts, lambda last, new: kept * last + new), float))
 
 
 def _saturation_kpa(temperature_c: Floats) -> Floats:
