@@ -1,6 +1,7 @@
 """Work that a real program does once, and that a process which plays a thousand programs would do a thousand times.
 
-Each shortcut remembers a result of the real code. Tests that start a real process take none of them.
+Each shortcut remembers a result of the real code, or does not wait for the disk. Tests that start a real process take
+none of them.
 """
 
 import fcntl
@@ -24,6 +25,7 @@ from alembic import command
 from sqlalchemy import Engine, event
 
 from monitor.capture import hardware, isolation
+from monitor.irrigation import days
 from monitor.record.berries import retracking
 from monitor.store.database import Store
 
@@ -32,7 +34,10 @@ CHILD_MODULES = ("pytest", "monitor.capture.hardware", "tests.fakes.cameras", "t
 RESULTS_REMEMBERED = 5000
 OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's own 700 spent a tenth of the time on collecting
 
-_really_prepare, _really_upgrade = Store.prepare, command.upgrade
+# Each update goes through its season from the first day, so a rig that is played for a while repeats these calls.
+REPEATED_STEPS = ((retracking, "track_photo"), (days, "clean_day"), (days, "pass_night"), (days, "pass_day"))
+
+_really_prepare, _really_upgrade, connect_durably = Store.prepare, command.upgrade, Store._connect
 _filling = threading.Lock()
 command_line_of = cache(typer.main.get_command)
 
@@ -45,7 +50,10 @@ def shortcuts():
     _new_database()  # now, while the real code is in place
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Store, "prepare", _prepare_from_memory)
-        patch.setattr(retracking, "track_photo", _remembering(retracking.track_photo))
+        patch.setattr(Store, "_connect", _connect_without_flushing)
+        patch.setattr(os, "fsync", lambda _: None)
+        for module, name in REPEATED_STEPS:
+            patch.setattr(module, name, _remembering(getattr(module, name)))
         patch.setattr(jinja2.Environment, "compile", _compiling_once(jinja2.Environment.compile))
         patch.setenv("LOKY_MAX_CPU_COUNT", "1")  # measuring workers are started only for a test that asks for them
         patch.setattr(hardware, "preload_in_children", _preload_for_all_tests)
@@ -117,6 +125,13 @@ def _share_compiled_sql():
 def _preload_for_all_tests(modules):
     """The server of the children starts once in a process, so the first rig's modules would be all that it has."""
     isolation.preload_in_children([*modules, *CHILD_MODULES])
+
+
+def _connect_without_flushing(store):
+    """Flushing guards against a power cut alone, and no test can bring one about."""
+    connection = connect_durably(store)
+    connection.execute("PRAGMA synchronous=OFF")
+    return connection
 
 
 def _prepare_from_memory(store):

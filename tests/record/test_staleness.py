@@ -7,6 +7,7 @@ import pytest
 from monitor.record.health.problems import problems_now
 from monitor.record.pending import pending_notice
 from monitor.record.update import update
+from monitor.store.database import Store
 from monitor.store.guards import BULK_JOB, exclusive
 from monitor.store.tables import Base
 from tests.fakes.fruit import bunch_of, configure, store_views, table
@@ -54,10 +55,16 @@ def facts(store):
 
 
 @pytest.fixture
-def season(store):
-    bunch = bunch_of(count=6)
-    store_views(store, {hour: bunch.view(hour / 24 + daily_cycle_pct(hour)) for hour in range(0, 96, 4)})
-    configure(store)
+def season(tmp_path, fill_once):
+    """Ask for it before `store`."""
+
+    def fill():
+        bunch = bunch_of(count=6)
+        with Store(tmp_path / "data") as store:
+            store_views(store, {hour: bunch.view(hour / 24 + daily_cycle_pct(hour)) for hour in range(0, 96, 4)})
+            configure(store)
+
+    fill_once("four days", tmp_path / "data", fill)
 
 
 @pytest.mark.parametrize("edit", EDITS)

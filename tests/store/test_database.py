@@ -23,6 +23,7 @@ from monitor.store.database import DATABASE_NAME, Store
 from monitor.store.record_tables import Derived
 from monitor.store.tables import Base, GapRow
 from tests.fakes.rigs import START
+from tests.shortcuts import connect_durably
 
 SAFETY_COPY = "before-upgrade-from-0001.sqlite"
 
@@ -33,14 +34,16 @@ def test_migrations_make_the_tables_that_the_code_expects(store):
         assert compare_metadata(context, [Base.metadata, Derived.metadata]) == []
 
 
-def test_writes_are_synchronous_and_do_not_block_readers(store):
-    with store.writing() as writer, store.reading() as reader:
-        writer.add(GapRow(camera="a", time=START, reason="unplugged"))
-        writer.flush()
-        assert reader.get(GapRow, ("a", START)) is None
-        assert writer.connection().exec_driver_sql("PRAGMA synchronous").scalar() == 2
-    with store.reading() as reader:
-        assert reader.get(GapRow, ("a", START)).time == START
+def test_writes_are_synchronous_and_do_not_block_readers(tmp_path, monkeypatch):
+    monkeypatch.setattr(Store, "_connect", connect_durably)
+    with Store(tmp_path) as store:
+        with store.writing() as writer, store.reading() as reader:
+            writer.add(GapRow(camera="a", time=START, reason="unplugged"))
+            writer.flush()
+            assert reader.get(GapRow, ("a", START)) is None
+            assert writer.connection().exec_driver_sql("PRAGMA synchronous").scalar() == 2
+        with store.reading() as reader:
+            assert reader.get(GapRow, ("a", START)).time == START
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from monitor.readings import DAY_S, NoteKind
 from monitor.record import diary
 from monitor.record.fruit.days import seasons_of
 from monitor.record.snapshot import Bunch, reading
+from monitor.store.database import Store
 from monitor.web.fruit.seasons import earlier_seasons, view_season
 from tests.fakes.fruit import MM_PER_PX, bunch_of, coloured, column, configure, store_views, table
 from tests.fakes.pages import chart, words
@@ -37,12 +38,19 @@ def grow(store):
     for seed, name in enumerate("bc", 2):
         bunch = bunch_of(seed, 6)
         store_views(store, {hour: bunch.view(hour / 24) for hour in range(12, 10 * 24, 24)}, name)
-    return configure(store, ["row", "b", "c"], zones=ZONES)
 
 
 @pytest.fixture
-def trial(store, site):
-    return site(**grow(store))
+def trial(site, tmp_path, fill_once):
+    """Ask for it before `store`."""
+
+    def fill():
+        with Store(tmp_path / "data") as store:
+            grow(store)
+
+    fill_once("two seasons", tmp_path / "data", fill)
+    with Store(tmp_path / "data") as store:
+        return site(**configure(store, ["row", "b", "c"], zones=ZONES))
 
 
 def test_the_curve_is_in_millimetres_and_a_berry_keeps_its_zero(trial, store):
