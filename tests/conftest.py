@@ -19,7 +19,7 @@ from tests.fakes.sites import site, stories  # noqa: F401 (fixtures)
 from tests.fakes.still_rig import rig  # noqa: F401 (a fixture)
 from tests.fakes.trial import open_trial, six_vines, trial_folder  # noqa: F401
 from tests.shortcuts import command_line_of, fill_once, shortcuts  # noqa: F401 (two are fixtures)
-from tests.slow import LONGEST_FILE, SLOW_FIXTURES, SLOW_PATHS
+from tests.slow import LONGEST_FILES, SLOW_FIXTURES, SLOW_PATHS
 
 TESTS = Path(__file__).parent
 NO_DATA = "needs the evaluation data: see docs/validation.md"
@@ -40,14 +40,14 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
-    if gone := [name for name in (*SLOW_PATHS, LONGEST_FILE) if not (TESTS / name).exists()]:
+    if gone := [name for name in (*SLOW_PATHS, *LONGEST_FILES) if not (TESTS / name).exists()]:
         raise pytest.UsageError(f"tests/slow.py names files that are not there: {', '.join(gone)}")
     for item in items:
         if item.path.relative_to(TESTS).as_posix().startswith(SLOW_PATHS) or SLOW_FIXTURES.intersection(
             item.fixturenames
         ):
             item.add_marker(pytest.mark.slow)
-    items.sort(key=lambda item: item.path.name != LONGEST_FILE)
+    items.sort(key=lambda item: item.path.relative_to(TESTS).as_posix() not in LONGEST_FILES)
 
 
 @pytest.hookimpl(wrapper=True)

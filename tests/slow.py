@@ -2,8 +2,8 @@
 
 # A server, a browser, a real process or a trained model
 SLOW_FIXTURES = {"mosquitto", "influxdb", "victoria", "browser", "started_in", "lit_daemon", "trained", "quick_demo"}
-# It takes minutes, so it starts first. Otherwise one worker would end long after the others.
-LONGEST_FILE = "test_year.py"
+# Each has a test of about a minute, so they start first. Otherwise one worker would end long after the others.
+LONGEST_FILES = ("test_year.py", "web/test_winter_page.py")
 # These files and folders train, start programs, or play a rig through many days or many commands.
 SLOW_PATHS = (
     "buds/test_evaluation.py",
