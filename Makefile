@@ -12,7 +12,9 @@ ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1
 # glibc would hand each photo's memory back to the kernel, and fault it in again for the next.
 KEEP_MEMORY := MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=268435456
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(ONE_THREAD) $(KEEP_MEMORY) $(BIN)/python -m pytest
-IN_PARALLEL := --numprocesses=auto --maxprocesses=4 --dist=worksteal
+IN_PARALLEL := --maxprocesses=4 --dist=worksteal
+# The whole suite gets one process more than there are cores, since its tests often wait for a server.
+CORES := $(shell getconf _NPROCESSORS_ONLN)
 
 .PHONY: demo check test test-quick test-training servers lint docs bench bench-all release-figures $(BENCHMARKS)
 
@@ -24,10 +26,10 @@ check: $(VENV)/.has-lint $(VENV)/.has-test
 	$(MAKE) --jobs=2 --keep-going --output-sync=target --no-print-directory lint test-quick
 
 test-quick: $(VENV)/.has-test
-	$(PYTEST) $(IN_PARALLEL) -m 'not slow' $(PYTEST_ARGS)
+	$(PYTEST) $(IN_PARALLEL) --numprocesses=auto -m 'not slow' $(PYTEST_ARGS)
 
 test: $(VENV)/.has-test
-	$(PYTEST) $(IN_PARALLEL) $(PYTEST_ARGS)
+	$(PYTEST) $(IN_PARALLEL) --numprocesses=$$(($(CORES) + 1)) $(PYTEST_ARGS)
 
 # The types and tests of the code that needs torch.
 test-training: $(VENV)/.has-train $(VENV)/.has-lint $(VENV)/.has-test
