@@ -16,6 +16,7 @@ from monitor.measure.scale_marker import sight_marker
 
 REFERENCE = "reference"  # the quality of a ball that was taken for a berry
 LOOK_LENGTH = 8
+LOOK_OF_SCENE = slice(0, 6)  # the rest of a look depends on which berries were found
 _BALL_VISIBLE = 0.7  # share of the outline
 _THUMBNAIL_PX = 256
 _EDGE_RAYS, _EDGE_SAMPLES = 24, 17  # for each berry, and along each ray

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.measure.berries import Berries
+from monitor.measure.frame_checks import LOOK_OF_SCENE
 from monitor.tracking.alignment import Layout
 from monitor.tracking.identity import layout_of
 from monitor.tracking.light_bias import Lights, look_distance, look_near
@@ -58,7 +59,8 @@ def _light_changed_yesterday(lights: Lights, start_h: float, end_h: float, look:
 
 
 def _is_same(still: StillRun, seen: Layout, look: tuple[float, ...]) -> bool:
-    if not len(seen) or not len(still.centres_px) or look_distance(look, still.look) > _SAME_LOOK:
+    light_change = look_distance(look[LOOK_OF_SCENE], still.look[LOOK_OF_SCENE])
+    if not len(seen) or not len(still.centres_px) or light_change > _SAME_LOOK:
         return False
     distance, rows = Layout(still.centres_px, still.diameters_px).nearest(seen.centres_px)
     changes_pct = 200 * np.log(seen.diameters_px / still.diameters_px[rows])

@@ -133,6 +133,15 @@ def test_a_picture_that_freezes_in_the_dip_is_not_taken_for_thirst(hour):
     assert endings.count("????") >= 9  # now and then the noise of a night passes for a refill
 
 
+def test_a_frozen_picture_is_not_ok_on_a_day_of_which_half_is_missing():
+    sizes = curve([1] * 14, noise=0)
+    pictured = np.minimum(np.arange(len(sizes)), 9 * 24 + 14)
+    noise = np.random.default_rng(0).normal(0, 0.02, len(sizes))
+    frozen = Readings(sizes.times_s, sizes.values[pictured] + noise)
+    assert states(without(frozen, 10.4, 10.8))[11] == "?"
+    assert states(without(curve([1] * 8 + [0] * 6), 10.4, 10.8))[11] == "."
+
+
 def test_the_lag_phase_is_accepted():
     found = states(curve([3] * 10 + [0] * 14, noise=0.1))
     assert "I" not in found

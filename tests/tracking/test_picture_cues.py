@@ -35,10 +35,12 @@ def test_a_rig_may_be_put_up_under_pink_light_or_after_veraison():
     assert coloured(None, 1)[1] == 1
 
 
-def qualities(pictured_hours):
+def qualities(pictured_hours, shading_flicker=0.0):
     bunch, state, found = EllipseBunch(count=12, noise_pct=0.1), CameraState(), []
     for hour, pictured in enumerate(pictured_hours):
-        cues = Cues(str(hour), tuple(look_at(pictured, np.random.default_rng(pictured))))
+        look = look_at(pictured, np.random.default_rng(pictured))
+        look[-1] += shading_flicker * (hour % 2)
+        cues = Cues(str(hour), tuple(look))
         step = track_photo(state, START + hour * HOUR, bunch.view(daily_cycle_pct(pictured, 0.2))[0], cues)
         state = step.state
         found.append(step.quality)
@@ -50,6 +52,11 @@ def test_a_frozen_picture_with_fresh_noise_is_repeated_until_it_moves(frozen_at,
     found = qualities([min(hour, frozen_at) for hour in range(62)] + [62])
     assert set(found[: frozen_at + 1]) == {"ok"}
     assert found[found_by:] == ["repeated"] * (62 - found_by) + ["ok"]
+
+
+def test_a_frozen_picture_is_found_although_one_berry_comes_and_goes():
+    """The shading is read from the berries that are found. On renders, one more of them moved it by 0.03."""
+    assert set(qualities([min(hour, 35) for hour in range(62)], shading_flicker=0.04)[42:]) == {"repeated"}
 
 
 def test_still_nights_are_not_repeated():
