@@ -66,7 +66,9 @@ def _outline(
     skins = trust.skin_samples(rgb, fits.ellipses)
     quality = trust.reasons(rgb, fits, scores, fitness, skins)
     kept = trust.distinct(fits, fits.evidence + 20 * scores + 20 * (quality == OK) - 100 * (quality == STRAY))
-    berries = _berries(fits.ellipses, uncertainty.area_sd_pct(fits, scores), fits.visible, skins, quality)
+    area_sd_pct = uncertainty.area_sd_pct(fits, scores)
+    quality = np.where(trust.are_uncertain(area_sd_pct, kept & (quality == OK)), "uncertain", quality)
+    berries = _berries(fits.ellipses, area_sd_pct, fits.visible, skins, quality)
     return berries[kept], fits.edge_blur[kept]
 
 

@@ -8,7 +8,6 @@ from scipy.spatial.distance import cdist
 from models.ellipses import Floats, distance_px, outline_points, radius_px, turns
 from monitor.measure.berries import OK, SHADOW, STRAY, UNLIKE_A_BERRY
 from monitor.measure.rim_fit import RayFit
-from monitor.measure.uncertainty import area_sd_pct
 
 CERTAIN_SCORE = 0.72
 CERTAIN_FITNESS = 0.6
@@ -21,9 +20,10 @@ SHADOW_TINT = 0.2  # the most that the sky's light shifts the shares of red, gre
 TRUSTED_BELIEF = 0.7
 TRUSTED_FITNESS = 0.3
 TRUSTED_VISIBLE = 0.38
-# A large berry whose width is this uncertain has probably taken a wrong edge. A small one is never much surer.
-TRUSTED_WIDTH_SD_PX = 5
-TRUSTED_AREA_SD_PCT = (10, 35)  # the limits on that, for large berries and for small ones
+# An outline that is far less certain than the photo's others has probably taken a wrong edge.
+TRUSTED_SD_MEDIANS = 4  # chosen on renders and on the real field photos
+TRUSTED_AREA_SD_PCT = (10, 50)  # the limits on that, for a clear photo and for a hard one
+LEAST_FOR_A_MEDIAN = 5  # berries; with fewer, the lower limit holds
 TRUSTED_MISFIT = 0.05
 SMALLEST_PX = 20
 SAME_BERRY_SHARE = 0.7
@@ -65,7 +65,6 @@ def reasons(
     outlines = outline_points(fits.ellipses, turns(32))
     outside_frame = ((outlines < 0) | (outlines > np.array(rgb.shape[1::-1]) - 1)).any(2).mean(1)
     hidden = fits.visible < TRUSTED_VISIBLE
-    most_sd_pct = np.clip(100 * TRUSTED_WIDTH_SD_PX / radius_px(fits.ellipses), *TRUSTED_AREA_SD_PCT)
     doubts = {
         STRAY: ~_pass_for_berries(fits, scores, fitness),
         "overexposed": (skins.min(2) >= CLIPPED_LEVEL).mean(1) > 0.4,
@@ -76,9 +75,14 @@ def reasons(
         SHADOW: _are_shadows(rgb, fits, scores, skins),
         "faint outline": fitness < TRUSTED_FITNESS,
         "irregular": fits.misfit > TRUSTED_MISFIT,
-        "uncertain": area_sd_pct(fits, scores) > most_sd_pct,
     }
     return np.select(list(doubts.values()), list(doubts), OK)
+
+
+def are_uncertain(area_sd_pct: Floats, trusted: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Which of a photo's otherwise `trusted` berries state too large an error."""
+    usual_sd_pct = np.median(area_sd_pct[trusted]) if trusted.sum() >= LEAST_FOR_A_MEDIAN else 0
+    return np.asarray(trusted & (area_sd_pct > np.clip(TRUSTED_SD_MEDIANS * usual_sd_pct, *TRUSTED_AREA_SD_PCT)))
 
 
 def _pass_for_berries(fits: RayFit, scores: Floats, fitness: Floats) -> NDArray[np.bool_]:

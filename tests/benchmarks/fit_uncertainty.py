@@ -48,7 +48,7 @@ def signs_and_errors(rgb, true_ellipses):
     """Of the outlines that lie on a berry, and that nothing but their uncertainty speaks against."""
     fits, scores, fitness = fitted_outlines(rgb, *find_candidates(rgb, networks().detector), networks(), 0)
     quality = trust.reasons(rgb, fits, scores, fitness, trust.skin_samples(rgb, fits.ellipses))
-    is_sound = np.isin(quality, [OK, "uncertain"])
+    is_sound = quality == OK
     is_sound &= trust.distinct(fits, fits.evidence + 20 * scores + 20 * is_sound)
     apart = np.linalg.norm(fits.ellipses[:, None, :2] - true_ellipses[:, :2], axis=2) / true_ellipses[:, 3]
     errors_pct = 100 * np.log(area_px2(fits.ellipses) / area_px2(true_ellipses[apart.argmin(1)]))

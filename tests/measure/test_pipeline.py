@@ -64,22 +64,11 @@ def test_small_berries_in_a_large_photo():
     assert share_within(*small_berries_in_a_large_photo("overcast"), 0.05) >= 0.85
 
 
-@pytest.fixture(scope="module")
-def errors_under_hard_shadows():
+def test_small_berries_under_hard_shadows_are_as_right_as_they_claim():
     rgb, ellipses = small_berries_in_a_large_photo("front")
-    return errors_pct(measure(rgb).berries, ellipses)
-
-
-def test_small_berries_under_hard_shadows_are_as_right_as_they_claim(errors_under_hard_shadows):
-    errors, sds = errors_under_hard_shadows
+    errors, sds = errors_pct(measure(rgb).berries, ellipses)
     assert np.isfinite(errors).mean() >= 0.85
-    assert share_within_twice_sd(errors, sds) >= 0.95
-
-
-@pytest.mark.xfail(strict=True, reason="One berry of 19 is 15.5 % off, and states an uncertainty of 15.1 %.")
-def test_no_small_berry_under_hard_shadows_is_far_off(errors_under_hard_shadows):
-    errors, _ = errors_under_hard_shadows
-    assert np.nanmax(np.abs(errors)) < 15
+    assert np.nanmax(np.abs(errors)) < 15 and share_within_twice_sd(errors, sds) >= 0.95
 
 
 @pytest.mark.parametrize("berry_px", [32, 70])
