@@ -54,7 +54,7 @@ class Readings:
         return float(self.values.mean()) if len(self) else None
 
     def hourly(self) -> Self:
-        """Means around each full hour, so that the rule sees the same thing however often a logger writes."""
+        """Means around each full hour, so that the advice sees the same thing however often a logger writes."""
         _, hours, counts = np.unique(np.floor(self.times_s / HOUR_S + 0.5), return_inverse=True, return_counts=True)
         return type(self)(np.bincount(hours, self.times_s) / counts, np.bincount(hours, self.values) / counts)
 

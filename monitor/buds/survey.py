@@ -53,7 +53,7 @@ def survey_photo(rgb: NDArray[np.uint8], model: BudModel) -> Survey:
         return Survey("dark")
     if ceiling - floor < quality.WASHED_OUT_LEVELS:
         return Survey("blank")
-    search = ScaleSearch(rgb, model)
+    search = ScaleSearch(rgb, model)  # each of its steps is a magnification, and 0 is the trained scale
     wood_step = search.wood_step()
     if wood_step > search.highest_step + AGREEING_STEPS:
         return Survey("coarse")
@@ -66,7 +66,8 @@ def survey_photo(rgb: NDArray[np.uint8], model: BudModel) -> Survey:
         return Survey("blurred")
     if not search.is_settled(step, wood_step):
         return Survey("scale")
-    buds = np.column_stack([scaled.buds[:, :3], expit(scaled.buds[:, 3])])
+    circles, log_odds = scaled.buds[:, :3], scaled.buds[:, 3]
+    buds = np.column_stack([circles, expit(log_odds)])
     return Survey(OK, buds[buds[:, 0].argsort()], _warning(scaled, rgb.shape[1], rgb.shape[0]))
 
 

@@ -36,13 +36,13 @@ class Relays:
 def resting_relays(config: Config) -> Iterator[Relays]:
     """Puts every lamp off and every camera's power on, both first and last."""
     lamp_relays = {
-        lamp.name: Relay(f"The lamp {lamp.name}", build_light(lamp, config))
+        lamp.name: Relay(f"The lamp {lamp.name}", build_switch(lamp, config))
         for lamp in config.lamps
         if isinstance(lamp, Switch)
     }
     power_relays = {
         camera.name: Relay(
-            f"The power of {camera.name}", build_light(cycle.switch, config), rests_on=cycle.cuts_power_when == "off"
+            f"The power of {camera.name}", build_switch(cycle.switch, config), rests_on=cycle.cuts_power_when == "off"
         )
         for camera in config.live_cameras
         if (cycle := camera.power_cycle)
@@ -102,7 +102,7 @@ def build_camera(settings: cameras.LiveCamera, intake: Intake) -> Camera:
     raise TypeError(f"no driver for {type(settings).__name__}")
 
 
-def build_light(switch: Switch, config: Config) -> Light:
+def build_switch(switch: Switch, config: Config) -> Light:
     def broker() -> Broker:
         assert config.mqtt
         return config.mqtt.broker()

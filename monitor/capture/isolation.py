@@ -94,7 +94,7 @@ def _receive(pipe: Connection, keep: Callable[[Shot], None], deadline_s: float, 
                 logging.getLogger(message.name).handle(message)
             case str():
                 raise CameraError(message)
-            case _:
+            case _:  # the child has finished
                 return
     raise CameraError("Vinepulse was stopped during the shot.")
 

@@ -87,12 +87,18 @@ class Rig:
     def config_source(self) -> Path | None:
         return self.config_path if self.config_path.exists() else None
 
-    def has_store(self) -> bool:
-        from monitor.store.database import DATABASE_NAME, refuse_loss
+    def check_data_folder(self) -> None:
+        """Refuses a missing disk or a lost database."""
+        from monitor.store.database import refuse_loss
         from monitor.store.guards import require_data_disk
 
         require_data_disk(self.data_folder)
         refuse_loss(self.data_folder)
+
+    def has_store(self) -> bool:
+        from monitor.store.database import DATABASE_NAME
+
+        self.check_data_folder()
         return (self.data_folder / DATABASE_NAME).exists()
 
     def require_store(self) -> None:
@@ -106,12 +112,13 @@ class Rig:
         """Opens the store, and takes the configuration in.
 
         Only commands that add data pass `create`, so a mistyped `--data` is an error and not an empty table.
+        With `for_reading`, a full or read-only disk is no error: the command works on a copy in memory.
         """
         from monitor.record.adopting import adopt
         from monitor.store.database import Store
 
         if create:
-            self.has_store()  # which refuses a missing disk or a lost database
+            self.check_data_folder()
         else:
             self.require_store()
         with Store(self.data_folder, for_reading=for_reading) as store:

@@ -25,7 +25,7 @@ def publish(
     ] = False,
 ) -> None:
     """Deliver at once whatever is waiting, and refill an InfluxDB that is found empty. Fails if anything is left."""
-    from monitor.publish.delivering import deliver, send_test
+    from monitor.publish.delivering import deliver, send_test, sinks_of
     from monitor.publish.messages import DeliveryError
     from monitor.publish.mqtt import MqttSink
     from monitor.record.update import update
@@ -53,8 +53,7 @@ def publish(
             problems += deliver(store, config, now, rig.timezone(), by_hand=True)
     if problems:
         raise DeliveryError("\n  ".join(["Not everything was delivered.", *problems]))
-    configured = config.sends_alerts or config.influxdb
-    print("Everything is delivered." if configured else "No service is configured, so nothing is waiting.")
+    print("Everything is delivered." if any(sinks_of(config)) else "No service is configured, so nothing is waiting.")
 
 
 def publish_changes(rig: Rig, store: Store) -> None:

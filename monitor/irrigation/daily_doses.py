@@ -73,7 +73,7 @@ def dose_at_dawn(
     if coming:
         vine = replace(vine, least=coming.min_daily_minutes or 0.0, most=coming.max_daily_minutes)
     daily = None
-    if dosing.timing and (coming or not timer):
+    if dosing.on_timer and (coming or not timer):
         dosing, daily = _daily(dosing, vine)
     memory = replace(memory, dosing=dosing, vine=vine)
     if not memory.unit:
@@ -100,9 +100,13 @@ def taught_by_dose(plant: PlantMemory, memory: DoseMemory, today: Dose | None, b
 
 def _daily(dosing: DoseState, vine: VineAtDawn) -> tuple[DoseState, DailyTotal]:
     dosing, total = dose.daily_total(dosing, vine)
-    assert dosing.timing
+    assert dosing.on_timer
     amount = min(max(rounded(total.amount), vine.least), vine.most or np.inf)
-    start, saved, band = dosing.timing.start, dosing.timing.saved, vine.band if total.why == DoseReason.PLAN else None
+    start, saved, band = (
+        dosing.on_timer.start,
+        dosing.on_timer.saved,
+        vine.band if total.why == DoseReason.PLAN else None,
+    )
     yesterday = dosing.week[-1].by_timer
     return dosing, DailyTotal(amount, total.why, yesterday, start, saved, is_limited=total.is_limited, band=band)
 

@@ -38,12 +38,12 @@ _FAR_DOWN = 0.55  # of the starting total
 # Chances that a figure is enough. Thirst costs more than a little drainage does.
 _ENOUGH = 0.7
 _ENOUGH_ON_PLAN = 0.42  # the balance sooner takes a wet vine for a dry one than the reverse
-_LEAST_USUAL = 0.2
-_LEAST_USUAL_AFTER_SIGN = 0.35
+_ENOUGH_AT_THE_LEAST = 0.2
+_ENOUGH_AFTER_THIRST = 0.35
 
-_FIRST_SIGN = 1.12  # of stress
-_SIGN = 0.5  # the chance of that, by the water balance
-_SIGN_AGAINST_ESTIMATE = 0.55
+_SLIGHT_STRESS = 1.12  # the first sign of thirst
+_SLIGHT_STRESS_CHANCE = 0.5  # by the water balance, from which on more is given
+_SLIGHT_STRESS_CHANCE_WHEN_WELL = 0.55  # the same while the estimate says that all is well
 _HOT_OUTLOOK = 1.12
 _MORE = 1.15  # times the usual total, at least, at a sign of thirst
 _MOST_FOR_A_REFILL = 2.0
@@ -56,6 +56,7 @@ _STEERED_A_DAY = 0.4  # of the way to the middle of a band
 _STRESS_AT_WATERING = 1.5  # at which a vine is usually watered by hand or on request
 _FOLLOWED_WITHIN = 0.25  # of the advice
 _UNCHANGED_WITHIN = 0.002
+_CHANGE_BEYOND = 0.02  # of the total: advice that differs by less asks for no change
 _HABIT_DAYS = 5
 
 # The generous watering.
@@ -118,7 +119,7 @@ class TimerMemory:
     saved: float = 0.0  # against the first total
     advised: tuple[Total, ...] = ()  # on the last two days
     generous_days: int = 0  # that have been given
-    trial: DoseReason | None = None  # how the generous watering ended
+    generous_outcome: DoseReason | None = None  # how the generous watering ended
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ class DoseState:
     days: int = 0
     week: tuple[WaterDay, ...] = ()
     balance: Balance | None = None  # once a watering with an amount has been seen
-    timing: TimerMemory | None = None
+    on_timer: TimerMemory | None = None
     outlooks: tuple[float, ...] = ()  # the balance's, of the last weeks
 
 
@@ -142,30 +143,30 @@ def pass_day(dosing: DoseState, day: WaterDay, timer_total: float | None) -> Dos
         first = next(number for number, one in enumerate(week) if one.given)
         for seed, one in enumerate(week[first:], days + 1 + first - len(week)):
             balance = balance.after(one, seed)
-    timing = None
-    if timer_total is not None and (dosing.timing or timer_total):
-        timing = _timed(dosing.timing or TimerMemory(timer_total, timer_total), week)
+    on_timer = None
+    if timer_total is not None and (dosing.on_timer or timer_total):
+        on_timer = _timer_after_day(dosing.on_timer or TimerMemory(timer_total, timer_total), week)
     outlooks = (*dosing.outlooks, balance.outlook)[-_USUAL_WEATHER_DAYS:] if balance else ()
-    return DoseState(days, week, balance, timing, outlooks)
+    return DoseState(days, week, balance, on_timer, outlooks)
 
 
 def daily_total(dosing: DoseState, vine: VineAtDawn) -> tuple[DoseState, Total]:
     """Today's total for a zone on a timer. After `DoseReason.RESPONDED`, the vine is learned anew."""
-    assert dosing.timing
-    timing, wanted = _trial(dosing, dosing.timing, vine) or _steered(dosing, dosing.timing, vine)
-    if wanted.why == DoseReason.RESPONDED:  # it has been learned from a vine that was too thirsty to tell much
-        dosing = replace(dosing, balance=Balance.around(_USE_AFTER_RESPONSE * timing.usual, _SPREAD_AFTER_RESPONSE))
+    assert dosing.on_timer
+    on_timer, wanted = _generous_total(dosing, dosing.on_timer, vine) or _steered(dosing, dosing.on_timer, vine)
+    if wanted.why == DoseReason.RESPONDED:  # the balance was learned from a vine that was too thirsty to tell much
+        dosing = replace(dosing, balance=Balance.around(_USE_AFTER_RESPONSE * on_timer.usual, _SPREAD_AFTER_RESPONSE))
     given = dosing.week[-1].by_timer
     # A valve that stuck open, or a slip in the log, must not hold the total up.
-    meant = min(given, max([LARGEST_STEP * timing.usual, *(one.amount for one in timing.advised[-1:])]))
+    meant = min(given, max([LARGEST_STEP * on_timer.usual, *(one.amount for one in on_timer.advised[-1:])]))
     # After a pause under a plan, or a missed shot, it may go straight back to the usual total.
-    stepped = min(max(wanted.amount, meant / LARGEST_STEP), max(meant * LARGEST_STEP, timing.usual))
-    stepped = stepped if stepped > _NOT_WORTH_A_RUN * timing.usual else 0.0
-    most = vine.most or _WITHOUT_CEILING * timing.start
+    stepped = min(max(wanted.amount, meant / LARGEST_STEP), max(meant * LARGEST_STEP, on_timer.usual))
+    stepped = stepped if stepped > _NOT_WORTH_A_RUN * on_timer.usual else 0.0
+    most = vine.most or _WITHOUT_CEILING * on_timer.start
     allowed = min(max(stepped, vine.least), most)
     total = Total(allowed, wanted.why, is_limited=allowed != stepped and allowed in (vine.least, vine.most))
-    usual = min(max(timing.usual, vine.least), most)
-    return replace(dosing, timing=replace(timing, usual=usual, advised=(*timing.advised, total)[-2:])), total
+    usual = min(max(on_timer.usual, vine.least), most)
+    return replace(dosing, on_timer=replace(on_timer, usual=usual, advised=(*on_timer.advised, total)[-2:])), total
 
 
 def one_watering(balance: Balance, lasts_days: float, band: StressBand | None) -> float:
@@ -175,59 +176,56 @@ def one_watering(balance: Balance, lasts_days: float, band: StressBand | None) -
     return float(np.median(np.minimum(before - after, lasts_days * (use if band else balance.use))))
 
 
-def _timed(timing: TimerMemory, week: tuple[WaterDay, ...]) -> TimerMemory:
+def _timer_after_day(on_timer: TimerMemory, week: tuple[WaterDay, ...]) -> TimerMemory:
     """With the day that has ended. Where the advice was not followed, it starts again from what the timer gives."""
     *earlier, day = week
     before = earlier[-1].by_timer if earlier else 0
-    is_near = any(abs(day.by_timer - one.amount) <= _FOLLOWED_WITHIN * one.amount for one in timing.advised)
+    is_near = any(abs(day.by_timer - one.amount) <= _FOLLOWED_WITHIN * one.amount for one in on_timer.advised)
     is_unchanged = abs(day.by_timer - before) <= _UNCHANGED_WITHIN * before
-    was_to_change = any(abs(one.amount - before) > _LITTLE_LESS_FAR_DOWN * before for one in timing.advised[-1:])
-    usual = timing.usual
+    was_to_change = any(abs(one.amount - before) > _CHANGE_BEYOND * before for one in on_timer.advised[-1:])
+    usual = on_timer.usual
     if not is_near or (is_unchanged and was_to_change):
         usual = median([one.by_timer for one in week[-_HABIT_DAYS:] if one.by_timer] or [usual])
-    was_asked = any(one.why == DoseReason.GENEROUS for one in timing.advised) and not timing.trial
-    is_generous = bool(timing.generous_days) or (was_asked and day.given > _GENEROUS_TAKEN * timing.usual)
+    was_asked = any(one.why == DoseReason.GENEROUS for one in on_timer.advised) and not on_timer.generous_outcome
+    is_generous = bool(on_timer.generous_days) or (was_asked and day.given > _GENEROUS_TAKEN * on_timer.usual)
     return replace(
-        timing,
-        usual=timing.usual if is_generous else usual,
-        days=timing.days + 1,
-        saved=timing.saved + timing.start - max(day.given, day.by_timer),
-        generous_days=timing.generous_days + is_generous,
+        on_timer,
+        usual=on_timer.usual if is_generous else usual,
+        days=on_timer.days + 1,
+        saved=on_timer.saved + on_timer.start - max(day.given, day.by_timer),
+        generous_days=on_timer.generous_days + is_generous,
     )
 
 
-def _trial(dosing: DoseState, timing: TimerMemory, vine: VineAtDawn) -> tuple[TimerMemory, Total] | None:
+def _generous_total(dosing: DoseState, on_timer: TimerMemory, vine: VineAtDawn) -> tuple[TimerMemory, Total] | None:
     """The total while a generous watering is asked for or judged, and otherwise None.
 
     Berries show only a change, so a vine that was short from the start shows it only by its response to more.
     """
-    generous = LARGEST_STEP * timing.usual
-    if timing.generous_days >= GENEROUS_DAYS:
+    generous = LARGEST_STEP * on_timer.usual
+    if on_timer.generous_days >= GENEROUS_DAYS:
         before, after = dosing.week[:-GENEROUS_DAYS], dosing.week[-GENEROUS_DAYS:]
-        if not _has_responded(before, after):
-            return replace(timing, generous_days=0, trial=DoseReason.NO_RESPONSE), Total(
-                timing.usual, DoseReason.NO_RESPONSE
-            )
-        usual = min(max(day.given for day in after), generous)
-        return replace(timing, usual=usual, generous_days=0, trial=DoseReason.RESPONDED), Total(
-            usual, DoseReason.RESPONDED
-        )
-    if timing.generous_days or _is_worth_a_trial(dosing, timing, vine):
-        return replace(timing, trial=None), Total(generous, DoseReason.GENEROUS)
+        outcome, usual = DoseReason.NO_RESPONSE, on_timer.usual
+        if _has_responded(before, after):
+            outcome, usual = DoseReason.RESPONDED, min(max(day.given for day in after), generous)
+        return replace(on_timer, usual=usual, generous_days=0, generous_outcome=outcome), Total(usual, outcome)
+    if on_timer.generous_days or _is_worth_watering_generously(dosing, on_timer, vine):
+        return replace(on_timer, generous_outcome=None), Total(generous, DoseReason.GENEROUS)
     return None
 
 
-def _is_worth_a_trial(dosing: DoseState, timing: TimerMemory, vine: VineAtDawn) -> bool:
+def _is_worth_watering_generously(dosing: DoseState, on_timer: TimerMemory, vine: VineAtDawn) -> bool:
     seen = [(day.growth, day.dip) for day in dosing.week if day.growth is not None and day.dip is not None]
-    if vine.soil_is_wet or vine.is_ripe or timing.trial == DoseReason.NO_RESPONSE or len(seen) < _FIRST_DAYS:
+    has_had_enough = on_timer.generous_outcome == DoseReason.NO_RESPONSE
+    if vine.soil_is_wet or vine.is_ripe or has_had_enough or len(seen) < _FIRST_DAYS:
         return False
     if not (vine.is_learning or vine.known_watered):
         return True
-    if timing.trial or dosing.days > _ASKS_UNTIL_DAY or vine.is_thirsty:
+    if on_timer.generous_outcome or dosing.days > _ASKS_UNTIL_DAY or vine.is_thirsty:
         return False
     is_brisk = all(growth > _BRISK_GROWTH * dip for growth, dip in seen[:_FIRST_DAYS])
     has_slowed = seen[-1][0] < _SLOWED * max(growth for growth, _ in seen)
-    is_asking = any(one.why == DoseReason.GENEROUS for one in timing.advised[-1:])
+    is_asking = any(one.why == DoseReason.GENEROUS for one in on_timer.advised[-1:])
     return is_asking or (vine.is_learning and (has_slowed or not is_brisk))
 
 
@@ -240,18 +238,18 @@ def _has_responded(before: tuple[WaterDay, ...], after: tuple[WaterDay, ...]) ->
     return fmean(later) > growth + max(_RESPONSE * growth, _RESPONSE_IN_DIPS * dip)
 
 
-def _steered(dosing: DoseState, timing: TimerMemory, vine: VineAtDawn) -> tuple[TimerMemory, Total]:
+def _steered(dosing: DoseState, on_timer: TimerMemory, vine: VineAtDawn) -> tuple[TimerMemory, Total]:
     if dosing.balance is None:
-        return timing, Total(timing.usual, DoseReason.LEARNING if vine.is_learning else DoseReason.UNSURE)
+        return on_timer, Total(on_timer.usual, DoseReason.LEARNING if vine.is_learning else DoseReason.UNSURE)
     if vine.band:
         amount = _on_plan(dosing.balance, vine.band)
         if vine.is_thirsty:
             amount = max(amount, _RISE_WHEN_THIRSTY * dosing.week[-1].by_timer)
-        return replace(timing, usual=float(np.quantile(dosing.balance.use, _ENOUGH))), Total(amount, DoseReason.PLAN)
+        return replace(on_timer, usual=float(np.quantile(dosing.balance.use, _ENOUGH))), Total(amount, DoseReason.PLAN)
     has_weather = dosing.week[-1].demand is not None or not vine.is_ripe
-    outlook = dosing.outlooks[-1] / median(dosing.outlooks) if has_weather else 1.0
-    usual, total = _from_balance(dosing.balance, timing, vine, outlook)
-    return replace(timing, usual=usual), total
+    relative_demand = dosing.outlooks[-1] / median(dosing.outlooks) if has_weather else 1.0
+    usual, total = _from_balance(dosing.balance, on_timer, vine, relative_demand)
+    return replace(on_timer, usual=usual), total
 
 
 def _on_plan(balance: Balance, band: StressBand) -> float:
@@ -260,39 +258,41 @@ def _on_plan(balance: Balance, band: StressBand) -> float:
     return max(float(np.quantile(needs, _ENOUGH_ON_PLAN)), 0)
 
 
-def _from_balance(balance: Balance, timing: TimerMemory, vine: VineAtDawn, outlook: float) -> tuple[float, Total]:
-    """The usual total from now on, and today's. `outlook` is today's demand against that of the last weeks."""
+def _from_balance(
+    balance: Balance, on_timer: TimerMemory, vine: VineAtDawn, relative_demand: float
+) -> tuple[float, Total]:
+    """The usual total from now on, and today's. `relative_demand` is today's against that of the last weeks."""
 
     def use(chance: float) -> float:
         return float(np.quantile(balance.use, chance))
 
     if vine.is_blind:
-        return timing.usual, Total(outlook * timing.usual, DoseReason.WEATHER)
-    least_usual = min(use(_LEAST_USUAL), _RISE_WHEN_THIRSTY * timing.usual)
-    usual = timing.usual if vine.is_learning else max(timing.usual, least_usual)
+        return on_timer.usual, Total(relative_demand * on_timer.usual, DoseReason.WEATHER)
+    least_usual = min(use(_ENOUGH_AT_THE_LEAST), _RISE_WHEN_THIRSTY * on_timer.usual)
+    usual = on_timer.usual if vine.is_learning else max(on_timer.usual, least_usual)
     refill = _REFILLED_A_DAY * np.maximum(balance.shortfall - _NIGHT_SHORTFALL * balance.use, 0)
     need = float(np.quantile(balance.outlook * balance.use + refill, _ENOUGH))
-    held = max(outlook, 1) * usual
-    chance_needed = _SIGN_AGAINST_ESTIMATE if vine.is_surely_well else _SIGN
-    if vine.is_thirsty or vine.may_be_thirsty or np.mean(balance.stress > _FIRST_SIGN) > chance_needed:
+    held = max(relative_demand, 1) * usual
+    chance_needed = _SLIGHT_STRESS_CHANCE_WHEN_WELL if vine.is_surely_well else _SLIGHT_STRESS_CHANCE
+    if vine.is_thirsty or vine.may_be_thirsty or np.mean(balance.stress > _SLIGHT_STRESS) > chance_needed:
         if vine.soil_is_wet:
-            return usual, Total(outlook * usual, DoseReason.WET_SOIL)
+            return usual, Total(relative_demand * usual, DoseReason.WET_SOIL)
         most = _MOST_FOR_A_REFILL * max(usual, use(0.5))
-        raised = max(usual * _RISE_WHEN_THIRSTY if vine.is_thirsty else usual, use(_LEAST_USUAL_AFTER_SIGN))
-        if not all(one.why == DoseReason.MORE for one in timing.advised):
+        raised = max(usual * _RISE_WHEN_THIRSTY if vine.is_thirsty else usual, use(_ENOUGH_AFTER_THIRST))
+        if not all(one.why == DoseReason.MORE for one in on_timer.advised):
             # At first it only goes back to what the vine did well on, since the sign may be false.
-            most = timing.start if usual < _WELL_BELOW * timing.start else most
+            most = on_timer.start if usual < _WELL_BELOW * on_timer.start else most
             raised = min(raised, _FIRST_RISE * usual)
-        return raised, Total(max(min(need, outlook * most), _MORE * held), DoseReason.MORE)
+        return raised, Total(max(min(need, relative_demand * most), _MORE * held), DoseReason.MORE)
     if vine.is_learning:
         return usual, Total(held, DoseReason.LEARNING)
-    if outlook > _HOT_OUTLOOK:
+    if relative_demand > _HOT_OUTLOOK:
         return usual, Total(held, DoseReason.HEAT)
     if not vine.is_surely_well:
         return usual, Total(held, DoseReason.UNSURE)
     if balance.use_spread < _LEARNED_SPREAD:
         return use(_ENOUGH), Total(need, DoseReason.USE)
-    saving = _LITTLE_LESS if usual > _FAR_DOWN * timing.start else _LITTLE_LESS_FAR_DOWN
+    saving = _LITTLE_LESS if usual > _FAR_DOWN * on_timer.start else _LITTLE_LESS_FAR_DOWN
     if balance.growth_share > _FAST_GROWTH and not vine.is_ripe:
         saving = _LITTLE_LESS_WHILE_GROWING
-    return (1 - saving) * usual, Total(outlook * (1 - saving) * usual, DoseReason.LESS)
+    return (1 - saving) * usual, Total(relative_demand * (1 - saving) * usual, DoseReason.LESS)

@@ -2,7 +2,7 @@
 
 Each rig keeps a retained sign with its zones under PREFIX/SITE/rigs/. A rig that finds one of its zones on the sign of
 a rig that was there first moves to PREFIX/SITE-ID. It remembers that, since the broker may forget and the other rig may
-be off for a while.
+be off for a while. `store/identity.py` explains signs, places and twins.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ class BrokerSign(RigSign):
 
 @dataclass(frozen=True)
 class Address:
-    """Where the daemon's lasting connections belong."""
+    """The topic root and the MQTT session of the daemon's connections."""
 
     root: str
     session: str  # under which the broker keeps reports while the rig is off
@@ -73,8 +73,11 @@ class TopicClaim:
             rig.part_from_twins(signs)
             for other in others:  # who has the topics keeps them, and age decides only where both have them
                 is_elder = other.is_older_than(rig)
-                memory.yielded |= self.zones.intersection(other.zones) - (set() if is_elder else memory.held)
-                memory.has_elder |= is_elder or rig.topics.root != memory.root
+                shared = self.zones & set(other.zones)
+                kept = set() if is_elder else memory.held
+                memory.yielded |= shared - kept
+                is_new_to_this_root = rig.topics.root != memory.root  # so the other was here first, whatever its age
+                memory.has_elder |= is_elder or is_new_to_this_root
         if memory.yielded & self.zones:
             rig.part_from_twins(self._signs(rig.site_of_its_own(self.site)).values())
             memory.site, memory.held = rig.site_of_its_own(self.site), set()

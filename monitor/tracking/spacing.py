@@ -14,11 +14,11 @@ from monitor.values import median
 
 MAX_GAP_H = 6.5  # after longer, growth and movement cannot be told apart
 
-# Which step in spacing between two photos is a movement
-_SUDDEN_PCT = 1.0  # the least, beyond what swelling may add
+# The smallest step in spacing between two photos that counts as a movement
+_SUDDEN_PCT = 1.0  # beyond what swelling may add
 _SLIGHT_PCT = 0.3  # enough when the view has plainly been knocked, or has just moved
-_SUDDEN_STEPS = 5  # the least, in the bunch's usual steps
-_SURE_SD = 4  # the least, in standard errors
+_SUDDEN_STEPS = 5  # in the bunch's usual steps
+_SURE_SD = 4  # in standard errors
 _LEAST_SHARED = 0.4  # of the step, that the berries' sizes must show too
 _USUAL_STEP_WEIGHT = 0.1  # of each photo in the usual step
 _MAX_SWELLING_PCT_PER_H = 0.25  # what swelling may add in a tight bunch; assumed until a bunch has shown its own rate
@@ -58,15 +58,16 @@ class Spacing:
     total_pct: float = 0.0  # since the series began
     moved_pct: float = 0.0  # the part that was sudden movement
     usual_step_pct: float = 0.0  # mean size of the recent steps
-    rate_pct_per_h: float | None = None  # the same for each hour, over the last day
-    watched_h: float = 0.0  # since too few berries last left a step unmeasured
+    rate_pct_per_h: float | None = None  # mean size of the steps per hour, over the last day
+    watched_h: float = 0.0  # for which the spacing has been measured without a break
     settling: Settling | None = None
     recent_pct: tuple[float, ...] = (0.0,)  # the last few totals, less the movement
 
 
 def was_knocked(found: Recognition) -> bool:
     """Whether the berries have shifted or turned by more than sway explains."""
-    return found.travel > _KNOCK_TRAVEL or abs(float(np.angle(found.motion.zoom, deg=True))) > _KNOCK_TURN_DEG
+    turn_deg = float(np.angle(found.motion.zoom, deg=True))
+    return found.travel > _KNOCK_TRAVEL or abs(turn_deg) > _KNOCK_TURN_DEG
 
 
 def moved_during_gap(spacing: Spacing, found: Recognition, elapsed_h: float) -> bool:

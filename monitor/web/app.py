@@ -22,7 +22,7 @@ from monitor.web.buds import training, vines
 from monitor.web.context import TOO_LARGE, Page, asked_by_script
 from monitor.web.data import downloads, logger_files
 from monitor.web.diary import first_season, notes
-from monitor.web.following import follow_file
+from monitor.web.following import follow_config_file
 from monitor.web.fruit import pages as fruit
 from monitor.web.login.guards import guard
 from monitor.web.login.roles import may
@@ -74,12 +74,12 @@ def create_app(page: Page) -> Flask:
         MAX_CONTENT_LENGTH=MAX_FORM_BYTES,
     )
     set_up_templates(app.jinja_env, page.timezone, url_for)
-    follow_file(page)
+    follow_config_file(page)
 
     @app.before_request
     def follow_changes() -> None:
         if request.endpoint != "static":
-            follow_file(page)
+            follow_config_file(page)
             if app.jinja_env.globals["timezone"] != page.timezone:
                 set_up_templates(app.jinja_env, page.timezone, url_for)
 

@@ -14,7 +14,7 @@ from monitor.web.login.roles import passwords_of
 _KEPT = "The configuration file has changed, but the rig goes on with its earlier settings."
 
 
-def follow_file(page: Page) -> None:
+def follow_config_file(page: Page) -> None:
     """Takes in an edit by hand or an undone change. Where it cannot, `page.file.trouble` says why."""
     if page.is_demo or not page.config_path.exists() or not page.file.lock.acquire(blocking=False):
         return

@@ -18,7 +18,7 @@ from monitor.config.web import WebSettings
 from monitor.errors import ConfigError, VinepulseError
 from monitor.record.health.problems import report_problem
 from monitor.web.context import TOO_LARGE, Page
-from monitor.web.following import follow_file
+from monitor.web.following import follow_config_file
 
 log = logging.getLogger(__name__)
 
@@ -106,14 +106,14 @@ def beside_the_daemon(page: Page) -> Iterator[None]:
                     log.info("The page is at %s", address)
                     report(None)
                     while not ending.wait(FILE_CHECKED_EVERY_S):
-                        follow_file(page)
+                        follow_config_file(page)
                     return
             except VinepulseError as error:
                 report(f"{error} Photos are still taken.")
             except Exception:
                 log.exception("The page failed to start; please report this. Photos are still taken.")
             if not ending.wait(RETRY_S):
-                follow_file(page)
+                follow_config_file(page)
         if not page.config.web.enabled:
             report(None)
 

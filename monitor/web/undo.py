@@ -8,7 +8,7 @@ from werkzeug import Response
 
 from monitor.record import undoing
 from monitor.web.context import page
-from monitor.web.following import follow_file
+from monitor.web.following import follow_config_file
 from monitor.web.login.roles import NOT_FOR_STAFF, is_staff, open_to_staff
 
 blueprint = Blueprint("undo", __name__)
@@ -48,6 +48,6 @@ def undo(token: str) -> Response:
         abort(403, NOT_FOR_STAFF)
     with rig.file.lock:
         flash(f"Undone: “{action.news}”" if undoing.undo(rig.store, token) else "That was undone already.")
-    follow_file(rig)
+    follow_config_file(rig)
     rig.update(count_buds=True)
     return redirect(request.referrer or url_for("home.index"))

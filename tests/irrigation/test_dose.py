@@ -149,8 +149,8 @@ def test_no_day_takes_the_total_beyond_the_step_or_the_limits(given_minutes, gro
     dosing = pass_day(dosing, WaterDay(((0, given_minutes),), given_minutes, growth=growth, dip=dip), 30)
     after, total = daily_total(dosing, VineAtDawn(is_thirsty=is_thirsty, band=band, least=8, most=90))
     assert 8 <= total.amount <= 90
-    meant = min(given_minutes, 2 * after.timing.usual)
-    assert total.is_limited or meant / 2 <= total.amount <= max(2 * given_minutes, after.timing.usual)
+    meant = min(given_minutes, 2 * after.on_timer.usual)
+    assert total.is_limited or meant / 2 <= total.amount <= max(2 * given_minutes, after.on_timer.usual)
 
 
 def test_one_flood_does_not_hold_the_total_up():

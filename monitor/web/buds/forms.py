@@ -30,8 +30,8 @@ SMALLEST_MARK_PX = 20
 USUAL_BUD_PX = 120
 _FORM_BYTES = 100_000  # around a photo
 _Circle = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
-_Hideable = tuple[FiniteFloat, FiniteFloat, FiniteFloat, bool]
-_MARKS = TypeAdapter(Annotated[list[_Circle | _Hideable], Field(max_length=MOST_MARKS)])
+_CircleWithHidden = tuple[FiniteFloat, FiniteFloat, FiniteFloat, bool]
+_MARKS = TypeAdapter(Annotated[list[_Circle | _CircleWithHidden], Field(max_length=MOST_MARKS)])
 
 
 @dataclass(frozen=True)
