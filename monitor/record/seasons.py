@@ -31,7 +31,7 @@ _BY_DATES = "By the configured winter dates."
 _MISTAKE_WITHIN = timedelta(days=7)  # chosen: no bunch comes back so soon after the leaves have fallen
 _BERRIES_SEEN_WITHIN = timedelta(days=2)  # chosen: before a survey that interrupts their season
 
-Period = tuple[datetime, datetime]
+_Winter = tuple[datetime, datetime]
 
 
 @dataclass(frozen=True)
@@ -180,8 +180,8 @@ def _turning_notes(snapshot: Snapshot, camera: str) -> list[NoteRow]:
     ]
 
 
-def _winters(snapshot: Snapshot, camera: str) -> list[Period]:
-    periods: list[Period] = []
+def _winters(snapshot: Snapshot, camera: str) -> list[_Winter]:
+    periods: list[_Winter] = []
     for note in _turning_notes(snapshot, camera):
         during = bool(periods) and note.time < periods[-1][1]
         if note.kind == NoteKind.DORMANT:
@@ -198,5 +198,5 @@ def _note_once(snapshot: Snapshot, time: datetime, kind: NoteKind) -> None:
         del snapshot.notes  # so that they are read again
 
 
-def _during(periods: list[Period]) -> ColumnElement[bool]:
+def _during(periods: list[_Winter]) -> ColumnElement[bool]:
     return or_(false(), *(and_(PhotoRow.time >= start, PhotoRow.time < end) for start, end in periods))

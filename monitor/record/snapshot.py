@@ -22,7 +22,7 @@ from monitor.store.record_tables import BunchRow
 from monitor.store.subject_tables import Kind
 from monitor.store.tables import CameraRow, PhotoRow, SetupRow
 
-Answer = TypeVar("Answer")
+Remembered = TypeVar("Remembered")
 Arguments = TypeVarTuple("Arguments")
 
 EXCLUDED = "excluded"
@@ -212,15 +212,17 @@ class Snapshot:
         return [name for (name,) in self.session.connection().exec_driver_sql(query, conditions)]
 
 
-def once_per_snapshot(question: Callable[[Snapshot, *Arguments], Answer]) -> Callable[[Snapshot, *Arguments], Answer]:
+def once_per_snapshot(
+    question: Callable[[Snapshot, *Arguments], Remembered],
+) -> Callable[[Snapshot, *Arguments], Remembered]:
     """Decorates a question whose answer many rows share, so that each snapshot works it out only once."""
 
     @wraps(question)
-    def remembered(snapshot: Snapshot, *arguments: *Arguments) -> Answer:
+    def remembered(snapshot: Snapshot, *arguments: *Arguments) -> Remembered:
         key = (question, arguments)
         if key not in snapshot._answers:
             snapshot._answers[key] = question(snapshot, *arguments)
-        answer: Answer = snapshot._answers[key]
+        answer: Remembered = snapshot._answers[key]
         return answer
 
     return remembered
