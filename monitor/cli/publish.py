@@ -29,7 +29,7 @@ def publish(
     from monitor.publish.messages import DeliveryError
     from monitor.publish.mqtt import MqttSink
     from monitor.record.update import update
-    from monitor.store.influx_cursor import doubt_days
+    from monitor.store.influx_cursor import resend_all_days
 
     rig, now = rig_of(context), datetime.now(UTC)
     config = rig.config
@@ -46,7 +46,7 @@ def publish(
             problems = update(store, now, progress=show_progress).failures  # whose alerts must go out too
             if again:
                 with store.writing() as session:
-                    doubt_days(session)
+                    resend_all_days(session)
             config = _config_for(rig, store)
             if take_over and config.mqtt:
                 MqttSink(config.mqtt, config.site.name).take_over(store, now)

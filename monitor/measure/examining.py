@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 
 Measurer = Callable[[NDArray[np.uint8]], Measurement]
 Finding = tuple[Measurement, Cues] | PhotoError
-Findings = Generator[Finding, None, None]
-Examiner = Callable[[Sequence[Path], Measurer, Scale | None], Findings]  # one for each file, in order
+ExaminedFiles = Generator[Finding, None, None]
+Examiner = Callable[[Sequence[Path], Measurer, Scale | None], ExaminedFiles]  # one for each file, in order
 
 
 def examine(rgb: NDArray[np.uint8], measurer: Measurer, reference: Scale | None) -> tuple[Measurement, Cues]:
@@ -38,7 +38,7 @@ def examine_file(content: bytes, measurer: Measurer, reference: Scale | None) ->
         return PhotoError(f"measuring it failed ({error!r}); please report this, with the photo")
 
 
-def examine_in_turn(paths: Sequence[Path], measurer: Measurer, reference: Scale | None) -> Findings:
+def examine_in_turn(paths: Sequence[Path], measurer: Measurer, reference: Scale | None) -> ExaminedFiles:
     for path in paths:
         try:
             yield examine_file(read_photo_bytes(path), measurer, reference)

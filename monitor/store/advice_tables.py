@@ -1,4 +1,4 @@
-"""The facts of the diary, and of what the grower was told."""
+"""The facts around the advice: the diary, exclusions, problems, alerts and their delivery."""
 
 import datetime as dt
 
@@ -9,6 +9,8 @@ from monitor.store.tables import Base
 
 
 class ZoneRow(Base):
+    """What the grower has been told about a zone whose alerts the daemon raises."""
+
     __tablename__ = "zones"
 
     zone_id: Mapped[str] = mapped_column(primary_key=True)

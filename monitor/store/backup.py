@@ -18,7 +18,7 @@ from monitor.store.database import DATABASE_NAME, DamagedError, Store, check_dat
 from monitor.store.diary_gaps import note_gap
 from monitor.store.identity import forget_other_place
 from monitor.store.inbox import Inbox
-from monitor.store.influx_cursor import doubt_days
+from monitor.store.influx_cursor import resend_all_days
 from monitor.store.salvage import retire_photo_ids
 
 NOT_TAKEN_IN = ".not-taken-in"  # marks replaced data whose newer photos the restored store still lacks
@@ -108,6 +108,6 @@ def _unpack(source: Path, folder: Path, now: datetime) -> None:
     except DamagedError as error:
         raise InputError(f"The database in {source} is damaged. Nothing was changed.") from error
     with Store(folder) as store, store.writing() as session:  # refuses a backup from a newer version
-        doubt_days(session)  # InfluxDB has moved on since
+        resend_all_days(session)  # InfluxDB has moved on since
         note_gap(session, now)  # and so has the diary, unless the newer notes are found
     retire_photo_ids(folder / DATABASE_NAME)

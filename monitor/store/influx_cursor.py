@@ -43,7 +43,7 @@ def open_link(store: Store, destination: str, context: str, *, retry_rejected: b
     with store.writing() as session:
         link = session.get_one(InfluxLinkRow, 1)  # made when the rig signed in
         if destination != link.destination:
-            doubt_days(session)
+            resend_all_days(session)
         elif context != link.context:
             session.execute(update(InfluxDayRow).values(revision=None))
         elif retry_rejected:
@@ -60,10 +60,10 @@ def note_delivery(store: Store, now: datetime, *, server_lost_points: bool) -> N
     with store.writing() as session:
         session.execute(update(InfluxLinkRow).values(delivered_at=now))
         if server_lost_points:
-            doubt_days(session)
+            resend_all_days(session)
 
 
-def doubt_days(session: Session) -> None:
+def resend_all_days(session: Session) -> None:
     """Has every point sent again, as the server may not hold what it was sent."""
     session.execute(update(InfluxDayRow).values(revision=None, doubted=True))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import models
 from monitor import measure
-from monitor.measure.examining import Finding, Findings, Measurer, examine_file
+from monitor.measure.examining import ExaminedFiles, Finding, Measurer, examine_file
 from monitor.measure.scale import Scale
 from monitor.record.berries.workers import WorkerError, in_order
 
@@ -16,7 +16,9 @@ CONNECT_TIMEOUT_S = 10
 FIRST_WORKER_TIMEOUT_S = 60
 
 
-def examine_on_cluster(paths: Sequence[Path], measurer: Measurer, reference: Scale | None, address: str) -> Findings:
+def examine_on_cluster(
+    paths: Sequence[Path], measurer: Measurer, reference: Scale | None, address: str
+) -> ExaminedFiles:
     try:
         import dask.config
         import distributed

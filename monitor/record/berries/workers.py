@@ -14,7 +14,7 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from monitor.errors import PhotoError, VinepulseError
-from monitor.measure.examining import Finding, Findings, Measurer, examine_file, examine_in_turn
+from monitor.measure.examining import ExaminedFiles, Finding, Measurer, examine_file, examine_in_turn
 from monitor.measure.memory import free_bytes
 from monitor.measure.photos import count_pixels, read_photo_bytes
 from monitor.measure.scale import Scale
@@ -34,7 +34,7 @@ class WorkerError(VinepulseError):
 
 def examine_on_cores(
     paths: Sequence[Path], measurer: Measurer, reference: Scale | None, workers: int | None = None
-) -> Findings:
+) -> ExaminedFiles:
     count = min(workers or affordable_workers(paths), len(paths))
     if count <= 1:
         yield from examine_in_turn(paths, measurer, reference)
@@ -53,7 +53,7 @@ def examine_on_cores(
 
 def in_order(
     paths: Sequence[Path], submit: Callable[[bytes], Future[Finding]], count_workers: Callable[[], int]
-) -> Findings:
+) -> ExaminedFiles:
     """Files are read here and sent, so workers need no disk. Only a few are under way at any time."""
     in_flight: deque[Future[Finding]] = deque()
     for path in paths:

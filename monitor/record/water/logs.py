@@ -105,7 +105,8 @@ def _waterings(readings: Mapping[Measure, Readings], zone_id: str) -> list[NoteR
         if minutes or litres:
             kind = NoteKind.NO_FLOW if has_meter and litres_at.get(time_s) == 0 else NoteKind.WATERED
             note = NoteRow(time=time, subject_id=zone_id or None, kind=kind, text=_FROM_A_LOG)
-            note.minutes, note.litres, note.report = minutes, litres, time.isoformat()
+            note.minutes, note.litres = minutes, litres
+            note.report = time.isoformat()  # as a controller's key against duplicates. It also marks it as logged
             notes.append(note)
     return notes
 
