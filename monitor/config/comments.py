@@ -37,8 +37,8 @@ def with_comments_of(text: str, changed: str) -> list[str]:
 
 def _split(text: str) -> tuple[list[_Line], list[str]]:
     """Each line of settings with its comments, and the comments that end the file."""
-    scalars = (token for token in yaml.scan(text) if isinstance(token, yaml.ScalarToken))
-    last_value_ends = {token.end_mark.line: token.end_mark.column for token in scalars}  # a value may hold a #
+    ends = (token.end_mark for token in yaml.scan(text) if isinstance(token, yaml.ScalarToken))
+    last_value_ends = {end.line: end.column for end in ends if end}  # a value may hold a #
     lines, above = [], list[str]()
     for number, line in enumerate(re.split("\r\n?|\n", text)):
         start = last_value_ends.get(number, 0)

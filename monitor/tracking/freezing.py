@@ -15,8 +15,9 @@ from monitor.tracking.light_bias import Lights, look_distance, look_near
 from monitor.tracking.spacing import MAX_GAP_H
 from monitor.values import Array, median
 
-_SAME_LOOK = 0.01  # `look_distance`, up to which the light has not changed
-_OTHER_LOOK = 0.05  # and beyond which it clearly has
+_SAME_SCENE = 0.01  # `look_distance`, up to which the scene's light has not changed
+_SAME_LOOK = 0.02  # the same with the berries' shading, which one berry more or fewer moved by 0.01 on renders
+_OTHER_LOOK = 0.05  # and beyond which the light clearly has changed
 _SAME_PLACE = 0.004  # diameters that the median berry may have moved
 _SAME_SIZE_PCT = 0.1  # by which it may have grown or shrunk, beyond the noise
 _NOISE_MEDIANS = 5  # median deviations over the root of the count: about three standard errors
@@ -59,8 +60,8 @@ def _light_changed_yesterday(lights: Lights, start_h: float, end_h: float, look:
 
 
 def _is_same(still: StillRun, seen: Layout, look: tuple[float, ...]) -> bool:
-    light_change = look_distance(look[LOOK_OF_SCENE], still.look[LOOK_OF_SCENE])
-    if not len(seen) or not len(still.centres_px) or light_change > _SAME_LOOK:
+    same_scene = look_distance(look[LOOK_OF_SCENE], still.look[LOOK_OF_SCENE]) <= _SAME_SCENE
+    if not (len(seen) and len(still.centres_px) and same_scene and look_distance(look, still.look) <= _SAME_LOOK):
         return False
     distance, rows = Layout(still.centres_px, still.diameters_px).nearest(seen.centres_px)
     changes_pct = 200 * np.log(seen.diameters_px / still.diameters_px[rows])
