@@ -15,6 +15,7 @@ from monitor.irrigation.physiology import USUAL_STRESS
 from monitor.irrigation.plan import StressBand
 from monitor.irrigation.plant_memory import PlantMemory
 from monitor.irrigation.soil import Probe
+from monitor.irrigation.stages import Doubt
 from monitor.irrigation.timers import HABIT_LASTS_S, Timer, shots_between
 from monitor.irrigation.verdict import State
 from monitor.readings import DAY_S, HOUR_S, Note, NoteKind, Series
@@ -172,12 +173,14 @@ def _vine_at_dawn(found: Findings, soil_share: float | None) -> VineAtDawn:
         thirsty, blind = found.soil.past_threshold, soil_share is None
         return replace(vine, is_ripe=True, is_blind=blind, is_thirsty=thirsty, is_surely_well=is_well)
     stress = plant.belief.stress() if plant.belief else None
+    # Deep thirst makes the dips fade as ripening does, so that sign alone must not hold the water back.
+    has_only_faded = situation == Situation.THIRST_OR_SHRIVEL and found.doubt == Doubt.DIPS_FADED
     return replace(
         vine,
         is_learning=plant.belief is None,
         known_watered=plant.known_watered and situation != Situation.NEVER_WATERED,
         is_thirsty=situation.state == State.IRRIGATE or found.before == Situation.WILTING,
-        may_be_thirsty=situation == Situation.MAY_BE_THIRSTY,
+        may_be_thirsty=situation == Situation.MAY_BE_THIRSTY or has_only_faded,
         is_surely_well=situation.state == State.OK and stress is not None and stress.high < _WIDE_INTERVAL * stress.low,
         band=found.band,
     )

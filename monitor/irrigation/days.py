@@ -207,7 +207,6 @@ class SeasonReader:
             demand=yesterdays_demand,
             band=self.calibration.band_for(aim, dawn_s) if aim else None,
             first_stress=self.calibration.first_stress(dawn_s),
-            had_shots=bool(shots_between(self.series.shots, dawn_s - DAY_S, dawn_s)),
         )
         situation = decide(found)
         rebound = explain_watering(situation, found)
@@ -284,7 +283,8 @@ class SeasonReader:
         )
         if dawn:
             control_growth = at_dawn(control.growth, window.dawn_s) if control else None
-            dawn = replace(dawn, soil_is_dry=soil.is_dry, control_growth=control_growth)
+            had_shots = bool(shots_between(self.series.shots, window.dawn_s - DAY_S, window.dawn_s))
+            dawn = replace(dawn, soil_is_dry=soil.is_dry, control_growth=control_growth, had_shots=had_shots)
         night = self._around(window.dawn_s + DEEPEST_DIP_S - DAY_S, window.dawn_s, soil)
         self.plant = pass_night(plant, dawn, night, self.settings)
         return dawn if self.plant.dawns else None, remark

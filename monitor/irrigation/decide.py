@@ -91,7 +91,6 @@ class Findings:
     dawns_watched: int  # in a row, until then
     demand: float | None  # yesterday's, as the air or a control showed it
     band: StressBand | None = None  # of the plan, while one applies
-    had_shots: bool = False  # of a timer, in the last day
     first_stress: float = 1.0  # of the state that was learned as watered, as a pressure chamber shows it
 
     @property
@@ -245,7 +244,7 @@ def _when_thirsty(found: Findings, situation: Situation) -> Situation:
     in_vain = found.before == Situation.WATERED_IN_VAIN or (dawn.watered and (was_due or found.soil.drier_than_ever))
     if found.soil.has_stayed_wet:
         return Situation.THIRSTY_ON_WET_SOIL
-    if found.soil.wetted and (dawn.watered or not found.had_shots):  # a timer wets the probe every day
+    if found.soil.wetted and (dawn.watered or not dawn.had_shots):  # a timer wets the probe every day
         return Situation.SOIL_WETTED
     # Ripe berries hardly dip, so deep dips show that these still follow the vine's water.
     still_dips = min(dips(found.plant.week[-2:]), default=0) > _DEEP_DIPS * found.stage.usual_dip

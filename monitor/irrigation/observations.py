@@ -22,6 +22,7 @@ class Dawn:
     has_gap: bool = False
     wet: bool = False
     watered: bool = False  # since the last dawn
+    had_shots: bool = False  # of a timer, in the last day
     loss_may_be_movement: bool = False
     hidden_loss: float = 0.0  # that movement towards the lens would hide, unless the berries have merely shifted
     dip_ratio: float | None = None  # of `dip` to a watered plant's, in that weather if it is known

@@ -117,7 +117,7 @@ def pass_night(plant: PlantMemory, dawn: Dawn | None, around: HalfDay, settings:
     is_refilled = dawn.has_leapt and not any(earlier.has_leapt for earlier in plant.week)
     # Berries that pass their peak again after a loss have probably had water, although nobody noted it.
     # Under a plan or on a timer they do so with the weather, and the water is known.
-    may_be_unnoted = settings.berries and not settings.plan and not settings.timers.at(dawn.time_s)
+    may_be_unnoted = settings.berries and not settings.plan and not dawn.had_shots
     has_passed_peak = may_be_unnoted and change > plant.deficit.size > _SLIGHT_LOSS * plant.dip
     night = replace(
         around,

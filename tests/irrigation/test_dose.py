@@ -59,6 +59,12 @@ def test_a_timer_that_gives_twice_the_use_is_brought_down_without_thirst():
     assert "This season has saved" in mornings[-1].dose.findings
 
 
+def test_a_pot_whose_dips_fade_from_thirst_gets_more_although_they_raise_the_question_of_ripening():
+    life, mornings = followed(0.6, 50, pot=True, seed=5008)
+    assert any(day.cause == "ask-veraison" and day.dose.daily.why == DoseReason.MORE for day in mornings)
+    assert life.stress[-5:].max() < 1.25
+
+
 def test_a_pot_that_is_short_from_the_start_gets_one_generous_watering_and_keeps_it():
     life, mornings = followed(0.6, 14, pot=True)
     assert bases(mornings)[2:5] == [DoseReason.GENEROUS, DoseReason.GENEROUS, DoseReason.RESPONDED]
