@@ -134,10 +134,6 @@ class AdviceSections(Zoning):
                 sensors.append(LiveSensor(zone.name, "soil", zone.soil))
         return sensors
 
-    @property
-    def sends_alerts(self) -> bool:
-        return bool(self.mqtt or self.alerts.notify or self.alerts.heartbeat)
-
     @model_validator(mode="after")
     def _zones_are_distinct(self) -> Self:
         for position, zone in enumerate(self.zones):

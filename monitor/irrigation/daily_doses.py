@@ -103,13 +103,15 @@ def _daily(dosing: DoseState, vine: VineAtDawn) -> tuple[DoseState, DailyTotal]:
     dosing, total = dose.daily_total(dosing, vine)
     assert dosing.on_timer
     amount = min(max(rounded(total.amount), vine.least), vine.most or np.inf)
-    start, saved, band = (
-        dosing.on_timer.start,
-        dosing.on_timer.saved,
-        vine.band if total.why == DoseReason.PLAN else None,
+    return dosing, DailyTotal(
+        amount,
+        total.why,
+        yesterday=dosing.week[-1].by_timer,
+        start=dosing.on_timer.start,
+        saved=dosing.on_timer.saved,
+        is_limited=total.is_limited,
+        band=vine.band if total.why == DoseReason.PLAN else None,
     )
-    yesterday = dosing.week[-1].by_timer
-    return dosing, DailyTotal(amount, total.why, yesterday, start, saved, is_limited=total.is_limited, band=band)
 
 
 def _with_balance(today: Dose, balance: Balance, found: Findings) -> Dose:

@@ -120,7 +120,8 @@ class Curve:
             if used and day.predawn is not None:
                 day = replace(day, predawn=day.predawn + used[max(last_photo, 0)].carried_pct)
             days.append(day)
-        return [replace(line, breaks_s=self.line().breaks_s) for line in dawn_lines(days)]
+        breaks_s = self.line().breaks_s
+        return [replace(line, breaks_s=breaks_s) for line in dawn_lines(days)]
 
     def _read(self, measure: ByHand) -> list[tuple[float, float]]:
         return [(note.time.timestamp(), value) for note in self.notes if (value := getattr(note, measure))]
