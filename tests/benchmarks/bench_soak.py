@@ -17,8 +17,9 @@ from monitor.store.archive import digest
 from tests.benchmarks.scorecard import Scorecard, Target, show
 from tests.benchmarks.soak import story
 from tests.benchmarks.soak.greenhouse import MESSENGERS, Greenhouse
-from tests.benchmarks.soak.season import FIRST_RELEASE, Season
+from tests.benchmarks.soak.season import LAST_RELEASE, Season
 from tests.benchmarks.soak.story import DAY, START, day_of
+from tests.benchmarks.soak.vine import USE_MINUTES
 from tests.fakes.grower import canes
 
 CARD = Scorecard(
@@ -30,6 +31,10 @@ CARD = Scorecard(
         "dry spells without `irrigate`": Target("at most", 0, "d"),
         "slots with `irrigate` for a watered vine": Target("at most", 0, "d"),
         "slots with `ok`": Target("at least", 0.75, ".0%", noise=0.03),
+        "reminders during the snooze": Target("at most", 0, "d"),
+        "reminders in the day after the snooze": Target("at least", 1, "d"),
+        "water given, over the vine's use": Target("at most", 1.2, ".2f", noise=0.15),
+        "thirsty days while the dripper worked": Target("at most", 0.1, ".0%", noise=0.05),
         "share of the buds miscounted": Target("at most", 0.2, ".0%"),
         "growth of the CPU time of a cycle": Target("at most", 1.25, ".2f", noise=0.25),
         "growth of memory": Target("at most", 1.1, ".2f", noise=0.05),
@@ -90,20 +95,49 @@ def score_advice(season):
     for slot in season.slots:
         if not any(story.FAULTS[name].blinds for name in story.faults_at(slot.time)):
             last_seen = slot.time
-        thirsty_since, is_unwatered = story.thirsty_since(slot.time), story.is_unwatered(slot.time)
-        if story.dawns_between(min(last_seen, thirsty_since or last_seen), slot.time) >= 2:
+        if story.dawns_between(min(last_seen, slot.thirsty_since or last_seen), slot.time) >= 2:
             in_doubt += slot.states.values()
-        elif not (is_unwatered or story.faults_at(slot.time)) and story.bears_green_fruit(slot.time):
+        elif slot.is_watered and not story.faults_at(slot.time) and story.bears_green_fruit(slot.time):
             sound += [slot.states["MQTT"]] * (day_of(slot.time) >= story.UPGRADE and slot.states["MQTT"] != "learning")
     CARD.score("`ok` after two dry or unseen dawns", in_doubt.count("ok"), detail=f"of {len(in_doubt)} answers")
-    spells = [slots for spell in story.DRY_SPELLS if (slots := between(season, *spell))]
-    missed = sum(all(slot.states["MQTT"] != "irrigate" for slot in slots) for slots in spells)
-    CARD.score("dry spells without `irrigate`", missed, detail=f"of {len(spells)}")
-    watered = [slot for slot in season.slots if not story.is_unwatered(slot.time - story.SLOT)]
+    spells = [spell for spell in season.spells if spell.ended]
+    CARD.score("dry spells without `irrigate`", sum(not one.called for one in spells), detail=f"of {len(spells)}")
+    waits = (f"{(one.called - one.begins) / DAY:.1f}" for one in spells if one.called)
+    show("days from a blocked dripper to `irrigate`", ", ".join(waits))
+    watered = [slot for slot in season.slots if slot.is_watered]
     CARD.score("slots with `irrigate` for a watered vine", sum("irrigate" in one.states.values() for one in watered))
     CARD.score(
         "slots with `ok`", sound.count("ok") / len(sound), detail=f"of {len(sound)} with a watered vine and no fault"
     )
+
+
+def score_snooze(season):
+    snoozed = next((spell.snoozed for spell in season.spells if spell.snoozed and spell.ended), None)
+    if snoozed:
+        alerts = season.house.grower.exports("alerts")
+        days = [(datetime.fromisoformat(row["time"]) - snoozed) / DAY for row in alerts if row["kind"] == "reminder"]
+        held = between(season, day_of(snoozed), day_of(snoozed) + 1)
+        thirsty = f"`irrigate` in {sum(slot.states['MQTT'] == 'irrigate' for slot in held)} of {len(held)} slots"
+        CARD.score("reminders during the snooze", sum(0 < day < 1 for day in days), detail=thirsty)
+        CARD.score("reminders in the day after the snooze", sum(1 <= day < 2 for day in days))
+
+
+def score_water(season):
+    """Over the days of green fruit after the upgrade."""
+    vine, controller = season.house.vine, season.controller
+    middays = [
+        one for one in vine.middays if one.day >= story.UPGRADE and story.bears_green_fruit(START + one.day * DAY)
+    ]
+    days = [one.day for one in middays]
+    show(
+        "days on which the controller took the advised total",
+        f"{len({*days} & {*controller.advised_days})} of {len(days)}",
+    )
+    served = [one for one in middays if controller.given_minutes[one.day]]
+    given_days = sum(controller.given_minutes[one.day] for one in served) / USE_MINUTES
+    CARD.score("water given, over the vine's use", given_days / sum(one.used_days for one in served))
+    thirsty_share = np.mean([one.is_thirsty for one in served])
+    CARD.score("thirsty days while the dripper worked", thirsty_share, detail=f"of {len(served)}")
 
 
 def unreported(season):
@@ -139,9 +173,7 @@ def score_costs(season):
 def score(season):
     season.house.stop()
     days, faults = (season.slots[-1].time - START) // DAY + 1, list(unreported(season))
-    print(
-        f"{days} days in {len(season.slots)} slots, the first {story.UPGRADE} under commit {FIRST_RELEASE} (rendered)"
-    )
+    print(f"{days} days in {len(season.slots)} slots, the first {story.UPGRADE} under commit {LAST_RELEASE} (rendered)")
     for what, count, *detail in lost_or_doubled(season):
         CARD.score("lost or doubled", int(count), what, *detail)
     left_on = sum(not slot.lamp_off for slot in season.slots) + season.house.lamp_is_on()
@@ -149,6 +181,8 @@ def score(season):
     show("kills that caught the lamp on, until the next start", season.kills_with_lamp_on)
     CARD.score("faults that were not reported", len(faults), detail=", ".join(faults))
     score_advice(season)
+    score_snooze(season)
+    score_water(season)
     if days == story.END:
         miscounted = season.house.grower.share_of_buds_miscounted()
         CARD.score("share of the buds miscounted", miscounted, detail=f"of {len(canes().buds)} buds")

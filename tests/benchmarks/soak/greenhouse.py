@@ -17,6 +17,7 @@ import yaml
 
 from tests.benchmarks.bench_install import CHECKOUT, run
 from tests.benchmarks.soak import story
+from tests.benchmarks.soak.vine import Vine
 from tests.fakes import modbus_board
 from tests.fakes.broker import Mosquitto
 from tests.fakes.grower import Grower
@@ -31,26 +32,27 @@ _IDLE_S = 0.12
 
 
 class NetworkCamera(ThreadingHTTPServer):
-    """Shows the story's scene, lit only if the relay is really closed."""
+    """Shows the vine, lit only if the relay is really closed."""
 
-    def __init__(self, lamp_is_on):
+    def __init__(self, vine, lamp_is_on):
         super().__init__(("127.0.0.1", 0), _Snapshot)
-        self.lamp_is_on, self.asked = lamp_is_on, threading.Event()
+        self.vine, self.lamp_is_on, self.asked = vine, lamp_is_on, threading.Event()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def show(self, moment):
-        self.moment, self.lit_view = moment, story.view(moment, lamp_on=True)
+        self.vine.live_until(moment)
+        self.lit_view = self.vine.view(lamp_on=True)
         self.asked.clear()
 
 
 class _Snapshot(BaseHTTPRequestHandler):
     def do_GET(self):
-        camera, faults = self.server, story.faults_at(self.server.moment)
+        camera, faults = self.server, story.faults_at(self.server.vine.time)
         camera.asked.set()
         if "camera hanging" in faults:
             time.sleep(2 * DEADLINE_S)
         elif "camera unplugged" not in faults:
-            jpeg = camera.lit_view if camera.lamp_is_on() else story.view(camera.moment, lamp_on=False)
+            jpeg = camera.lit_view if camera.lamp_is_on() else camera.vine.view(lamp_on=False)
             with suppress(ConnectionError):  # the daemon was killed
                 self.send_response(200)
                 self.send_header("Content-Length", len(jpeg))
@@ -72,7 +74,8 @@ class Greenhouse(ExitStack):
         self.relay_port = self.enter_context(modbus_board.serving())
         self.broker, self.influxdb = self.enter_context(Mosquitto(folder)), self.enter_context(InfluxDB(folder))
         self.grower = Grower(self._vinepulse, folder, "row", self.broker, self.influxdb)
-        self.receiver, self.camera = self.enter_context(Receiver()), NetworkCamera(self.lamp_is_on)
+        self.receiver, self.vine = self.enter_context(Receiver()), Vine()
+        self.camera = NetworkCamera(self.vine, self.lamp_is_on)
         self.callback(lambda: self.process and self.kill())
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
         self._environment |= {"PYTHONPATH": str(Path(__file__).with_name("fast_clock")), "CLOCK_OFFSET": f"{folder}/s"}
@@ -95,6 +98,11 @@ class Greenhouse(ExitStack):
             "mqtt": {"host": "127.0.0.1", "port": self.broker.port},
             "influxdb": self.influxdb.settings(),
         }
+
+    def describe_timer(self):
+        """As the grower does after the upgrade."""
+        zone = {"name": "row", "bunches": ["row"], "timer": story.TIMER | {"reports": True}}
+        (self.folder / "config.yaml").write_text(yaml.safe_dump(self._configuration() | {"zones": [zone]}))
 
     def install(self, commit=None):
         """That commit by its git URL, or else the checkout as it stands."""
@@ -143,10 +151,18 @@ class Greenhouse(ExitStack):
     def cpu_s(self):
         return sum(self.process.cpu_times()[:2])
 
+    def _cpu_s_with_cameras(self):
+        """Each shot is taken by a process of its own, while the daemon waits."""
+        total_s = self.cpu_s()
+        for child in self.process.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                total_s += sum(child.cpu_times()[:2])
+        return total_s
+
     def settle(self):
         """Until the daemon has nothing left to do. Returns whether the lamp is then off."""
         lamp_due, before_s = time.monotonic() + 4 * DEADLINE_S, None
-        while before_s != (before_s := self.cpu_s()) or (self.lamp_is_on() and time.monotonic() < lamp_due):
+        while before_s != (before_s := self._cpu_s_with_cameras()) or (self.lamp_is_on() and time.monotonic() < lamp_due):
             time.sleep(_IDLE_S)
         assert self.process.poll() is None, "the daemon has ended"
         return not self.lamp_is_on()
