@@ -13,7 +13,9 @@ DARK_SKIN_LEVEL = 12
 DARK_SCENE_LEVEL = 40
 FOG_FLOOR_LEVEL = 90
 FOG_RANGE_LEVELS = 140
-BLURRED_SHARE_OF_RADIUS = 0.04
+# Blur moves the edge. Sharp real photos have up to 1.8 % and a night lamp's up to 2.4 %, and by 2.5 % an area has
+# moved by about 0.3 %. Small berries are judged in pixels, as no lens is sharp to less than one.
+BLURRED_SHARE_OF_RADIUS = 0.025
 BLURRED_PX = 2.2
 BLUR_PROBES_PX = (1.25, 3.75)  # in the thumbnail
 ALL_A_BLUR_SLOPE_RATIO = 1.35  # between the two probes; a step blurred by 1 % of the photo's side gives this

@@ -21,7 +21,7 @@ GOOD_BERRY_PX = 100  # of width
 LEAST_BERRY_PX = 30
 GOOD_GLARE_PCT = 3  # of the skin, or of the photo where no berry is seen
 MOST_GLARE_PCT = 15
-GOOD_BLUR_SHARE = 0.7  # of the blur at which a photo is refused
+GOOD_BLUR_SHARE = 0.8  # of the blur at which a photo is refused
 _VERDICTS = {POOR: "Not usable yet", FAIR: "Usable, but could be better", GOOD: "Ready to measure"}
 # Until one of these is put right, nothing else in the photo can be judged.
 _LIGHT_FAULTS = {
