@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 MAX_EVENTS = 200  # some cameras report property changes without end
 EVENT_WAIT_MS = 1000
 _SONY_BOTH = "card+sdram"  # only the copy in RAM can be fetched or deleted, so the card fills up
-_ASLEEP = "It may have gone to sleep: turn off its power saving, or give it a `power_cycle` relay."
+_ASLEEP = "It may have gone to sleep: turn off its power saving, or have a relay cycle its power."
 _REMEDIES = {
     -105: f"No camera was found. Check its cable and power. {_ASLEEP}",
     -53: "Another program holds it, usually the desktop's gvfs: run `systemctl --user mask --now "

@@ -88,10 +88,10 @@ class ModbusRelay:
                 state = client.read_coils(self.coil, count=1, device_id=self.device_id)
         except (ModbusException, OSError) as error:
             raise LightError(
-                f"The Modbus relay at {self.link} does not answer. Check its power, wiring and `device_id`."
+                f"The Modbus relay at {self.link} does not answer. Check its power, wiring and address."
             ) from error
         if written.isError() or state.isError():
-            raise LightError(f"The Modbus relay at {self.link} refuses coil {self.coil}. Check `coil` and `device_id`.")
+            raise LightError(f"The Modbus relay at {self.link} refuses coil {self.coil}. Check the coil and the device id.")
         if state.bits[0] != on:
             raise LightError(f"Coil {self.coil} at {self.link} did not switch. Is the board in manual mode?")
 

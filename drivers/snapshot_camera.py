@@ -134,7 +134,7 @@ def _picture_in(response: "requests.Response") -> bytes:
     if not response.ok:
         raise CameraError(f"The camera answered {response.status_code}. Check the address in the camera's manual.")
     if response.headers.get("Content-Type", "").lower().startswith(_STREAM_TYPES):
-        raise NoSnapshotError("The address gives a stream. Use the camera's snapshot address, or `driver: rtsp`.")
+        raise NoSnapshotError("The address gives a stream. Use the camera's snapshot address, or add it as a stream.")
     content = bytearray()
     for chunk in response.iter_content(_CHUNK_BYTES):
         content += chunk

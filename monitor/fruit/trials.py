@@ -90,6 +90,11 @@ def end_days(days: Sequence[date], bunches: Collection[Daily]) -> tuple[date, da
     return max(days[:near], key=bunches_on), max(reversed(days[-near:]), key=bunches_on)
 
 
+def area_growth_pct(before_pct: float, after_pct: float) -> float:
+    """The growth between two values of `area_change_pct`, in per cent of the earlier area."""
+    return 100 * (after_pct - before_pct) / (100 + before_pct)
+
+
 def period_means(group: Mapping[Key, Daily], days: Sequence[date]) -> dict[Key, float]:
     """Each bunch's mean over `days`, if it has at least half of them.
 

@@ -10,7 +10,7 @@ from typing import Self
 from sqlalchemy import exists, select
 
 from monitor.config.advice import TargetSettings
-from monitor.fruit.trials import Daily, end_days, shared_days
+from monitor.fruit.trials import Daily, area_growth_pct, end_days, shared_days
 from monitor.irrigation.verdict import State
 from monitor.irrigation.zones import THIRSTY, ZoneAdvice
 from monitor.measure.berries import OK
@@ -142,8 +142,7 @@ def _growth(snapshot: Snapshot, bunches: Sequence[Bunch], week: Week) -> str:
         grown = f"{_changed(widths.after - widths.before, 'mm')} to {widths.after:.1f} mm{widths.limits(week)}."
         return f"{grown} {against_target(target, widths)}" if target else grown
     if areas := _size_change({bunch: daily_values(own, "area_change_pct") for bunch, own in days.items()}):
-        change_pct = 100 * (areas.after - areas.before) / (100 + areas.before)
-        return f"{_changed(change_pct, '% in area')}{areas.limits(week)}."
+        return f"{_changed(area_growth_pct(areas.before, areas.after), '% in area')}{areas.limits(week)}."
     return "The growth is unknown: too few days were measured."
 
 

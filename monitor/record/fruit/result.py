@@ -9,6 +9,7 @@ from monitor.fruit.trials import (
     Daily,
     Difference,
     GroupMean,
+    area_growth_pct,
     difference,
     end_days,
     group_mean,
@@ -110,7 +111,7 @@ class _Pair:
             return
         first, last = end_days(days, changes.values())
         seen = {bunch: own for bunch, own in changes.items() if first in own and last in own}
-        growths = {bunch: 100 * (own[last] - own[first]) / (100 + own[first]) for bunch, own in seen.items()}
+        growths = {bunch: area_growth_pct(own[first], own[last]) for bunch, own in seen.items()}
         yield from self._finding(TrialQuantity.AREA_GROWTH_PCT, first, last, growths)
 
     def stress(self) -> Iterator[TrialFinding]:
