@@ -3,6 +3,7 @@
 Each holds a configuration, the data folder of a simulated rig, and the tables that its version exported from it.
 The rig counted buds once in winter, then watched discs into a dry spell. Its last photo is still in the inbox.
 That of 0.2 also has bud marks, a watering with its amount, exclusions with reasons, and a logger's readings.
+That of 0.3 adds a timer with its reported shots, a plan, and readings from a pressure chamber and a calliper.
 """
 
 import csv
@@ -20,6 +21,7 @@ import pytest
 from monitor.config.advice import AlertSettings
 from monitor.config.loading import load_config
 from monitor.daemon.assembly import assembled
+from monitor.irrigation.day import DOSE_COLUMNS, STEM_COLUMNS, STRESS_COLUMNS
 from monitor.measure.photos import read_photo
 from monitor.record.buds.labels import BudMark
 from monitor.record.buds.marks import save_marks
@@ -59,7 +61,8 @@ def test_its_tables_are_exported_as_they_were(written, cli):
     called = [[row["state"] == "irrigate" for row in days] for days in (written["days"], exported(cli, "days"))]
     assert called[0] == called[1] and any(called[0])
     for row in written["days"]:
-        del row["state"], row["reason"]
+        for column in ("state", "reason", *STRESS_COLUMNS, *STEM_COLUMNS, *DOSE_COLUMNS):
+            row.pop(column, None)
     for table, rows in written.items():
         lines = cli("--config", "old.yaml", "export", table).out.splitlines()
         assert [{column: row[column] for column in rows[0]} for row in csv.DictReader(lines)] == rows, table
