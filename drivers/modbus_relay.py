@@ -91,7 +91,9 @@ class ModbusRelay:
                 f"The Modbus relay at {self.link} does not answer. Check its power, wiring and address."
             ) from error
         if written.isError() or state.isError():
-            raise LightError(f"The Modbus relay at {self.link} refuses coil {self.coil}. Check the coil and the device id.")
+            raise LightError(
+                f"The Modbus relay at {self.link} refuses coil {self.coil}. Check the coil and the device id."
+            )
         if state.bits[0] != on:
             raise LightError(f"Coil {self.coil} at {self.link} did not switch. Is the board in manual mode?")
 

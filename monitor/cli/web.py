@@ -61,6 +61,8 @@ def serve(
             print(f"The page is at {address} (Ctrl+C stops it)", flush=True)
             if create:
                 print(f"Photos and counts are kept in {rig.data_folder}. --data names another folder.", flush=True)
+                settings = rig.config_path.absolute()
+                print(f"A password is kept in {settings}, so always start it from this folder.", flush=True)
             stopping.wait()
 
 

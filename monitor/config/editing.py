@@ -24,6 +24,7 @@ from monitor.errors import ConfigError
 from monitor.files.writing import write_in_place
 
 SPARE_CONFIG = "config-before-setup.yaml"  # in the data folder
+_ACCESS_KEYS = ("password", "staff_password", "host")
 _LEAD_TO_NAMES = {"cameras", "zones", "bunches", "name", "vine", "reference"}  # the keys on the way to a name or a mark
 
 # New values, in order. None removes a key or an entry, and the place after a list's last entry adds one.
@@ -94,6 +95,13 @@ def _fresh(editor: YAML, value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _fresh(editor, part) for key, part in value.items()}
     return editor.load(f"[{_flow(value)}]")[0]
+
+
+def with_access_of(path: Path, content: bytes, other: bytes) -> bytes:
+    """The content with the other's passwords, and with its `host`, which the page sets together with them."""
+    web = (plain_values(path, other) or {}).get("web") or {}
+    keys = dict.fromkeys([*(key for key in web if key in _ACCESS_KEYS), *_ACCESS_KEYS])  # in the other's order
+    return edited(path, content, {("web", key): web.get(key) for key in keys})
 
 
 def renamed_in(path: Path, old: str, new: str) -> bytes | None:

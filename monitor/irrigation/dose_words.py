@@ -9,11 +9,12 @@ from monitor.irrigation.plan import StressBand
 MINUTES, LITRES = "minutes", "litres"
 _FRACTIONS = {1 / 10: "a tenth", 1 / 5: "a fifth", 1 / 4: "a quarter", 1 / 3: "a third", 1 / 2: "half"}
 _NEAR = 0.015  # of a fraction that has a name
+_RAISED = 1.25  # times yesterday's total; a smaller rise is the weather's usual swing
 _WHY = {
     DoseReason.LEARNING: "Keep it so while the vine is learned.",
     DoseReason.GENEROUS: (
-        f"The vine has not been seen well watered, so give this generous total on {GENEROUS_DAYS} days. "
-        "Its response will show whether the timer gives too little."
+        f"The berries do not show whether the vine has enough, so give this generous total on {GENEROUS_DAYS} days. "
+        "Their response will show whether the timer gives too little."
     ),
     DoseReason.RESPONDED: "The vine responded to the generous watering, so the timer gave too little. Keep this total.",
     DoseReason.NO_RESPONSE: "The generous watering changed nothing, so the vine had enough.",
@@ -61,6 +62,11 @@ class Dose:
     @property
     def daily_litres(self) -> float | None:
         return self._litres(self.daily.amount) if self.daily else None
+
+    @property
+    def asks_for_more(self) -> bool:
+        """Whether today's total is clearly more than the timer gave yesterday."""
+        return self.daily is not None and self.daily.amount > _RAISED * self.daily.yesterday
 
     @property
     def order(self) -> str:

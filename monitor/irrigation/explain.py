@@ -21,9 +21,9 @@ _FIXED = {
     Situation.NO_CYCLE: (
         "The size shows no daily cycle, so nothing can be said. Check that the picture or sensor is not frozen."
     ),
-    Situation.NOT_COMPARABLE: "Cannot be compared with the last dawns. Sizes are compared from today on.",
+    Situation.NOT_COMPARABLE: "This dawn cannot be compared with the last ones. Sizes are compared from today on.",
     Situation.NOT_GROWING: (
-        "Has not grown steadily since the record began, so it may be thirsty, resting or in the lag phase. "
+        "It has not grown steadily since the record began, so it may be thirsty, resting or in the lag phase. "
         "Water it and note that in the diary: the response will tell."
     ),
     Situation.MAY_HAVE_MOVED: (
@@ -45,8 +45,8 @@ _DOUBTS = {
 def explain(situation: Situation, found: Findings) -> str:
     sentences = [_FIXED.get(situation) or _finding(situation, found)]
     if standing_of(situation, found) == Standing.TOO_DRY:
-        verb = "Is" if situation.state == State.IRRIGATE else "May be"
-        sentences.insert(0, f"{verb} too dry for the plan, above a stress of {found.thirsty_stress:g}.")
+        verb = "is" if situation.state == State.IRRIGATE else "may be"
+        sentences.insert(0, f"It {verb} too dry for the plan, above a stress of {found.thirsty_stress:g}.")
     if situation.state in (State.WATCH, State.IRRIGATE) and situation != Situation.SHRIVEL:
         sentences.append(_on_soil(situation, found))
     if found.doubt and (situation.cause == Cause.ASK_VERAISON or situation.state in (State.WATCH, State.IRRIGATE)):
@@ -103,11 +103,11 @@ def _finding(situation: Situation, found: Findings) -> str:
                 f"{-WATERED_MPA * found.first_stress:.1f} MPa on a usual day. Water it well, then read it again."
             )
         case Situation.MAY_BE_THIRSTY:
-            return f"May be thirsty. {_signs(found)}{_CHECK_SOIL}"
+            return f"It may be thirsty. {_signs(found)}{_CHECK_SOIL}"
         case Situation.DEEP_DIP:
             return f"{_DIPS_TODAY} Check the soil; the next dawn will show whether the night makes it up."
         case Situation.WILTING:
-            return f"Is thirsty now. {_DIPS_TODAY} {_on_yesterdays_dip(found)}Water it."
+            return f"It is thirsty now. {_DIPS_TODAY} {_on_yesterdays_dip(found)}Water it."
         case Situation.PAST_THRESHOLD | Situation.PASSED_THRESHOLD_TODAY:
             return f"The soil has passed its threshold of {found.later_soil.threshold}. Water it."
         case Situation.RECOVERING:
@@ -115,13 +115,13 @@ def _finding(situation: Situation, found: Findings) -> str:
         case Situation.THIRST_OR_SHRIVEL:
             return f"{_signs(found)}That is thirst or shrivel. {_CHECK_SOIL}"
         case Situation.SOIL_WETTED | Situation.THIRSTY_ON_WET_SOIL:
-            return f"Is thirsty. {_signs(found)}".strip()
+            return f"It is thirsty. {_signs(found)}".strip()
         case Situation.SHRINKING:
-            return f"Is thirsty. It has lost size night after night, and is {below}. Water it."
+            return f"It is thirsty. It has lost size night after night, and is {below}. Water it."
         case Situation.THIRSTY:
-            return f"Is thirsty. {_signs(found)}Water it."
+            return f"It is thirsty. {_signs(found)}Water it."
         case Situation.WATERED_IN_VAIN:
-            return f"Is thirsty. {_signs(found)}Water it. No rebound after the watering. {CHECK_VALVE}"
+            return f"It is thirsty. {_signs(found)}Water it. No rebound after the watering. {CHECK_VALVE}"
         case _:
             return ""
 
@@ -129,7 +129,8 @@ def _finding(situation: Situation, found: Findings) -> str:
 def _all_is_well(found: Findings) -> str:
     growth, noise, unit = found.dawn.growth or 0, found.dawn.noise or 0, found.settings.unit
     if growth < -max(noise, STEADY_GROWTH * found.dip_scale):
-        return f"Shows no thirst. It is {amount(-growth, unit)} smaller than a day ago, as after a knock or damp air."
+        loss = amount(-growth, unit)
+        return f"It shows no thirst. The size is {loss} less than a day ago, as after a knock or damp air."
     return f"Recovered overnight: {f'{amount(growth, unit)} larger than a day ago' if growth > noise else 'steady'}."
 
 

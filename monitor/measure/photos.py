@@ -116,7 +116,7 @@ def open_photo(file: BinaryIO) -> Iterator[Image.Image]:
     except UnidentifiedImageError as error:
         raise PhotoError("it is not a JPEG, HEIC, PNG or TIFF photo, or its start is damaged") from error
     except (OSError, ValueError, SyntaxError, TypeError, EOFError, RuntimeError) as error:  # decoders raise all these
-        raise PhotoError(f"it is cut off or damaged ({str(error).strip()}); copy it again from its source") from error
+        raise PhotoError("it is cut off or damaged; copy it again from its source") from error
 
 
 def _upright(pixels: NDArray[np.uint8], orientation: int) -> NDArray[np.uint8]:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import func, select, update
 
-from monitor.config.cameras import ViewSettings
+from monitor.config.cameras import FolderSettings, ViewSettings
 from monitor.config.settings import Config
 from monitor.errors import PhotoError
 from monitor.record.berries.views import FORMATS, REGIONS, SCALE, kind_and_size
@@ -80,7 +80,9 @@ def set_timezone(store: Store, camera: str, timezone: ZoneInfo) -> None:
 
 def _setup_of(config: Config, source: str) -> Setup:
     cameras = {view.name: CameraSetup(vine=view.vine) for view in config.cameras}
-    cameras |= {one.name: CameraSetup(live=True, vine=one.vine, lamp=one.lamp) for one in config.live_cameras}
+    for one in config.live_cameras:
+        is_folder = isinstance(one, FolderSettings)
+        cameras[one.name] = CameraSetup(live=True, vine=one.vine, lamp=one.lamp, is_folder=is_folder)
     return Setup(
         source=source,
         site=config.site,

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from sqlalchemy import delete, func, select, update
 
 from monitor.record.berries.alerts import WEEKLY, StoredAlert, raised_alerts
+from monitor.record.health.checks import is_of_removed_part
 from monitor.record.snapshot import writing
 from monitor.store.advice_tables import AlertRow, CursorRow, OutageRow, PendingAlertRow
 from monitor.store.database import Store
@@ -54,7 +55,8 @@ def pending_alerts(store: Store, service: str, cursor: str, now: datetime) -> li
         own = select(PendingAlertRow).filter_by(cursor=cursor).order_by(PendingAlertRow.alert_id)
         if not (rows := session.scalars(own).all()):
             return []
-        alerts = {alert.id: alert for alert in raised_alerts(snapshot, rows[0].alert_id - 1) if not alert.withdrawn}
+        raised = raised_alerts(snapshot, rows[0].alert_id - 1)
+        alerts = {one.id: one for one in raised if not (one.withdrawn or is_of_removed_part(snapshot, one))}
         for outdated in [number for number, alert in alerts.items() if alert.kind == WEEKLY][:-1]:
             del alerts[outdated]  # so that a long outage ends with one weekly message
         pending = []

@@ -15,6 +15,7 @@ class CameraSetup(Section):
     live: bool = False
     vine: str | None = None
     lamp: str | None = None
+    is_folder: bool = False  # another program takes its photos
 
 
 class Setup(Zoning):

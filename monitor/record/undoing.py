@@ -9,8 +9,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from monitor.errors import InputError
+from monitor.config.editing import with_access_of
+from monitor.errors import InputError, VinepulseError
 from monitor.files.writing import write_durably
+from monitor.store.archive import digest
 from monitor.store.database import Store
 from monitor.store.journal import FileChange, Journal, RowChange, recording, take_back
 from monitor.store.room import blaming_the_disk
@@ -81,11 +83,24 @@ def undo(store: Store, token: str) -> bool:
             journal = Journal(folder, *_CHANGES_FORMAT.validate_json((folder / _CHANGES).read_bytes()))
         except (OSError, ValidationError) as error:
             raise InputError("That cannot be undone: what the rig kept of it is lost or damaged.") from error
+        for change in journal.files:
+            if change.in_place:
+                _carry_passwords_along(journal, change)
         with store.writing() as session:
             take_back(session.connection(), journal)
         with blaming_the_disk(store.folder):
             _save(store, action.model_copy(update={"is_undone": True}))
     return True
+
+
+def _carry_passwords_along(journal: Journal, change: FileChange) -> None:
+    """Lets a change of the configuration be undone although a password was set since, and keeps that password."""
+    path = Path(change.path)
+    with suppress(OSError, VinepulseError):  # the file then counts as changed again
+        before, after = ((journal.copies / str(name)).read_bytes() for name in (change.before, change.after))
+        present = path.read_bytes()
+        if present != after and present == with_access_of(path, after, present):
+            change.before, change.after = journal.keep(with_access_of(path, before, present)), digest(present)
 
 
 def _folder_of(store: Store, token: str) -> Path:

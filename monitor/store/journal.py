@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
 from monitor.errors import InputError
-from monitor.files.writing import flush_to_disk, replacing, write_in_place
+from monitor.files.writing import flush_to_disk, replacing, write_durably, write_in_place
 from monitor.store.archive import digest
 from monitor.store.room import blaming_the_disk
 from monitor.store.triggers import ROWS_BY_EVENT
@@ -62,6 +62,12 @@ class Journal:
     rows: list[RowChange] = field(default_factory=list)
     files: list[FileChange] = field(default_factory=list)
 
+    def keep(self, content: bytes) -> str:
+        """Adds a copy, and returns its name."""
+        self.copies.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_durably(self.copies / digest(content), content)
+        return digest(content)
+
 
 @contextmanager
 def recording(copies: Path) -> Iterator[Journal]:
@@ -73,6 +79,9 @@ def recording(copies: Path) -> Iterator[Journal]:
         _this_thread.journal = None
     for change in journal.files:
         change.after = _digest_of(Path(change.path))
+        if change.in_place and change.after:
+            with suppress(OSError):  # without it, the Undo only does not outlast a new password
+                journal.keep(Path(change.path).read_bytes())
     journal.files = [change for change in journal.files if change.before != change.after]
     journal.rows = [change for change in journal.rows if change.before != change.after]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from flask import request
 from pydantic_core import to_json
 
 from monitor.config.base import secrets_in
@@ -91,3 +92,9 @@ def on_file() -> Config:
 def version_of(settings: object) -> str:
     """A digest of the settings that a form shows. It sends that back, so that it cannot undo another device's save."""
     return digest(to_json(settings))[:16]
+
+
+def require_unchanged(settings: object) -> None:
+    """Refuses a form that showed other settings than these."""
+    if request.form.get("version") != version_of(settings):
+        raise InputError(f"{CHANGED_ELSEWHERE} Load the page again to see how it stands.")

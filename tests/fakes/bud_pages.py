@@ -30,6 +30,12 @@ def version_of(one, photo_id):
     return re.search(r'name="version" value="(.*?)"', one.client.get(f"/buds/photos/{photo_id}").text)[1]
 
 
+def unmarking(one, photo_id):
+    """What the button "Remove my marks" sends."""
+    page = one.client.get(f"/buds/photos/{photo_id}").text
+    return {"version": re.search(r'<button name="version" value="(.*?)"', page)[1]}
+
+
 def mark(one, photo_id, visible, hidden=0, version=None):
     marks = [[20 + 20 * number, 60, 18, number >= visible] for number in range(visible + hidden)]
     version = version_of(one, photo_id) if version is None else version

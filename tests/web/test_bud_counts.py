@@ -15,7 +15,7 @@ from monitor.store.record_tables import empty_record
 from monitor.web.server import MAX_BODY_BYTES
 from tests.fakes import discs
 from tests.fakes.bud_counter import ScriptedCounter
-from tests.fakes.bud_pages import mark, post, send, version_of
+from tests.fakes.bud_pages import mark, post, send, unmarking, version_of
 from tests.fakes.pages import undo_address, words
 from tests.fakes.rigs import HOUR, exported
 
@@ -57,7 +57,8 @@ def test_marks_are_the_count_in_every_outlet_whatever_a_later_model_finds(site, 
     assert [len(buds) for buds in BudLabels(one.page.store.folder).marks().values()] == [4]
 
     post(one, "/buds/vine/merge", vine="v7", into="v8")
-    assert "spur 1: 10 buds v8: 10 buds in 1 view" in post(one, "/buds/photos/1/unmark") and cli("publish").code == 0
+    assert "spur 1: 10 buds v8: 10 buds in 1 view" in post(one, "/buds/photos/1/unmark", **unmarking(one, 1))
+    assert cli("publish").code == 0
     assert [(row["vine"], row["to_prune"]) for row in influxdb.rows("SELECT * FROM bud_count")] == [("v8", 7)]
 
 
@@ -282,7 +283,7 @@ def test_every_change_to_a_count_can_be_undone(site, counter, cli):
     for address, fields in (
         ("photos/1", {"marks": "[]", "version": version_of(one, 1)}),
         ("photos/2", {"marks": "[]"}),
-        ("photos/1/unmark", {}),
+        ("photos/1/unmark", unmarking(one, 1)),
         ("uploads/1/move", {"vine": "v8", "view": "left"}),
         ("uploads/1/remove", {}),
         ("uploads/2/remove", {}),

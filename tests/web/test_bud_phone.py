@@ -12,6 +12,7 @@ from monitor.record.buds.labels import BudLabels
 from tests.fakes import discs
 from tests.fakes.bud_counter import ScriptedCounter
 from tests.fakes.bud_pages import choose, jpeg, mark, plain, post, send, take, tap
+from tests.fakes.phone import faults_of, press
 from tests.fakes.rigs import exported
 
 
@@ -32,11 +33,6 @@ def row(site, counter, phone):
     phone.on("dialog", lambda dialog: dialog.accept())
     phone.goto(f"{one.url()}buds/photos/1")
     return one
-
-
-def press(tab, name):
-    with tab.expect_navigation():
-        tab.get_by_role("button", name=name).click()
 
 
 def test_the_next_photo_after_going_back_is_a_new_spur(row, phone):
@@ -198,3 +194,39 @@ def test_a_refusal_is_given_in_a_growers_words(row, counter, phone):
     post(row, "/buds/uploads", discs.png(), vine="v7", view="spur 4")
     phone.goto(f"{row.url()}buds/")
     expect(phone.locator(".vine")).to_contain_text("spur 4: not counted (taken from too far)")
+
+
+def test_the_pages_of_a_photo_a_vine_and_a_training_photo_are_fit_for_a_phone(row, phone):
+    mark(row, 1, 7)
+    (marked,) = BudLabels(row.page.store.folder).photos()
+    faults = {}
+    for address in ("", "photos/1", "vine?name=v7", "training/", f"training/photos/{marked.stem}"):
+        phone.goto(f"{row.url()}buds/{address}")
+        faults[address] = faults_of(phone)
+    assert {address: own for address, own in faults.items() if own} == {}
+
+
+def test_a_tap_does_not_make_an_incomplete_count_look_whole(row, counter, phone):
+    counter.answers = ["coarse"]
+    send(row, "v7", "spur 4", 4)
+    phone.reload()
+    tap(phone, 800, 600)
+    expect(phone.locator("#result h2")).to_have_text("v7: at least 13 buds once saved")
+
+
+def test_undo_takes_saved_marks_back_after_a_stray_tap(row, phone):
+    tap(phone, 800, 600)
+    press(phone, "Save 4 buds")
+    tap(phone, 1200, 900)
+    press(phone, "Undo")
+    expect(phone.locator("h1")).to_have_text("spur 1: 3 buds")
+
+
+def test_an_old_tab_does_not_remove_marks_that_it_has_not_shown(row, phone, cli):
+    mark(row, 1, 4)
+    phone.reload()
+    mark(row, 1, 7)
+    phone.get_by_text("Move or remove this photo").click()
+    phone.get_by_role("button", name="Remove my marks").click()
+    expect(phone.get_by_text("changed on another device")).to_be_visible()
+    assert exported(cli, "vines")[-1]["buds"] == "16"

@@ -2,6 +2,7 @@
 
 import os
 
+from monitor.record.deliveries import pending_alerts
 from monitor.record.health.checks import check_rig
 from monitor.record.intake import file_tickets
 from tests.fakes import discs
@@ -66,3 +67,5 @@ def test_a_lamp_that_is_removed_is_not_said_to_work_again(site):
     check_rig(store, config, rig.page.clock, {"The lamp a": None})
     ended = [(row["zone"], row["reason"]) for row in table(store, "alerts") if row["kind"] == "cleared"]
     assert ended == [("The lamp a", "This is over: It is stuck.")] and "dead" not in words(rig.client.get("/"))
+    waiting = pending_alerts(store, "an address that is added now", "its cursor", rig.page.clock.now())
+    assert [one.alert.zone for one in waiting] == ["The lamp a"] * 2

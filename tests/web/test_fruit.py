@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import yaml
 from PIL import Image
+from playwright.sync_api import expect
 
 from monitor.config.loading import load_config
 from monitor.readings import DAY_S, NoteKind
@@ -16,7 +17,8 @@ from monitor.record.snapshot import Bunch, reading
 from monitor.store.database import Store
 from monitor.web.fruit.seasons import earlier_seasons, view_season
 from tests.fakes.fruit import MM_PER_PX, bunch_of, coloured, column, configure, store_views, table
-from tests.fakes.pages import chart, words
+from tests.fakes.pages import chart, runs, words
+from tests.fakes.phone import press
 from tests.fakes.rigs import HOUR, START
 
 YEAR_H = 365 * 24
@@ -158,3 +160,23 @@ def test_the_citation_names_this_version():
     root = Path(__file__).parents[2]
     citation = yaml.safe_load((root / "CITATION.cff").read_text("utf-8"))
     assert f'version = "{citation["version"]}"' in (root / "pyproject.toml").read_text()
+
+
+def test_a_phone_shows_the_pace_for_this_season_only(trial, store, phone):
+    trial.page.clock.time = START + 10 * 24 * HOUR
+    phone.goto(f"{trial.url()}fruit?camera=row&bunch=row")
+    expect(phone.locator("main")).to_contain_text("mm a day to reach 20 mm by 29 June")
+    phone.get_by_label("Season", exact=True).select_option(index=1)
+    press(phone, "Show")
+    expect(phone.locator("main")).to_contain_text("the median berry was")
+    expect(phone.locator("main")).not_to_contain_text(re.compile("to reach 20 mm|The median berry is|is now"))
+
+
+def test_a_phone_shows_no_fall_in_the_curve_where_the_camera_was_aimed_anew(site, store, phone):
+    first, second = bunch_of(1), bunch_of(2, 12)
+    store_views(store, {hour: (first if hour < 120 else second).view(hour / 6) for hour in range(0, 240, 6)})
+    rig = site(**configure(store, ["row"]))
+    rig.page.clock.time = START + 235 * HOUR
+    phone.goto(f"{rig.url()}?unit=pct&days=14")
+    before, after = runs(phone.locator("#curve").inner_html())
+    assert after[0][1] <= before[-1][1]  # heights count downwards

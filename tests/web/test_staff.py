@@ -15,7 +15,6 @@ OPEN_TO_STAFF = {
     "home.index",
     "diary.index",
     "diary.add",
-    "diary.correct",
     "first_season.index",
     "first_season.add",
     "first_season.download",

@@ -1,5 +1,6 @@
 """The page says only what is true now, and loses nothing. In Chromium at phone size."""
 
+import re
 from dataclasses import replace
 
 from playwright.sync_api import expect
@@ -7,16 +8,14 @@ from playwright.sync_api import expect
 from drivers.devices import LightError
 from monitor.capture.relays import Relay
 from monitor.record import diary
+from monitor.record.intake import file_tickets
 from tests.fakes import discs
 from tests.fakes.fruit import table
+from tests.fakes.phone import press
 from tests.fakes.rigs import HOUR, START, stored_photos
+from tests.fakes.soil import daily, store_sensors
 
 HALVES = [{"name": "west", "region": [0, 0, 100, 120]}, {"name": "east", "region": [100, 0, 200, 120]}]
-
-
-def press(tab, name, within=None):
-    with tab.expect_navigation():
-        (within or tab).get_by_role("button", name=name).first.click()
 
 
 def test_watering_one_zone_names_it_puts_no_button_under_the_thumb_and_is_gone_by_morning(site, phone):
@@ -135,3 +134,61 @@ def test_without_a_rig_the_page_leads_to_buds_and_a_password_and_a_target_can_be
     phone.get_by_label("Of the month").select_option("August")
     press(phone, "Save the zone")
     assert rig.page.config.zones[0].target.by == (8, 15)
+
+
+def test_a_repeated_note_has_no_undo_and_an_old_tab_erases_no_amount(site, phone):
+    rig = site()
+    phone.goto(f"{rig.url()}diary")
+    for undo_buttons in (1, 0):
+        phone.get_by_label("Minutes, for").fill("20")
+        press(phone, "Add to the diary")
+        expect(phone.get_by_role("button", name="Undo")).to_have_count(undo_buttons)
+    diary.correct_watering(rig.page.store, 1, 20, 40)
+    phone.get_by_text("Change the amount").click()
+    phone.locator("#notes").get_by_label("Minutes").fill("25")
+    phone.get_by_role("button", name="Save the amount").click()
+    expect(phone.get_by_text("changed on another device")).to_be_visible()
+    assert [(note["minutes"], note["litres"]) for note in table(rig.page.store, "diary")] == [(20, 40)]
+
+
+def test_the_banner_does_not_say_no_extra_water_above_a_doubled_total(site, phone):
+    timer = {"at": ["07:00", "13:00"], "daily_minutes": 30}
+    phone.goto(site("watered", zones=[{"name": "south", "bunches": ["row-3"], "timer": timer}]).url())
+    expect(phone.locator("#answer")).to_contain_text("twice as much as yesterday")
+    expect(phone.locator("#answer h1")).to_have_text("Give more water than yesterday")
+
+
+def test_today_says_so_when_every_berry_of_a_bunch_is_excluded(site, phone):
+    rig = site("watered")
+    for berry in range(1, len(discs.DISCS) + 1):
+        diary.exclude_outline(rig.page.store, "row-3", berry, None)
+    rig.page.update()
+    phone.goto(rig.url())
+    expect(phone.locator("#answer")).to_contain_text("Every berry that could be measured is excluded")
+
+
+def test_the_soil_has_one_present_reading(site, phone):
+    rig = site("thirsty")
+    store_sensors(rig.page.store, "row-3", soil_kpa=daily([8] * 7 + [12, 17, 24, 31]))
+    rig.page.update()
+    phone.goto(rig.url())
+    expect(phone.locator("#answer")).to_contain_text(re.compile(r"it was at [\d.]+ kPa at dawn"))
+    assert len(re.findall(r"is at [\d.]+ kPa", phone.inner_text("main"))) == 1
+
+
+def test_a_folder_with_a_backlog_shows_its_progress_and_then_its_own_remedy(site, phone, tmp_path):
+    (folder := tmp_path / "incoming").mkdir()
+    for day in (1, 2, 3):
+        (folder / f"2026-05-0{day} 10-00.png").write_bytes(discs.png(day))
+    rig = site(script=["photo"], cameras=[{"name": "far", "driver": "folder", "path": str(folder), "quiet_s": 0}])
+    (station,) = rig.cycle.stations
+    station.begin_collecting()
+    station.collect()
+    file_tickets(rig.page.store)
+    phone.clock.install()
+    phone.goto(rig.url())
+    expect(phone.get_by_text("Measuring the photos of far: 3 to go")).to_be_visible()
+    rig.cycle.catch_up()
+    phone.clock.fast_forward("00:06")
+    expect(phone.get_by_text("Check the program that fills its folder")).to_be_visible()
+    expect(phone.locator("#answer")).not_to_contain_text(re.compile("to go|giving no photos|test shot"))

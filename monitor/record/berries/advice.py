@@ -13,6 +13,7 @@ from monitor.measure.berries import OK
 from monitor.readings import NoteKind
 from monitor.record.berries.series import latest_days, readings_of
 from monitor.record.chains import Chain, find_chain
+from monitor.record.outlines import outlines_in
 from monitor.record.seasons import is_winter
 from monitor.record.snapshot import Bunch, Snapshot
 from monitor.record.water.probe import by_probe, is_wetted
@@ -31,6 +32,7 @@ _RESTS_AT_MOST = timedelta(days=300)  # after a note, for a bunch without any da
 _SEASON_NOTES = (NoteKind.PICKED, NoteKind.DORMANT, NoteKind.NEW_SEASON)
 _NO_BUNCH_IN_VIEW = ("no berries", "blocked")
 _IN_WINTER = "Noted as dormant: the rig counts buds, and gives no irrigation advice until the new season."
+_ALL_EXCLUDED = "Every berry that could be measured is excluded. Restore some under Fruit, Excluded."
 _PAST = {
     State.IRRIGATE: "the vine needed water",
     State.WATCH: "the vine was getting thirsty",
@@ -82,6 +84,8 @@ def _bunch_advice(snapshot: Snapshot, bunch: Bunch, now: datetime) -> BunchAdvic
     advice = _if_fresh(snapshot, bunch, advice, now, seen)
     if day and day.ripe and not new_season:
         advice = by_probe(snapshot, bunch, day, advice, now)
+    if advice.state == State.UNKNOWN and _has_only_excluded_berries(snapshot, bunch):
+        advice = replace(advice, reason=_ALL_EXCLUDED)
     thirst = _last_thirst(snapshot, bunch, now) if advice.state == State.UNKNOWN and not new_season else None
     dawn = thirst.dawn if thirst else advice.as_of or now - ADVICE_LASTS
     watered = _watered_since(snapshot, bunch, dawn, now)
@@ -149,6 +153,16 @@ def _is_gone(snapshot: Snapshot, bunch: Bunch, seen: datetime | None) -> bool:
     return seen is not None and any(row["quality"] in _NO_BUNCH_IN_VIEW for row in readings_of(snapshot, bunch, seen))
 
 
+def _has_only_excluded_berries(snapshot: Snapshot, bunch: Bunch) -> bool:
+    """Whether the newest photo shows sound berries of the bunch, all of which the grower has excluded for good."""
+    if not (excluded := snapshot.excluded_berries(bunch.camera)):
+        return False
+    newest = [row["photo_id"] for row in islice(readings_of(snapshot, bunch, newest_first=True), 1)]
+    outlines = outlines_in(snapshot, bunch.camera, newest, bunch=bunch.name)
+    numbers = set(outlines.number[outlines.measured_ok].tolist())
+    return bool(numbers) and numbers <= excluded
+
+
 def _blindness(
     snapshot: Snapshot, bunch: Bunch, now: datetime, seen: datetime | None, new_season: datetime | None
 ) -> str:
@@ -160,12 +174,12 @@ def _blindness(
         return ""
     if since == new_season:
         return (
-            f"None have been measured since the new season began on {since.astimezone(timezone):%Y-%m-%d}. "
+            f"No berry has been measured since the new season began on {since.astimezone(timezone):%-d %B %Y}. "
             "Aim the camera at a bunch once the berries have set."
         )
     latest = next(readings_of(snapshot, bunch, since + timedelta(seconds=1), newest_first=True), None)
     what = f"The latest photo is marked '{latest['quality']}'" if latest else "No photo has come"
     return (
-        f"They have not been measured since {since.astimezone(timezone):%Y-%m-%d %H:%M}. {what}. "
+        f"No berry has been measured since {(seen or since).astimezone(timezone):%-d %B %Y, %H:%M}. {what}. "
         "Check the camera, lens, lamp and leaves. If the bunch is gone, say so with `vinepulse note picked`."
     )

@@ -7,6 +7,8 @@ from sqlalchemy import func, select
 
 from monitor.clock import Clock, clock_problem
 from monitor.config.settings import Config
+from monitor.irrigation.zones import AlertKind
+from monitor.record.berries.alerts import StoredAlert, raised_alerts
 from monitor.record.buds.checks import SURVEY_KINDS, survey_problems
 from monitor.record.doubts import BELIEVED
 from monitor.record.health.problems import (
@@ -15,6 +17,7 @@ from monitor.record.health.problems import (
     Problem,
     camera_problems,
     forget_problems,
+    open_problems,
     report_problems,
 )
 from monitor.record.snapshot import Snapshot, reading
@@ -42,6 +45,15 @@ def check_rig(store: Store, config: Config, clock: Clock, relays: Mapping[str, s
     parts = {RELAY: list(relays), LAMP: lit, CAMERA: cameras}
     forget_problems(store, lambda kind, subject: kind in parts and subject not in parts[kind])
     report_problems(store, now, (*_KINDS, *CAMERA_KINDS, *SURVEY_KINDS, *WATER_KINDS), found)
+
+
+def is_of_removed_part(snapshot: Snapshot, alert: StoredAlert) -> bool:
+    """Whether the alert's problem was forgotten with its lamp or camera: it is neither open nor was it ever cleared."""
+    if alert.kind not in (RELAY, LAMP, CAMERA):
+        return False
+    is_open = any((row.kind, row.subject) == (alert.kind, alert.zone) for row in open_problems(snapshot))
+    later = raised_alerts(snapshot, alert.id or 0)
+    return not (is_open or any((one.kind, one.zone) == (AlertKind.CLEARED, alert.zone) for one in later))
 
 
 def clock_fault(snapshot: Snapshot, clock: Clock) -> str | None:

@@ -90,6 +90,8 @@ def camera_problems(snapshot: Snapshot, now: datetime) -> Iterator[Problem]:
         elif photos and (age := now - photos[0].time) > FRESH_FOR_PHOTOS * interval:
             reason = f"The last photo from {camera} is {span_in_words(age)} old."
             remedy = "Check that `vinepulse run` is running, or try `vinepulse doctor`."
+            if snapshot.setup.cameras[camera].is_folder:
+                remedy = "Check the program that fills its folder, and that the rig is running."
             yield Problem(CAMERA, camera, f"{reason} {remedy}", alarming=False)
         if photos and photos[0].reference not in (None, OK):
             reason = f"The size reference of {camera} is {photos[0].reference}, so it corrects nothing."

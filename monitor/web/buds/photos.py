@@ -14,6 +14,7 @@ from monitor.web.buds.pictures import ShownSurvey, shown
 from monitor.web.buds.vines import has_model, model_problem, trainer
 from monitor.web.context import page
 from monitor.web.login.roles import open_to_staff
+from monitor.web.saving import require_unchanged
 from monitor.web.undo import undoable
 
 _COUNTING = "Counting the buds."
@@ -92,8 +93,9 @@ def mark(photo_id: int) -> Response:
 
 @blueprint.post("/photos/<int:photo_id>/unmark")
 def unmark(photo_id: int) -> Response:
-    with undoable("Your marks are removed, from the count and from training."):
-        if one := _find(photo_id):
+    with undoable("Your marks are removed, from the count and from training.", "Your marks were removed already."):
+        if (one := _find(photo_id)) and one.version:
+            require_unchanged(one.version)
             forget_marks(page().store, one.photo.sha256)
     page().update()
     return _to_photo(photo_id)

@@ -15,6 +15,7 @@ from monitor.record.water.timers import diary_entries
 from monitor.store.subject_tables import Kind
 from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.login.roles import NOT_FOR_STAFF, is_staff, open_to_staff
+from monitor.web.saving import require_unchanged
 from monitor.web.typed_numbers import parse_decimal
 from monitor.web.undo import undoable
 
@@ -96,9 +97,10 @@ def add() -> Response:
 
 
 @blueprint.post("/diary/<int:number>/amount")
-@open_to_staff
 def correct(number: int) -> Response:
     minutes, litres = typed_amount("minutes"), typed_amount("litres")
+    if (note := _note_numbered(number)) and (note.minutes, note.litres) != (minutes, litres):
+        require_unchanged([note.minutes, note.litres])
     amount = Watering(page().clock.now(), minutes, litres).amount or "of no known amount"
     with undoable(f"The watering is now {amount}."):
         diary.correct_watering(page().store, number, minutes, litres)
@@ -107,13 +109,17 @@ def correct(number: int) -> Response:
 
 @blueprint.post("/diary/<int:number>/remove")
 def remove(number: int) -> Response:
-    with page().reading() as snapshot:
-        note = next((one for one in snapshot.notes if one.id == number), None)
+    note = _note_numbered(number)
     with undoable(otherwise="That note was removed already.") as action:
         if note:
             action.news = f"The note “{note.kind.replace('-', ' ')}” of {_when(note)} is removed."
             diary.remove_note(page().store, number)
     return _advise_again()
+
+
+def _note_numbered(number: int) -> diary.DiaryNote | None:
+    with page().reading() as snapshot:
+        return next((one for one in snapshot.notes if one.id == number), None)
 
 
 def _when(note: diary.DiaryNote) -> str:

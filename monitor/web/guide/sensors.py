@@ -21,8 +21,8 @@ from monitor.sensor_quality import SOIL, Quantity, is_possible
 from monitor.sensor_units import UNITS, Unit, likelier_unit, unit_named
 from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.guide import typed
-from monitor.web.guide.stepping import blueprint, done, go_to, require_unchanged, show
-from monitor.web.saving import on_file, saving
+from monitor.web.guide.stepping import blueprint, done, go_to, show
+from monitor.web.saving import on_file, require_unchanged, saving
 from monitor.web.sensor_words import LABELS
 
 LISTENS_S = 60

@@ -13,8 +13,8 @@ from monitor.config.site import Site
 from monitor.errors import InputError
 from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.guide import typed
-from monitor.web.guide.stepping import blueprint, go_to, require_unchanged, show, without_daemon
-from monitor.web.saving import on_file, saving
+from monitor.web.guide.stepping import blueprint, go_to, show, without_daemon
+from monitor.web.saving import on_file, require_unchanged, saving
 
 _MONTHS = list(calendar.month_name[1:])
 _WIDEST_TARGET_MM = 100

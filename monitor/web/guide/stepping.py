@@ -13,7 +13,7 @@ from monitor.record.water.checks import AIR_SENSOR, SOIL_PROBE
 from monitor.web.aim.samples import is_well_aimed
 from monitor.web.context import page
 from monitor.web.login.roles import Route
-from monitor.web.saving import CHANGED_ELSEWHERE, on_file, version_of
+from monitor.web.saving import on_file
 
 blueprint = Blueprint("guide", __name__, url_prefix="/setup")
 
@@ -87,9 +87,3 @@ def done(news: str, endpoint: str, **query: Any) -> Response:
     """Shows `news` after a step that saves nothing. `saving` gives its own, with an Undo."""
     flash(news)
     return go_to(endpoint, **query)
-
-
-def require_unchanged(settings: object) -> None:
-    """Refuses a form that showed other settings than these."""
-    if request.form.get("version") != version_of(settings):
-        raise InputError(f"{CHANGED_ELSEWHERE} Load the page again to see how it stands.")

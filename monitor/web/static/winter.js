@@ -201,10 +201,11 @@ function showUnsavedCount(buds) {
   const result = byId("result");
   if (!result) return;
   const { view, otherBuds } = result.dataset;
+  const atLeast = "incomplete" in result.dataset ? "at least " : "";
   result.style.height ||= `${result.getBoundingClientRect().height}px`;
   result.classList.add("unsaved");
   result.querySelector("h1").textContent = `${view}: ${inWords(buds)}, not saved`;
-  if (otherBuds) result.querySelector("h2").lastChild.textContent = `: ${inWords(Number(otherBuds) + buds)} once saved`;
+  if (otherBuds) result.querySelector("h2").lastChild.textContent = `: ${atLeast}${inWords(Number(otherBuds) + buds)} once saved`;
 }
 
 // Returns a function that saves the marks if they have been changed.
@@ -277,7 +278,8 @@ function markBuds(svg, form) {
   async function refresh() {
     const fresh = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
     if (!unsaved) byId("result")?.replaceWith(fresh.getElementById("result"));
-    form.elements.version.value = fresh.forms.marks.elements.version.value;
+    const versions = fresh.querySelectorAll("[name=version]");
+    document.querySelectorAll("[name=version]").forEach((field, at) => (field.value = versions[at]?.value));
   }
 
   // A link or another form first saves the marks, and stays if that fails.
@@ -286,6 +288,14 @@ function markBuds(svg, form) {
     event.preventDefault();
     event.stopPropagation();
     await saveChanges({ orDrop: true }).then(goOn, () => {});
+  }
+
+  // Saving first would change the very marks that are to be taken back.
+  function dropThen(event) {
+    unsaved &&= !confirm("Your last taps are not saved. Go on without them?");
+    if (!unsaved) return;
+    event.preventDefault();
+    event.stopPropagation();
   }
 
   async function propose(source) {
@@ -327,7 +337,8 @@ function markBuds(svg, form) {
   });
   document.addEventListener("submit", (event) => {
     const { target, submitter } = event;
-    if (target !== form && target.id !== "next-photo" && target.method === "post") saveThen(event, () => target.requestSubmit(submitter));
+    if ("takesBack" in target.dataset) dropThen(event);
+    else if (target !== form && target.id !== "next-photo" && target.method === "post") saveThen(event, () => target.requestSubmit(submitter));
   });
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a[href]");

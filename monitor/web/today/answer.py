@@ -24,6 +24,7 @@ _HEADLINES: dict[str, tuple[str, str]] = {
     State.RIPENING: ("Ripening: berry size no longer shows thirst", ""),
 }
 _OK_BESIDE_A_TIMER = ("No extra water needed", "No extra water needed for {}")
+_OK_WITH_A_RAISED_TOTAL = ("Give more water than yesterday", "Give more water than yesterday to {}")
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,9 @@ def _headline(zones: Sequence[ZoneAdvice], problems: Sequence[str]) -> tuple[Sta
     names = [zone.zone for zone in active if _case(zone) == _case(first)]
     has_timer = any(zone.dose and zone.dose.daily for zone in active)
     for_all, for_some = _OK_BESIDE_A_TIMER if has_timer and _case(first) == State.OK else _HEADLINES[_case(first)]
+    raised = [zone.zone for zone in active if zone.dose and zone.dose.asks_for_more]
+    if _case(first) == State.OK and raised:
+        names, (for_all, for_some) = raised, _OK_WITH_A_RAISED_TOTAL
     headline = (for_some if len(names) < len(active) else for_all).format(listed(names, "zones"))
     if first.state == State.OK and problems:
         return State.UNKNOWN, f"{headline}, but check the rig"

@@ -16,7 +16,7 @@ from monitor.config.water import LONGEST_WATERING_MINUTES
 from monitor.errors import InputError
 from monitor.irrigation.plan import MILD
 from monitor.web.context import keeping_what_was_typed, page
-from monitor.web.saving import CHANGED_ELSEWHERE, on_file, saving, version_of
+from monitor.web.saving import on_file, require_unchanged, saving, version_of
 from monitor.web.typed_numbers import parse_decimal
 
 blueprint = Blueprint("watering", __name__, url_prefix="/watering")
@@ -61,8 +61,8 @@ def save() -> Response:
         edits |= _timer() if way in ("timer", "both") else {("timer",): None}
         edits |= _watering() if way in ("request", "both") else {("watering",): None}
         edits = _for_zone(change.config, zone, edits)
-        if request.form.get("version") != version_of(zone) and _would_change(change.config, edits):
-            raise InputError(f"{CHANGED_ELSEWHERE} Load the page again to see how it stands.")
+        if _would_change(change.config, edits):
+            require_unchanged(zone)
         change.write(edits)
     return _to_water_card(zone)
 

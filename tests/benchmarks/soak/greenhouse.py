@@ -162,7 +162,9 @@ class Greenhouse(ExitStack):
     def settle(self):
         """Until the daemon has nothing left to do. Returns whether the lamp is then off."""
         lamp_due, before_s = time.monotonic() + 4 * DEADLINE_S, None
-        while before_s != (before_s := self._cpu_s_with_cameras()) or (self.lamp_is_on() and time.monotonic() < lamp_due):
+        while before_s != (before_s := self._cpu_s_with_cameras()) or (
+            self.lamp_is_on() and time.monotonic() < lamp_due
+        ):
             time.sleep(_IDLE_S)
         assert self.process.poll() is None, "the daemon has ended"
         return not self.lamp_is_on()
