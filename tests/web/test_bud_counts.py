@@ -281,9 +281,9 @@ def test_every_change_to_a_count_can_be_undone(site, counter, cli):
 
     before = state()
     for address, fields in (
-        ("photos/1", {"marks": "[]", "version": version_of(one, 1)}),
+        ("photos/1", lambda: {"marks": "[]", "version": version_of(one, 1)}),
+        ("photos/1/unmark", lambda: unmarking(one, 1)),
         ("photos/2", {"marks": "[]"}),
-        ("photos/1/unmark", unmarking(one, 1)),
         ("uploads/1/move", {"vine": "v8", "view": "left"}),
         ("uploads/1/remove", {}),
         ("uploads/2/remove", {}),
@@ -293,7 +293,8 @@ def test_every_change_to_a_count_can_be_undone(site, counter, cli):
         (f"training/photos/{labels.photos()[0].stem}/remove", {}),
         ("season", {"start": ""}),
     ):
-        undo = undo_address(one.client.post(f"/buds/{address}", data=fields, follow_redirects=True))
+        sent = fields() if callable(fields) else fields  # an Undo gives the marks a new version
+        undo = undo_address(one.client.post(f"/buds/{address}", data=sent, follow_redirects=True))
         assert undo and state() != before, address
         one.client.post(undo, follow_redirects=True)
         assert state() == before, address

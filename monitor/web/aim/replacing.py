@@ -32,7 +32,7 @@ def apply_answer(last: ScaleSettings | None, drawn: ViewSettings) -> tuple[ViewS
         return drawn, ""
     thing = "ball" if new.ball_mm else "marker"
     if not last:
-        return drawn, f"The {thing} is looked for in every photo from now on."
+        return drawn, f"The {thing} is looked for in new photos."
     if answer == NEW or bool(new.ball_mm) != bool(last.ball_mm):
         since = _time_put_up()
         effect = f"The new {thing} counts from {since:%-d %b %Y, %H:%M}. Earlier sizes stay as they were."
