@@ -127,7 +127,7 @@ class PiCamera(CameraDriver):
                 # In picamera2's naming, BGR888 gives arrays in R, G, B order.
                 camera.configure(camera.create_still_configuration(main={"format": "BGR888"}))
                 try:
-                    frame = self._frame(_Sensor(camera, 1e6 / (2 * self.mains_hz)), memory, conditions)
+                    frame = self._frame(_OpenCamera(camera, 1e6 / (2 * self.mains_hz)), memory, conditions)
                 except TimeoutError as error:
                     camera.cancel_all_and_flush()
                     raise CameraError(
@@ -149,14 +149,14 @@ class PiCamera(CameraDriver):
             raise CameraError(f"Set the camera's `id` to one of: {', '.join(ids)}.")
         return matching[0]
 
-    def _frame(self, sensor: "_Sensor", memory: _Memory, conditions: Conditions) -> _Frame:
+    def _frame(self, sensor: "_OpenCamera", memory: _Memory, conditions: Conditions) -> _Frame:
         """Adds to `memory` whatever it had to find."""
         dioptres = self._dioptres(sensor, memory)
         if given := (conditions.dark and self.night) or self.day:
             return sensor.locked_frame(given, dioptres)
         return _frame_as_found(sensor, dioptres, memory.locks, conditions)
 
-    def _dioptres(self, sensor: "_Sensor", memory: _Memory) -> float:
+    def _dioptres(self, sensor: "_OpenCamera", memory: _Memory) -> float:
         """One focus serves day and night, because focusing changes the magnification."""
         if self.focus_mm or self.day or "LensPosition" not in sensor.limits:
             return 1000 / (self.focus_mm or USUAL_FOCUS_MM)
@@ -170,7 +170,7 @@ class PiCamera(CameraDriver):
         return memory.dioptres
 
 
-def _frame_as_found(sensor: "_Sensor", dioptres: float, locks: dict[str, _Lock], conditions: Conditions) -> _Frame:
+def _frame_as_found(sensor: "_OpenCamera", dioptres: float, locks: dict[str, _Lock], conditions: Conditions) -> _Frame:
     """A frame at the remembered exposure. If there is none, or it no longer fits, meters one and updates `locks`.
 
     The day's exposure is for the brightest sun, so it only shortens. The night's is for the lamp alone. That one may
@@ -207,7 +207,7 @@ def _recalled(text: str | None, camera_id: str) -> _Memory:
     return _Memory(camera_id=camera_id)
 
 
-class _Sensor:
+class _OpenCamera:
     """A configured camera. Only now are its limits those of the mode in use."""
 
     def __init__(self, camera: Any, flicker_us: float) -> None:

@@ -1,6 +1,6 @@
 """A vine that obeys physics: weather draws water from the soil through the stem, and the berries follow the stem.
 
-There are two families of equations, and neither is the one that the advice assumes. The ranges of the traits are
+There are two families of equations, and neither is the one that the advice assumes. The traits are
 plausible for grapes, but fitted to no real vine. A tension is a water potential without its sign, in MPa.
 """
 
@@ -41,27 +41,6 @@ class Traits:
     lag_phase_growth: float = 0.005
     first_day: float = 0.0  # the berries' age when the record begins
     veraison_day: float = math.inf
-
-
-def draw_traits(rng: np.random.Generator) -> Traits:
-    draw = rng.uniform
-    return Traits(
-        store_days=draw(3.5, 18),
-        soil_n=draw(1.18, 1.6),
-        usual_tension_mpa=draw(0.3, 0.5),
-        air_share=draw(0.3, 0.7),
-        canopy_growth=draw(0, 0.4),
-        rhizosphere=draw(0.5, 4),
-        closing_mpa=draw(0.95, 1.5),
-        lag_h=draw(0.7, 3.5),
-        modulus_mpa=math.exp(draw(math.log(7), math.log(28))),
-        stiffening=draw(-0.2, 0.3),
-        growth_stops_mpa=draw(0.5, 1.0),
-        first_growth=draw(0.07, 0.21),
-        lag_phase_day=draw(27, 43),
-        lag_phase_growth=draw(0.001, 0.015),
-        first_day=draw(0, 8),
-    )
 
 
 class Plant(ABC):

@@ -18,7 +18,7 @@ Batch = tuple[Tensor, ...]  # the network's input, then its labels
 
 
 @dataclass(frozen=True)
-class Schedule:
+class TrainingPlan:
     steps: int
     learning_rate: float
     seed: int
@@ -32,7 +32,7 @@ def fit(
     network: nn.Module,
     loss_of: Callable[[Batch], Tensor],
     batches: Callable[[np.random.Generator], Iterator[Batch]],
-    schedule: Schedule,
+    schedule: TrainingPlan,
     checkpoint: Path,
     report: Callable[[str], None],
 ) -> None:

@@ -16,7 +16,7 @@ from models.patches import RAY_SAMPLES, RAYS
 from models.training.export import export, load_exported
 from models.training.hed import VGG16_WIDTH, Hed, hed_loss
 from models.training.hed_batches import hed_batches
-from models.training.loop import Batch, Schedule, fit
+from models.training.loop import Batch, TrainingPlan, fit
 from models.training.real_photos import RealPhotos, backdrops
 from models.training.renders import Renders
 from models.training.rim_batches import rim_batches
@@ -65,10 +65,10 @@ def train(job: Job, report: Callable[[str], None]) -> Path:
     torch.manual_seed(job.seed)
     recipe = _recipe(job)
     torch.set_num_threads(threads)  # importing ultralytics may have lowered it
-    schedule = Schedule(job.steps or recipe.steps, recipe.learning_rate, job.seed)
+    schedule = TrainingPlan(job.steps or recipe.steps, recipe.learning_rate, job.seed)
     if not job.rebuild:
         load_exported(recipe.network, SHIPPED_WEIGHTS / f"{job.name}.onnx")
-        schedule = Schedule(job.steps or FINE_TUNE_STEPS, FINE_TUNE_RATE_SHARE * recipe.learning_rate, job.seed)
+        schedule = TrainingPlan(job.steps or FINE_TUNE_STEPS, FINE_TUNE_RATE_SHARE * recipe.learning_rate, job.seed)
     checkpoint = job.out / "work" / f"{job.name}-{_digest(repr(job).encode(), data_key.encode())}.pt"
     fit(recipe.network, recipe.loss, partial(recipe.batches, sources), schedule, checkpoint, report)
     samples = [torch.rand(count, 3, *size_px) for count, size_px in enumerate(recipe.sizes_px, 2)]

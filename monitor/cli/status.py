@@ -59,7 +59,8 @@ def advice_lines(snapshot: Snapshot, now: datetime) -> list[str]:
     lines = []
     for advice in advice_now(snapshot, now):
         stress = f" Stress is {advice.stress}, where a watered vine has 1." if advice.stress else ""
-        lines.append(f"{advice.zone}: {advice.state}. {advice.reason}{stress}")
+        potential = f" At midday the stem is at about {advice.stem_mpa:.1f} MPa." if advice.stem_mpa else ""
+        lines.append(f"{advice.zone}: {advice.state}. {advice.reason}{stress}{potential}")
     return lines
 
 

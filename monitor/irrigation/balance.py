@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.irrigation.traits import Traits
+from monitor.irrigation.traits import GuessedTraits
 from monitor.readings import HOUR_S, Floats
 from monitor.values import take_rows
 
@@ -112,7 +112,7 @@ class Balance:
         stores = uses * np.exp(np.interp(rng.random(_GUESSES), (0, _POTS, 1), np.log(_STORE_DAYS)))
         # A vine that has had less than it uses may have been short for a while.
         shortfalls = stores * np.where(uses > use, 1.3, 0.3) * rng.random(_GUESSES) ** 4
-        scores, usual = rng.normal(size=(_GUESSES, len(Traits._fields))), np.ones(_GUESSES)
+        scores, usual = rng.normal(size=(_GUESSES, len(GuessedTraits._fields))), np.ones(_GUESSES)
         return cls(uses, stores, shortfalls, scores, usual, usual, np.zeros(_GUESSES), *np.full((5, _GUESSES), np.nan))
 
     @property
@@ -137,8 +137,8 @@ class Balance:
         return float(np.median(self.growth / self.fastest_growth))
 
     @property
-    def traits(self) -> Traits:
-        return Traits.from_scores(self.trait_scores)
+    def traits(self) -> GuessedTraits:
+        return GuessedTraits.from_scores(self.trait_scores)
 
     def held_at(self, stress: float) -> tuple[Floats, Floats]:
         """The shortfall that means this stress on a usual day, and the day's use then."""

@@ -23,7 +23,7 @@ _TRAIT_RANGES = {
 _TRAIT_LOGS = np.log(list(_TRAIT_RANGES.values()))
 
 
-class Traits(NamedTuple):
+class GuessedTraits(NamedTuple):
     steepness: Floats
     rhizosphere: Floats
     closing: Floats
@@ -34,7 +34,7 @@ class Traits(NamedTuple):
     dawn_shrinkage: Floats
 
     @classmethod
-    def from_scores(cls, scores: Floats) -> "Traits":
+    def from_scores(cls, scores: Floats) -> "GuessedTraits":
         """`scores` are (guess, trait), in standard deviations."""
         return cls(*np.exp(_TRAIT_LOGS.mean(1) + scores * np.ptp(_TRAIT_LOGS, axis=1) / 4).T)
 

@@ -55,6 +55,7 @@ class BunchAdvice:
     out_of_date: bool = False  # thirst that stands only because no photo has said otherwise
     ripe: bool = False
     stress: Stress | None = None
+    stem_mpa: float | None = None  # at midday, once pressure readings have calibrated it
     band: StressBand | None = None  # of the plan
     standing: Standing | None = None
     dose: Dose | None = None
@@ -64,14 +65,15 @@ class BunchAdvice:
         known = day.stress is not None and day.state != State.UNKNOWN
         stress = Stress(day.stress or 0, day.stress_low or 0, day.stress_high or 0) if known else None
         return cls(
-            bunch,
-            day.state,
-            day.reason,
-            day.cause,
+            bunch=bunch,
+            state=day.state,
+            reason=day.reason,
+            cause=day.cause,
             as_of=day.dawn,
             rebound=bool(day.rebound),
             ripe=day.ripe,
             stress=stress,
+            stem_mpa=day.stem_mpa if known else None,
             band=day.band,
             standing=day.standing,
             dose=day.dose,
@@ -100,6 +102,10 @@ class ZoneAdvice:
     def stress(self) -> Stress | None:
         """Of the most urgent bunch."""
         return self.bunches[0].stress
+
+    @property
+    def stem_mpa(self) -> float | None:
+        return self.bunches[0].stem_mpa if self.stress else None
 
     @property
     def dose(self) -> Dose | None:

@@ -13,7 +13,6 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from models.synthetic.plant import FAMILIES
-from models.synthetic.stories import Plot
 from monitor.irrigation.dawns import midnight_s
 from monitor.irrigation.days import read_days
 from monitor.irrigation.decide import THIRSTY_STRESS
@@ -21,6 +20,7 @@ from monitor.irrigation.settings import Settings
 from tests.benchmarks.scorecard import MACHINE_BOUND, Scorecard, show
 from tests.fakes import real_series, vines
 from tests.fakes.curves import letters
+from tests.fakes.plots import Plot
 from tests.fakes.real_series import days_in, first_irrigate, series_in, share
 from tests.fakes.stories import HEAT_PLOTS, ok_share, run_painted_story, run_story
 from tests.fakes.vines import WITH_SITE, WITHOUT_SITE, Regime, Tally, grow_dripped, grow_pot, grow_vine

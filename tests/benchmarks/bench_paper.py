@@ -50,7 +50,7 @@ def small_network(name, improved, dice_share):
     from models.training.export import export
     from models.training.hed import Hed, hed_loss
     from models.training.hed_batches import hed_batches
-    from models.training.loop import Schedule, fit
+    from models.training.loop import TrainingPlan, fit
     from models.training.renders import Renders
     from models.training.stream import Sources
 
@@ -64,7 +64,7 @@ def small_network(name, improved, dice_share):
         hed,
         lambda batch: hed_loss(hed, *batch, dice_share),
         batches,
-        Schedule(SMALL_STEPS, 0.005, 0),
+        TrainingPlan(SMALL_STEPS, 0.005, 0),
         folder / "edges.pt",
         report,
     )

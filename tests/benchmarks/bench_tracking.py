@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 import numpy as np
 import pandas as pd
 
-from models.synthetic.plant import FAMILIES, draw_traits
+from models.synthetic.plant import FAMILIES
 from models.synthetic.weather import draw_weather
 from monitor.measure.berries import OK, Berries, Measurement
 from monitor.measure.frame_checks import LOOK_LENGTH, Cues
@@ -14,6 +14,7 @@ from monitor.tracking.camera import CameraState, track_photo
 from monitor.values import dump
 from tests.benchmarks.scorecard import Scorecard, Target, show
 from tests.data_sets import SHARED_DATA
+from tests.fakes.vines import draw_traits
 from tests.tracking.ellipse_bunch import EllipseBunch, Series, daily_cycle_pct, is_night
 
 DAYS = 90

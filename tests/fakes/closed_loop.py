@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from models.synthetic.plant import FAMILIES, draw_traits
+from models.synthetic.plant import FAMILIES
 from models.synthetic.weather import draw_weather, wander
 from monitor.irrigation.days import SeasonReader
 from monitor.irrigation.soil import Probe
 from monitor.readings import HOUR_S, Note, NoteKind, Readings, Series
-from tests.fakes.vines import DAY_LENGTH_H, MIDDAY_H, START_S, THIRSTY_MPA, WITH_SITE
+from tests.fakes.vines import DAY_LENGTH_H, MIDDAY_H, START_S, THIRSTY_MPA, WITH_SITE, draw_traits
 
 DAYS, LAST_DAYS = 50, 20
 SHOT_HOURS, ADVICE_H = (7, 10, 12, 14, 17), 6

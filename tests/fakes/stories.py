@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from models.synthetic.stories import Plot, tell_story
 from monitor.irrigation.days import read_days
 from monitor.irrigation.plant_memory import LEARNING_DAWNS
 from monitor.irrigation.settings import Settings
 from monitor.readings import HOUR_S, Readings
 from tests.fakes.curves import START_S, letters
+from tests.fakes.plots import Plot, tell_story
 from tests.fakes.vines import grow_in_heat
 
 # Painted heat dips up to three times as deep as usual, which no vine on wet soil can. So a physical vine lives these.

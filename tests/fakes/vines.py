@@ -1,5 +1,6 @@
 """Seasons of the physical vine as a camera sees them, and the truth, which the advice never sees."""
 
+import math
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -8,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from models.synthetic.plant import FAMILIES, draw_traits
+from models.synthetic.plant import FAMILIES, Traits
 from models.synthetic.weather import draw_weather, wander
 from monitor.files.sensors import FileOptions, read_series_file
 from monitor.irrigation.plant_memory import LEARNING_DAWNS
@@ -28,6 +29,28 @@ THIRSTY_MPA = 0.8  # table grapes are watered at this midday tension
 WET_STRESS = 1.1  # up to here the soil counts as wet
 # As `vinepulse analyse --berries`, which knows neither the unit nor the camera, with and without a site.
 WITH_SITE, WITHOUT_SITE = Settings(ZoneInfo("UTC"), POSITION, berries=True), Settings(berries=True)
+
+
+def draw_traits(rng):
+    """The ranges are plausible for grapes, but fitted to no real vine."""
+    draw = rng.uniform
+    return Traits(
+        store_days=draw(3.5, 18),
+        soil_n=draw(1.18, 1.6),
+        usual_tension_mpa=draw(0.3, 0.5),
+        air_share=draw(0.3, 0.7),
+        canopy_growth=draw(0, 0.4),
+        rhizosphere=draw(0.5, 4),
+        closing_mpa=draw(0.95, 1.5),
+        lag_h=draw(0.7, 3.5),
+        modulus_mpa=math.exp(draw(math.log(7), math.log(28))),
+        stiffening=draw(-0.2, 0.3),
+        growth_stops_mpa=draw(0.5, 1.0),
+        first_growth=draw(0.07, 0.21),
+        lag_phase_day=draw(27, 43),
+        lag_phase_growth=draw(0.001, 0.015),
+        first_day=draw(0, 8),
+    )
 
 
 class Regime(StrEnum):

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from models.synthetic.stories import Plot
 from tests.data_sets import SHARED_DATA
+from tests.fakes.plots import Plot
 from tests.fakes.stories import is_right, ok_share, run_story, states_of
 
 CASES_EVENT_DAY = 21

@@ -71,7 +71,12 @@ def test_the_edge_network_learns_and_an_interrupted_run_ends_as_an_undisturbed_o
         torch.manual_seed(0)
         hed, batches = Hed(4), partial(hed_batches, Sources(renders, []))
         loop.fit(
-            hed, lambda batch: hed_loss(hed, *batch), batches, loop.Schedule(24, 0.01, 0), tmp_path / checkpoint, report
+            hed,
+            lambda batch: hed_loss(hed, *batch),
+            batches,
+            loop.TrainingPlan(24, 0.01, 0),
+            tmp_path / checkpoint,
+            report,
         )
         return hed.state_dict()
 

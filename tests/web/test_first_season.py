@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from monitor.cli.status import advice_lines
 from monitor.config.loading import load_config
 from monitor.errors import InputError
 from monitor.hand_readings import ByHand
@@ -10,7 +11,7 @@ from monitor.publish.delivering import deliver
 from monitor.record import diary
 from tests.fakes.pages import undo_address, words
 from tests.fakes.receiver import retained
-from tests.fakes.rigs import HOUR, START, exported
+from tests.fakes.rigs import HOUR, START, ask, exported
 
 NOON = "2026-06-07T12:00"
 
@@ -66,6 +67,8 @@ def test_the_potential_and_the_daily_total_reach_the_servers(site, cli, influxdb
 
     today = exported(cli, "days")[-1]
     assert published_mpa(rig.page.clock.now()) == pytest.approx(float(today["stem_mpa"]), abs=0.01)
+    about = f"about {float(today['stem_mpa']):.1f} MPa"
+    assert about in words(rig.client.get("/")) and about in ask(rig.page.store, advice_lines, rig.page.clock.now())[0]
     (point,) = influxdb.rows("SELECT * FROM day ORDER BY time DESC LIMIT 1")
     for column in ("stem_mpa", "stem_mpa_low", "daily_minutes"):
         assert point[column] == pytest.approx(float(today[column]), abs=0.01)

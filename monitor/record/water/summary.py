@@ -107,7 +107,7 @@ def published_numbers(snapshot: Snapshot, advice: ZoneAdvice, now: datetime) -> 
     watering, total = next_amount(snapshot, advice.zone, now), controllers_total(snapshot, advice)
     return {
         "stress": advice.stress.median if advice.stress else None,
-        "stem_mpa": day.stem_mpa if day and advice.stress else None,
+        "stem_mpa": advice.stem_mpa,
         "deficit_pct": day.deficit if day else None,
         "growth_pct": day.growth if day else None,
         "width_mm": zone_width_mm(snapshot, advice.zone, now),
