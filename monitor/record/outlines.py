@@ -27,7 +27,8 @@ def outlines_in(
     rows: list[Any] = []
     for first in range(0, len(photo_ids), _PHOTOS_A_QUERY):
         asked = {"photo_ids": photo_ids[first : first + _PHOTOS_A_QUERY], "bunch": bunch, "number": number}
-        rows += snapshot.session.connection().execute(query, asked).all()
+        found = snapshot.session.connection().execute(query, asked).all()
+        rows += [row for row in found if row.position is not None]  # a photo may have been measured again since
     rows.sort(key=lambda row: (places[row.photo_id], row.position))
     measured = berries_from(rows)
     as_tracked = np.array([row.as_tracked for row in rows], np.str_)
@@ -76,7 +77,8 @@ def _query(of_one_bunch: bool, of_one_berry: bool) -> Select[Any]:
         .add_columns(bunch.label("bunch"), quality.label("as_tracked"), number.label("number"))
         .select_from(TrackedRow)
         .join(entry, true())
-        .join(BerryRow, and_(BerryRow.photo_id == TrackedRow.photo_id, BerryRow.position == entry.c.key))
+        # An inner join would let SQLite take the berries first, and read the whole list again for each of them.
+        .outerjoin(BerryRow, and_(BerryRow.photo_id == TrackedRow.photo_id, BerryRow.position == entry.c.key))
         .outerjoin(BunchRow, and_(BunchRow.photo_id == TrackedRow.photo_id, BunchRow.bunch == bunch))
         .where(TrackedRow.photo_id.in_(bindparam("photo_ids", expanding=True)))
     )
