@@ -43,6 +43,7 @@ servers: $(VENV)/.has-test
 
 docs: $(VENV)/.has-core
 	$(BIN)/python -m tests.reference_pages
+	cp monitor/config/template.yaml config.yaml
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

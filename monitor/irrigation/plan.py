@@ -45,6 +45,8 @@ class StemBand:
 
 @dataclass(frozen=True)
 class StressBand:
+    """`low` and `high` are for deciding. What is drawn or written is `shown`."""
+
     low: float
     high: float
     first_stress: float = 1.0  # of the state that was learned as watered, of which `low` and `high` are multiples

@@ -39,12 +39,15 @@ def send_waiting_alerts(
 ) -> None:
     """Sends the alerts that wait behind `cursor`. Raises `DeliveryError` while any is left.
 
-    A new alert is tried at once, even with `back_off`. Without `weekly`, the weekly message is passed over.
+    `name` is the service's, as the grower reads it, and `cursor` is a key of its own that never changes. `send` is run
+    within the deadline. A new alert is tried at once, even with `back_off`. Without `weekly`, the weekly message is
+    passed over.
     """
     store, now = round_.store, round_.now.astimezone(round_.timezone)
     pending = []
     for one in pending_alerts(store, name, cursor, now):
-        if one.alert.zone == name and one.alert.kind in (UNDELIVERED, AlertKind.CLEARED):
+        is_about_itself = one.alert.zone == name  # in an alert on a problem, `zone` names the part that has it
+        if is_about_itself and one.alert.kind in (UNDELIVERED, AlertKind.CLEARED):
             note_taken(store, cursor, one.alert)  # news of its own failure would arrive when that is over
         elif one.alert.kind == WEEKLY and not weekly:
             note_taken(store, cursor, one.alert)
@@ -77,7 +80,7 @@ def send_waiting_alerts(
     attempt(pending[:1])
     if failed:  # either the service is down, or it refuses this one alert
         attempt(_worth_trying(pending[1:]))
-    if taken:
+    if taken:  # the service works, so it gets all the rest
         attempt(pending)
     if failed:
         cause = next(iter(failed.values()))

@@ -61,15 +61,16 @@ def dawn_lines(days: Sequence[Day]) -> list[Line]:
 
 
 def stress_panels(days: Sequence[Day]) -> list[Panel]:
-    """Each midday's stress and its interval, against a watered vine's range or the plan. None without an estimate."""
+    """Each midday's stress and its interval, against a watered vine's range or the plan. Empty without an estimate."""
     rows = [(day.dawn.timestamp() + _MIDDAY_S, day.stress, day.stress_low, day.stress_high) for day in days]
     times_s, stress, low, high = np.array(rows, float).reshape(-1, 4).T
     if np.isnan(stress).all():
         return []
     planned = np.array([day.band.shown if day.band else (np.nan, np.nan) for day in days]).T
-    flat = np.where(np.isnan(planned[0]), 1.0, np.nan)
+    is_unplanned = np.isnan(planned[0])
+    watered_low, watered_high = (np.where(is_unplanned, end, np.nan) for end in (1.0, THIRSTY_STRESS))
     aims = [
-        Band("watered", times_s, flat, THIRSTY_STRESS * flat, STATE_COLOURS[State.OK]),
+        Band("watered", times_s, watered_low, watered_high, STATE_COLOURS[State.OK]),
         Band("plan", times_s, planned[0], planned[1], _PLAN_COLOUR),
     ]
     bands = [
@@ -81,7 +82,7 @@ def stress_panels(days: Sequence[Day]) -> list[Panel]:
 
 
 def stem_panels(days: Sequence[Day], read: Mapping[str, Sequence[tuple[float, float]]], of: str = "") -> list[Panel]:
-    """The calibrated potential, and the times and values that were `read`, by their names. None without either."""
+    """The calibrated potential, and the times and values that were `read`, by their names. Empty without either."""
     rows = [(day.dawn.timestamp() + _MIDDAY_S, day.stem_mpa, day.stem_mpa_low, day.stem_mpa_high) for day in days]
     times_s, stem, low, high = np.array(rows, float).reshape(-1, 4).T
     lines = [dots(name, own, colour) for (name, own), colour in zip(read.items(), (INK, GREY), strict=False) if own]

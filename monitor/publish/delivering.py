@@ -26,7 +26,7 @@ def sinks_of(config: Config) -> Iterator[Sink]:
         yield MqttSink(config.mqtt, config.site.name)
     if config.alerts.heartbeat:
         yield Heartbeat(config.alerts.heartbeat)
-    if config.influxdb:
+    if config.influxdb:  # last, so that `feed` runs it where Ctrl-C reaches it
         yield InfluxSink(config.influxdb, config.site.name)
 
 

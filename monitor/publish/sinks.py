@@ -42,13 +42,14 @@ class DeliveryRound:
 
 
 class Sink(Protocol):
-    """An outside service. Both methods raise `DeliveryError`, and talk to it only `within_deadline`."""
+    """An outside service. `check` and `deliver` raise `DeliveryError`, and talk to it only `within_deadline`."""
 
     @property
     def name(self) -> str: ...
 
     @property
-    def carries_alerts(self) -> bool: ...
+    def carries_alerts(self) -> bool:
+        """Such services are fed first, and their failure is a problem of the rig at once."""
 
     def check(self, now: datetime) -> str:
         """Tries the service without alerting anyone. Says what it did, or nothing if it cannot be tried in silence."""

@@ -34,6 +34,15 @@ def test_migrations_make_the_tables_that_the_code_expects(store):
         assert compare_metadata(context, [Base.metadata, Derived.metadata]) == []
 
 
+def test_no_migration_has_lost_a_tables_counting_triggers_or_lets_an_id_be_used_twice(store):
+    with closing(sqlite3.connect(store.database_path)) as database:
+        definitions = dict(database.execute("SELECT name, sql FROM sqlite_master"))
+    for table in ("photos", "berries", "gaps", "alerts", "diary", "sensors", "surveys", "buds"):
+        assert {f"count_{table}_{event}" for event in ("insert", "update", "delete")} <= definitions.keys()
+    for table in ("photos", "alerts", "diary", "exclusions"):
+        assert "AUTOINCREMENT" in definitions[table], table
+
+
 def test_writes_are_synchronous_and_do_not_block_readers(tmp_path, monkeypatch):
     monkeypatch.setattr(Store, "_connect", connect_durably)
     with Store(tmp_path) as store:
