@@ -94,12 +94,17 @@ def _tone_of(kind: str) -> NotifyType:
     return NotifyType.INFO if kind in _PLAIN_NEWS else NotifyType.WARNING
 
 
+def service_name(service: NotifyBase) -> str:
+    """What a grower calls the service. Apprise names a webhook after its format."""
+    return "Webhook" if service.service_name in ("JSON", "XML", "Form") else str(service.service_name)
+
+
 def notifiers(urls: Sequence[Secret]) -> Iterator[Notifier]:
     urls_seen: list[str] = []
     recipients_seen: list[str] = []
     for number, url in enumerate(dict.fromkeys(url.reveal() for url in urls), 1):
         usual = _apprise(url)
-        name = f"Notification {number} ({', '.join(str(service.service_name) for service in usual) or 'unknown'})"
+        name = f"Notification {number} ({', '.join(map(service_name, usual)) or 'unknown'})"
         url_cursor = f"notify {_key(_masked(usual), urls_seen)}"
         if not (recipients := _recipients(usual)):
             yield Notifier(name, cursor=url_cursor, url_cursor=url_cursor, usual=None, urgent=None)

@@ -90,7 +90,7 @@ def test_an_outage_and_a_restart_delay_one_service_and_lose_nothing(store, recei
     config = rig(alerts={"notify": [receiver.url("/token-123"), receiver.url("/up")]})
     receiver.down.add("/token-123")
     (problem,) = deliver(store, config, advise_to(store, config), ZONE)
-    assert problem.startswith("Notification 1 (JSON)")
+    assert problem.startswith("Notification 1 (Webhook)")
     assert "token-123" not in problem + caplog.text
     now = advise_to(store, config, 224, 300)
     receiver.down.clear()
@@ -98,9 +98,9 @@ def test_an_outage_and_a_restart_delay_one_service_and_lose_nothing(store, recei
         assert deliver(restarted, config, now, ZONE) == []
     assert [message["title"] for message in receiver.messages("/up")] == [
         "row/3: irrigate",
-        "Notification 1 (JSON): alerts are not arriving",
+        "Notification 1 (Webhook): alerts are not arriving",
         "row/3: recovered",
-        "Notification 1 (JSON): working again",
+        "Notification 1 (Webhook): working again",
     ]
     late, fresh = receiver.messages("/token-123")
     assert (late["title"], fresh["title"]) == ("Delayed. row/3: irrigate", "row/3: recovered")
@@ -265,7 +265,7 @@ def test_a_service_that_trickles_past_its_deadline_is_a_problem_and_gets_the_ale
         patch.setattr(deadline, "DEADLINE_S", 0.1)
         for _ in range(2):
             assert "has not finished answering" in deliver(store, config, now, ZONE)[0]
-    assert ("undelivered", "Notification 1 (JSON)") in problems(store)
+    assert ("undelivered", "Notification 1 (Webhook)") in problems(store)
     receiver.trickling.clear()
     wait_until(lambda: deliver(store, config, now, ZONE) == [])
     assert len(receiver.taken) == 1 and problems(store) == [("disk", "house")]
@@ -280,7 +280,7 @@ def test_publish_ends_though_every_service_still_trickles(store, tmp_path, recei
     command = [sys.executable, "-c", program, "--config", tmp_path / "config.yaml", "--data", store.folder, "publish"]
     outcome = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert outcome.returncode == 1
-    assert all(f"{name}: It has not finished answering" in outcome.stderr for name in ("(JSON)", "InfluxDB"))
+    assert all(f"{name}: It has not finished answering" in outcome.stderr for name in ("(Webhook)", "InfluxDB"))
 
 
 def test_a_crash_in_one_sink_stops_no_other_and_shows_no_secret(store, receiver, mosquitto, monkeypatch, caplog):

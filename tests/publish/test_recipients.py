@@ -182,7 +182,7 @@ def test_an_alert_that_is_always_refused_holds_up_no_other_and_its_recipient_is_
     for hours, name in enumerate(names):
         raise_alert(store, START + hours * HOUR, name)
         left.append(bool(deliver(store, config, START + hours * HOUR, UTC)))
-    assert subjects(one["title"] for one in hook.taken) == ["a", "b", "c", "Notification 1 (JSON)", "d"]
+    assert subjects(one["title"] for one in hook.taken) == ["a", "b", "c", "Notification 1 (Webhook)", "d"]
     assert f"keeps refusing the `test` message of {START:%Y-%m-%d %H:%M}" in hook.taken[3]["message"]
     assert left == [True, True, True, True, False] and "undelivered" not in problems_of(store)
 

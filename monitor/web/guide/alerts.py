@@ -12,7 +12,7 @@ from monitor.config.secret_files import SECRETS_FOLDER, secrets_folder
 from monitor.errors import ConfigError, InputError
 from monitor.files.writing import write_in_place
 from monitor.publish.delivering import send_test
-from monitor.publish.notifications import notifiers
+from monitor.publish.notifications import notifiers, service_name
 from monitor.publish.recipients import recipients_of
 from monitor.web.context import keeping_what_was_typed, page
 from monitor.web.guide import typed
@@ -120,7 +120,7 @@ def _service_of(secret: Secret) -> str:
         service, address = next(notifiers([secret])).usual, secret.reveal()
         if service is None:
             return "Unknown service"
-        name = "Webhook" if address.startswith("json") else str(service.service_name)
+        name = service_name(service)
         if address.startswith(_OWN_SERVERS):
             name += f" at {service.host}" + (f":{service.port}" if service.port else "")
         (recipient, *_), path = recipients_of(service), address.partition("?")[0].rstrip("/")
