@@ -85,7 +85,7 @@ def test_status_shows_the_last_photo_and_does_not_call_a_stopped_rig_well(cli, w
     cli("run", "--once")
     status = cli("status").out
     assert "last photo 2026-06-01 02:00: ok" in status and "8 berries, area +0." in status
-    assert "row: unknown" in status and "days old" in status and "`vinepulse run` is running" in status
+    assert "row: unknown" in status and "days old" in status and "that the rig is running" in status
 
 
 @pytest.mark.parametrize("target", ["data/vinepulse.sqlite", "config.yaml"])

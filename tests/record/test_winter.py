@@ -75,7 +75,7 @@ def test_a_rig_that_was_off_at_the_winters_end_starts_the_season_and_says_if_it_
     one = rig(a=("photo", "dark"), sections=DATES)
     one.run(DECEMBER, SPRING + 20 * DAY)
     (alert,) = live_alerts(store)
-    assert alert.kind == "blind" and "new season began on 2027-03-16" in alert.reason
+    assert alert.kind == "blind" and "new season began on 16 March 2027" in alert.reason
 
 
 def test_a_vines_cameras_are_summed_and_a_refused_or_dead_one_is_never_passed_over(rig, cli, counter):

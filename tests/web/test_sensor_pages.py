@@ -136,7 +136,7 @@ def test_a_preview_names_no_option_of_the_command(site, rows, said):
 def test_a_service_that_the_page_sets_up_fails_without_naming_a_key(site):
     closed = {"host": "127.0.0.1", "port": free_port()}
     rig = site(script=["photo"], mqtt=closed, alerts={"notify": ["json://{host}:{port}".format(**closed)]})
-    report_problem(rig.page.store, rig.page.clock.now(), "lamp", "lamp-1", "The lamp stays dark.")
+    report_problem(rig.page.store, rig.page.clock.now(), "test", "house", "Something to send.")
     rig.cycle.catch_up()
     problems = re.search(r'(?s)<section class="card problems">.*?</section>', rig.client.get("/").text)[0]
     assert "cannot be reached" in problems and "is unreachable" in problems and "<code>" not in problems
